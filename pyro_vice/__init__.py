@@ -1,0 +1,1 @@
+"""Sparse, interpretable concept embeddings from triplet judgments."""

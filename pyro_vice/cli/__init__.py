@@ -1,0 +1,70 @@
+"""The `pyro-vice` command.
+
+A command is a module here with `add_arguments(parser)` and `run(args)`. Only the chosen command's
+module is imported, and it imports torch inside `run`, so that help and `inspect` start at once.
+"""
+
+import argparse
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from pyro_vice._version import __version__
+from pyro_vice.errors import ViceError
+
+__all__ = ["main"]
+
+COMMANDS = {
+    "inspect": "show how a file of judgments is read, without fitting",
+    "fit": "fit an embedding to triplet judgments",
+    "identify": "name a concept from its features",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="pyro-vice", description="Find the dimensions behind triplet judgments."
+    )
+    parser.add_argument("--version", action="version", version=f"pyro-vice {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        if arguments[:1] == [name]:
+            module = importlib.import_module(f"pyro_vice.cli.{name}")
+            module.add_arguments(command)
+    args = parser.parse_args(arguments)
+
+    log = logging.getLogger("pyro_vice")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_MessageFormatter())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        module.run(args)
+    except ViceError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        hint = " Add --resume to the same command to continue." if "resume" in args else ""
+        print(f"\nInterrupted.{hint}", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader (`head`, say) has left; without this, the flush at exit fails again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        log.removeHandler(handler)
+    return 0
+
+
+class _MessageFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        return prefix + record.getMessage()

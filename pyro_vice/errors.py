@@ -1,0 +1,23 @@
+"""The failures that a user can mend. The command line prints these without a traceback."""
+
+__all__ = ["FitError", "InputError", "NoDimensionsError", "RunFolderError", "ViceError"]
+
+
+class ViceError(Exception):
+    """Base class. The message names the cause, the place and the fix."""
+
+
+class InputError(ViceError, ValueError):
+    """A file, table or setting cannot be used as given."""
+
+
+class FitError(ViceError):
+    """Training gave no usable result."""
+
+
+class NoDimensionsError(FitError):
+    """The data support no dimension."""
+
+
+class RunFolderError(ViceError):
+    """A run folder cannot be read or written."""
