@@ -1,0 +1,156 @@
+"""The choice log-likelihood and its gradient in one pass over the trials, on the CPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from pyro_vice.models.simd import LANES, add_pair_gradients, pair_products
+from pyro_vice.threads import run_in_threads
+
+BLOCK = 64  # trials whose rows stay in the first-level cache between the two sweeps
+MIN_SHARD = 16_384  # fewer trials do not repay a thread's wake-up
+MAX_SHARDS = 4
+
+f32 = np.float32
+
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"contract", "arcp", "nsz"},
+    }
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no writable cache folder
+        return numba.njit(**options)(function)
+
+
+# The C library's exp and log do not vectorise. These are good to 1e-6 on their ranges.
+@numba.njit(inline="always")
+def _exp_of_negative(x: np.float32) -> np.float32:
+    x = max(x, f32(-20)) * f32(1 / 16)
+    total = f32(1)
+    for order in range(9, 0, -1):
+        total = f32(1) + total * x * f32(1 / order)
+    for _ in range(4):
+        total *= total
+    return total
+
+
+@numba.njit(inline="always")
+def _log_of_one_to_three(x: np.float32) -> np.float32:
+    z = (x - f32(1)) / (x + f32(1))
+    total = f32(0)
+    for order in range(19, 0, -2):
+        total = total * z * z + f32(1 / order)
+    return f32(2) * z * total
+
+
+@_compiled
+def _sweep(
+    embedding: NDArray[np.float32],
+    triplets: NDArray[np.int32],
+    rows: NDArray[np.int64],
+    anchored: bool,
+    weights: NDArray[np.float32],
+    log_probs: NDArray[np.float32],
+    gradient: NDArray[np.float32],
+) -> bool:
+    """Fill `log_probs`, and `gradient` unless it is empty. Empty `weights` stand for ones."""
+    items = np.empty((BLOCK, 3), np.int32)
+    ab, ac, bc = np.empty(BLOCK, f32), np.empty(BLOCK, f32), np.empty(BLOCK, f32)
+    third_option = f32(0) if anchored else f32(1)
+    for start in range(0, len(rows), BLOCK):
+        size = min(BLOCK, len(rows) - start)
+        for i in range(size):
+            row = np.uint64(rows[start + i])
+            if row >= len(triplets):
+                return False
+            for column in range(3):
+                items[i, column] = triplets[row, column]
+                if np.uint32(items[i, column]) >= len(embedding):
+                    return False
+        for i in range(size):
+            ab[i], ac[i], bc[i] = pair_products(embedding, (items[i, 0], items[i, 1], items[i, 2]))
+        out = log_probs[start:]
+        for i in range(size):
+            third = ab[i] if anchored else bc[i]
+            top = max(ab[i], ac[i], third)
+            e_ab, e_ac = _exp_of_negative(ab[i] - top), _exp_of_negative(ac[i] - top)
+            e_bc = _exp_of_negative(third - top) * third_option
+            total = e_ab + e_ac + e_bc
+            out[i] = ab[i] - top - _log_of_one_to_three(total)
+            ab[i], ac[i], bc[i] = (e_ac + e_bc) / total, -e_ac / total, -e_bc / total
+        if len(gradient):
+            for i in range(size):
+                weight = weights[start + i] if len(weights) else f32(1)
+                add_pair_gradients(
+                    gradient,
+                    embedding,
+                    (items[i, 0], items[i, 1], items[i, 2]),
+                    (weight * ab[i], weight * ac[i], weight * bc[i]),
+                )
+    return True
+
+
+def _evaluate(
+    embedding: Tensor,
+    triplets: Tensor,
+    rows: Tensor,
+    anchored: bool,
+    with_gradient: bool,
+    weights: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    n_items, n_dimensions = embedding.shape
+    padded = torch.nn.functional.pad(embedding.detach(), (0, -n_dimensions % LANES)).contiguous()
+    # The shards depend on the sizes alone, so the sum is the same on any number of threads.
+    shards = int(np.clip(len(rows) // max(MIN_SHARD, 8 * n_items), 1, MAX_SHARDS))
+    shards -= shards == 3
+    edges = np.linspace(0, len(rows), shards + 1).astype(int)
+    log_probs = padded.new_empty(len(rows))
+    gradients = padded.new_empty(shards, n_items if with_gradient else 0, padded.shape[1])
+    matrix, table, order = padded.numpy(), triplets.numpy(), rows.numpy()
+    scale = np.empty(0, f32) if weights is None else weights.contiguous().numpy()
+    outputs, buffers = log_probs.numpy(), gradients.numpy()
+
+    def sweep(shard: int) -> bool:
+        part = slice(edges[shard], edges[shard + 1])
+        buffers[shard] = 0
+        return _sweep(
+            matrix, table, order[part], anchored, scale[part], outputs[part], buffers[shard]
+        )
+
+    if not all(run_in_threads(sweep, shards)):
+        raise IndexError(f"A trial or an item is out of range; the model has {n_items} items.")
+    return log_probs, gradients.sum(0)[:, :n_dimensions]
+
+
+class _FusedLogProb(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, embedding: Tensor, *trials: Any) -> Tensor:
+        log_probs, ctx.gradient = _evaluate(embedding, *trials, ctx.needs_input_grad[0])
+        ctx.save_for_backward(embedding)
+        ctx.trials = trials
+        return log_probs
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        # An ELBO weighs all trials alike, and then the forward pass has done the work.
+        values = upstream.numpy()
+        if len(values) and values.min() == values.max():
+            return ctx.gradient * upstream[0], None, None, None
+        (embedding,) = ctx.saved_tensors
+        return _evaluate(embedding, *ctx.trials, True, upstream)[1], None, None, None
+
+
+def fused_log_prob(embedding: Tensor, triplets: Tensor, rows: Tensor, anchored: bool) -> Tensor:
+    """Log probability that each of `triplets[rows]` keeps its first two items together."""
+    return _FusedLogProb.apply(embedding, triplets.int().contiguous(), rows.contiguous(), anchored)

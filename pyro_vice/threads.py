@@ -1,0 +1,49 @@
+"""Who gets the cores: the likelihood kernel's threads, while torch keeps to one."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+import torch
+
+Result = TypeVar("Result")
+
+_kernel_threads: ContextVar[int | None] = ContextVar("kernel_threads", default=None)
+
+
+@contextmanager
+def cores_to_kernel(threads: int | None = None) -> Iterator[None]:
+    """Run torch on one thread and the kernel on `threads` (default: as many as torch had).
+
+    Torch's idle workers spin and would take the kernel's cores. One torch thread also makes
+    its sums, and so a seed's result, the same however many cores there are.
+    """
+    before = torch.get_num_threads()
+    token = _kernel_threads.set(threads or _kernel_threads.get() or before)
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+        _kernel_threads.reset(token)
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child inherits a pool without its threads."""
+    return ThreadPoolExecutor(thread_name_prefix="pyro_vice")
+
+
+def run_in_threads(job: Callable[[int], Result], count: int) -> list[Result]:
+    """`[job(0), ..., job(count - 1)]`, for jobs that release the GIL."""
+    threads = max(1, min(count, _kernel_threads.get() or torch.get_num_threads()))
+
+    def share(thread: int) -> list[Result]:
+        return [job(i) for i in range(count * thread // threads, count * (thread + 1) // threads)]
+
+    others = [_pool(os.getpid()).submit(share, thread) for thread in range(1, threads)]
+    return share(0) + [result for other in others for result in other.result()]
