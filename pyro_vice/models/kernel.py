@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from pyro_vice.models.simd import LANES, add_pair_gradients, pair_products
+from pyro_vice.models.simd import LANES, add_pair_gradients, pair_products, softmax_in_place
 from pyro_vice.threads import run_in_threads
 
 BLOCK = 64  # trials whose rows stay in the first-level cache between the two sweeps
@@ -21,36 +21,11 @@ f32 = np.float32
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"contract", "arcp", "nsz"},
-    }
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder
         return numba.njit(**options)(function)
-
-
-# The C library's exp and log do not vectorise. These are good to 1e-6 on their ranges.
-@numba.njit(inline="always")
-def _exp_of_negative(x: np.float32) -> np.float32:
-    x = max(x, f32(-20)) * f32(1 / 16)
-    total = f32(1)
-    for order in range(9, 0, -1):
-        total = f32(1) + total * x * f32(1 / order)
-    for _ in range(4):
-        total *= total
-    return total
-
-
-@numba.njit(inline="always")
-def _log_of_one_to_three(x: np.float32) -> np.float32:
-    z = (x - f32(1)) / (x + f32(1))
-    total = f32(0)
-    for order in range(19, 0, -2):
-        total = total * z * z + f32(1 / order)
-    return f32(2) * z * total
 
 
 @_compiled
@@ -65,8 +40,8 @@ def _sweep(
 ) -> bool:
     """Fill `log_probs`, and `gradient` unless it is empty. Empty `weights` stand for ones."""
     items = np.empty((BLOCK, 3), np.int32)
-    ab, ac, bc = np.empty(BLOCK, f32), np.empty(BLOCK, f32), np.empty(BLOCK, f32)
-    third_option = f32(0) if anchored else f32(1)
+    scores = np.zeros((4, BLOCK), f32)
+    ab, ac, bc = scores[0], scores[1], scores[2]
     for start in range(0, len(rows), BLOCK):
         size = min(BLOCK, len(rows) - start)
         for i in range(size):
@@ -79,15 +54,10 @@ def _sweep(
                     return False
         for i in range(size):
             ab[i], ac[i], bc[i] = pair_products(embedding, (items[i, 0], items[i, 1], items[i, 2]))
-        out = log_probs[start:]
+        for i in range(0, size, LANES):
+            softmax_in_place(scores, i, anchored)
         for i in range(size):
-            third = ab[i] if anchored else bc[i]
-            top = max(ab[i], ac[i], third)
-            e_ab, e_ac = _exp_of_negative(ab[i] - top), _exp_of_negative(ac[i] - top)
-            e_bc = _exp_of_negative(third - top) * third_option
-            total = e_ab + e_ac + e_bc
-            out[i] = ab[i] - top - _log_of_one_to_three(total)
-            ab[i], ac[i], bc[i] = (e_ac + e_bc) / total, -e_ac / total, -e_bc / total
+            log_probs[start + i] = scores[3, i]
         if len(gradient):
             for i in range(size):
                 weight = weights[start + i] if len(weights) else f32(1)

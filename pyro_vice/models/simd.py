@@ -5,6 +5,7 @@ set-up and remainder code, so these intrinsics state the vectors; LLVM maps them
 Matrices must be C-contiguous float32, with a width that is a multiple of LANES.
 """
 
+import math
 from typing import Any
 
 from llvmlite import ir
@@ -92,3 +93,61 @@ def add_pair_gradients(
         return context.get_dummy_value()
 
     return types.void(gradient, matrix, rows, weights), generate
+
+
+def _constant(value: float) -> Any:
+    return ir.Constant(_VECTOR, [value] * LANES)
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    total = _constant(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = _add_product(builder, _constant(coefficient), total, x)
+    return total
+
+
+# The C library's exp and log do not vectorise. These series are good to 1e-6 on their ranges.
+def _exp_of_negative(builder: Any, x: Any) -> Any:
+    sixteenth = builder.fmul(_larger(builder, _constant(-20), x), _constant(1 / 16))
+    total = _polynomial(builder, sixteenth, [1 / math.factorial(order) for order in range(10)])
+    for _ in range(4):
+        total = builder.fmul(total, total)
+    return total
+
+
+def _log_of_one_to_three(builder: Any, x: Any) -> Any:
+    z = builder.fdiv(builder.fsub(x, _constant(1)), builder.fadd(x, _constant(1)))
+    series = _polynomial(builder, builder.fmul(z, z), [2 / order for order in range(1, 20, 2)])
+    return builder.fmul(z, series)
+
+
+@intrinsic
+def softmax_in_place(typing_context: Any, scores: Any, column: Any, anchored: Any) -> Any:
+    """For LANES columns of `scores`, whose rows 0 to 2 hold the options' logits.
+
+    Row 3 gets the first option's log probability, and rows 0 to 2 its derivatives.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rows = cgutils.pack_array(builder, [ir.IntType(32)(row) for row in range(4)])
+        pointers, _ = _row_pointers(context, builder, scores, args[0], rows)
+        index = builder.udiv(args[1], args[1].type(LANES))
+        ab, ac, bc = _load(builder, pointers[:3], index)
+        bc = builder.select(args[2], _constant(-math.inf), bc)
+        top = _larger(builder, _larger(builder, ab, ac), bc)
+        e_ab, e_ac, e_bc = (_exp_of_negative(builder, builder.fsub(x, top)) for x in (ab, ac, bc))
+        e_bc = builder.select(args[2], _constant(0), e_bc)
+        others = builder.fadd(e_ac, e_bc)
+        total = builder.fadd(e_ab, others)
+        share = builder.fdiv(_constant(1), total)
+        results = [builder.fmul(x, share) for x in (others, builder.fneg(e_ac), builder.fneg(e_bc))]
+        results.append(builder.fsub(builder.fsub(ab, top), _log_of_one_to_three(builder, total)))
+        for pointer, result in zip(pointers, results, strict=True):
+            builder.store(result, builder.gep(pointer, [index]), align=4)
+        return context.get_dummy_value()
+
+    return types.void(scores, column, anchored), generate
