@@ -1,0 +1,92 @@
+"""Find, from the first lines of a text, its separator and where its table starts."""
+
+import csv
+import re
+from collections import Counter
+from contextlib import suppress
+from statistics import median_high
+from typing import NamedTuple
+
+from pyro_vice.errors import InputError
+
+WHITESPACE = r"\s+"
+# On a tie the earlier one wins: a comma may be a decimal mark, a tab is never part of a cell.
+_SEPARATORS = ("\t", ";", "|", ",")
+_COMMENT = re.compile(r"#+\s|#+$|```|sep=.\s*$")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+
+class Dialect(NamedTuple):
+    separator: str
+    lines_above: int  # titles, comments and blank lines
+    rows: list[list[str]]  # the table's first rows, stripped, without the blank ones
+    fields: int  # the most in any of these rows, empty trailing ones included
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def find_dialect(name: str, lines: list[str], separator: str | None = None) -> Dialect:
+    comments = 0
+    while comments < len(lines) and _is_comment(lines[comments]):
+        comments += 1
+    lines = lines[comments:]
+    if lines and lines[0].lstrip().startswith(("{", "[{", "<?xml", "<!DOCTYPE", "<html")):
+        raise InputError(f"{name} holds JSON or markup, not a table. Export it as CSV.")
+    separator = separator or _find_separator(lines)
+    rows = _split(lines, separator)
+    if not rows:
+        raise InputError(f"{name} is empty.")
+    table = list(rows.values())
+    start = _find_start(table, separator)
+    table = table[start:]
+    return Dialect(separator, comments + list(rows)[start], table, max(map(len, table)))
+
+
+def _is_comment(line: str) -> bool:
+    return not line.strip() or (bool(_COMMENT.match(line)) and not line.startswith("#\t"))
+
+
+def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
+    """The rows that are not blank, by the line on which each starts."""
+    if separator == WHITESPACE:
+        lines, separator = [line.replace("\t", " ").strip() for line in lines], " "
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, line = {}, 0
+    with suppress(csv.Error):  # a huge cell ends the sample; pandas has no such limit
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                rows[line] = cells
+            line = reader.line_num
+    return rows
+
+
+def _find_separator(lines: list[str]) -> str:
+    best, best_share = WHITESPACE, 0.0
+    for separator in _SEPARATORS:
+        if not any(separator in line for line in lines):
+            continue
+        rows = list(_split(lines, separator).values())
+        widths = Counter(len(row) for row in rows if any(row[1:]))
+        if widths and (2 * widths.total() > len(rows) or any(rows[-1][1:])):
+            share = (widths.total() + max(widths.values())) / len(rows)
+            if share > best_share:
+                best, best_share = separator, share
+    return best
+
+
+def _find_start(rows: list[list[str]], separator: str) -> int:
+    """The first row that is about as full as the rest. A title fills few cells."""
+    # The first cell always counts, since a header may leave the column of row labels unnamed.
+    filled = [1 + sum(map(bool, row[1:])) for row in rows]
+    usual = median_high(filled)
+    for start, (row, count) in enumerate(zip(rows, filled, strict=True)):
+        if separator == WHITESPACE:
+            fits = count == usual or (count == usual - 1 >= 3)
+        else:
+            fits = count >= min(usual, max(3, 0.75 * usual))
+        if fits or (count > 1 and all(is_number(cell) for cell in row if cell)):
+            return start
+    return 0

@@ -1,0 +1,30 @@
+"""Names as they are compared, and as they are shown in messages."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+def plain_name(name: str) -> str:
+    """A column name without case, spaces or punctuation: `Worker ID` is `worker_id`."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def quoted(texts: Iterable[str], most: int = 5) -> str:
+    """The first few texts, for a message."""
+    texts = list(texts)
+    shown = ", ".join(repr(text if len(text) < 60 else f"{text[:56]}...") for text in texts[:most])
+    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggestion(text: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or nothing."""
+    by_lower_case = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(text.casefold(), by_lower_case, n=1, cutoff=0.7)
+    if not nearest or text.isdecimal():
+        return ""
+    return f" Is {text!r} meant to be {by_lower_case[nearest[0]]!r}?"

@@ -1,0 +1,248 @@
+"""Any one source as a grid of text cells, from which chosen columns are loaded."""
+
+import io
+import json
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pyro_vice.data import files
+from pyro_vice.data.dialect import WHITESPACE, find_dialect
+from pyro_vice.data.spreadsheet import unescape_formula
+from pyro_vice.errors import InputError
+from pyro_vice.limits import MAX_ROWS
+
+_SAMPLE_ROWS = 200
+_SAMPLE_CHARACTERS = 200_000
+_CHUNK_CELLS = 750_000
+
+
+class Column(NamedTuple):
+    """Each distinct text is held once, so that work on text does not grow with the rows."""
+
+    codes: NDArray[np.int32]  # for each row, a position in `texts`
+    texts: list[str]
+
+    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        """The rows whose text passes `test`."""
+        passes = np.array([bool(test(text)) for text in self.texts], dtype=bool)
+        return passes[self.codes] if passes.any() else np.zeros(len(self.codes), dtype=bool)
+
+    def cells(self) -> NDArray[np.object_]:
+        return np.array(self.texts, dtype=object)[self.codes]
+
+
+def join_columns(parts: Sequence[Column]) -> Column:
+    """One column below the other, with equal texts merged."""
+    positions: dict[str, int] = {}
+    codes = np.empty(sum(len(part.codes) for part in parts), dtype=np.int32)
+    start = 0
+    for part in parts:
+        recode = [positions.setdefault(text, len(positions)) for text in part.texts]
+        stop = start + len(part.codes)
+        np.array(recode, dtype=np.int32).take(part.codes, out=codes[start:stop], mode="clip")
+        start = stop
+    return Column(codes, list(positions))
+
+
+def cell_text(value: Any) -> str:
+    """A value from a DataFrame, array or workbook, as a CSV file would hold it."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, str):
+        return str(value).strip()
+    if isinstance(value, list | tuple | np.ndarray):
+        return json.dumps([cell_text(element) for element in value])
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+class FrameSheet:
+    """A DataFrame or an array. Its header, if any, is not one of its rows."""
+
+    separator = None
+    first_number = 1
+    remarks: tuple[str, ...] = ()
+
+    def __init__(self, name: str, frame: pd.DataFrame) -> None:
+        if not frame.size:
+            raise InputError(f"{name} is empty.")
+        if len(frame) > MAX_ROWS:
+            raise InputError(f"{name} has {len(frame):,} rows; the limit is {MAX_ROWS:,}.")
+        self.name = name
+        self.frame = frame
+        self.width = frame.shape[1]
+        is_named = any(isinstance(column, str) for column in frame.columns)
+        self.header = [cell_text(column) for column in frame.columns] if is_named else None
+
+    def columns(self, positions: Sequence[int]) -> tuple[list[Column], NDArray[np.bool_]]:
+        """The given columns, and which rows are blank."""
+        columns = []
+        for position in positions:
+            values = self.frame.iloc[:, position]
+            if values.dtype == object:  # lists do not hash, and True would merge with 1
+                values = values.map(cell_text)
+            codes, distinct = pd.factorize(values, use_na_sentinel=False)
+            columns.append(Column(codes.astype(np.int32), [cell_text(one) for one in distinct]))
+        return columns, np.zeros(len(self.frame), dtype=bool)
+
+
+class TextSheet:
+    """Delimited text. Its first row may be a header; the caller decides."""
+
+    def __init__(
+        self,
+        name: str,
+        open_text: Callable[[], AbstractContextManager[IO[str]]],
+        separator: str | None = None,
+        remarks: tuple[str, ...] = (),
+    ) -> None:
+        self.name = name
+        self._open_text = open_text
+        with open_text() as stream:
+            lines = stream.readlines(_SAMPLE_CHARACTERS)[:_SAMPLE_ROWS]
+            lines += islice(stream, max(0, 10 - len(lines)))
+        self._dialect = find_dialect(name, lines, separator)
+        self.separator = self._dialect.separator
+        self.first_number = self._dialect.lines_above + 1
+        self.remarks = remarks
+        rows = [[unescape_formula(cell) for cell in row] for row in self._dialect.rows]
+        self.width = max(max(i for i, cell in enumerate(row) if cell) for row in rows) + 1
+        # R's write.table leaves the column of row names out of the header.
+        self._header_is_short = (
+            len(rows) > 2
+            and all(len(row) == len(rows[0]) + 1 == self.width for row in rows[1:])
+            and len({row[0] for row in rows[1:]}) == len(rows) - 1
+        )
+        if self._header_is_short:
+            rows[0] = ["", *rows[0]]
+        self._first_row_fields = len(rows[0])
+        self.top = [(row + [""] * self.width)[: self.width] for row in rows]
+
+    def columns(self, positions: Sequence[int]) -> tuple[list[Column], NDArray[np.bool_]]:
+        """The given columns, and which rows are blank."""
+        # One byte of each other column is kept, since with `usecols` pandas would let pass a
+        # row whose cells a stray separator has shifted.
+        types = {i: "category" if i in positions else "S1" for i in range(self._dialect.fields)}
+        parts: dict[int, list[Column]] = {position: [] for position in positions}
+        blanks = []
+        for chunk in self._chunks(types):
+            blank = np.ones(len(chunk), dtype=bool)
+            for position, column_parts in parts.items():
+                values = chunk[position].array
+                column_parts.append(Column(values.codes, _clean(values.categories.tolist())))
+                if blank.any():
+                    blank &= column_parts[-1].where(lambda text: not text)
+            for position in types.keys() - parts.keys():
+                if blank.any():
+                    blank &= np.isin(chunk[position].to_numpy().astype("S1"), [b"", b" ", b"\t"])
+            blanks.append(blank)
+        return [join_columns(parts[position]) for position in positions], np.concatenate(blanks)
+
+    def cells(self) -> NDArray[np.object_]:
+        """Every row that is not blank."""
+        grid = np.concatenate([chunk.to_numpy() for chunk in self._chunks(object)])
+        codes, texts = pd.factorize(grid.ravel())
+        grid = Column(codes, _clean(texts)).cells().reshape(grid.shape)[:, : self.width]
+        grid[0] = self.top[0]
+        return grid[(grid != "").any(axis=1)]
+
+    def _chunks(self, types: Any) -> Iterator[pd.DataFrame]:
+        fields = self._dialect.fields
+        with self._open_text() as stream, warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)
+            for _ in range(self._dialect.lines_above):
+                stream.readline()
+            try:
+                for chunk in pd.read_csv(
+                    stream,
+                    sep=self.separator,
+                    header=None,
+                    names=range(fields),
+                    index_col=False,
+                    dtype=types,
+                    na_filter=False,
+                    skipinitialspace=True,
+                    skip_blank_lines=False,  # keeps row numbers true
+                    low_memory=False,
+                    chunksize=max(1000, _CHUNK_CELLS // fields),
+                ):
+                    self._refuse_shifted_rows(chunk)
+                    yield chunk
+            except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+                raise self._explain(str(error)) from error
+
+    def _refuse_shifted_rows(self, chunk: pd.DataFrame) -> None:
+        for position in range(min(self.width, self._first_row_fields), chunk.shape[1]):
+            filled = ~chunk[position].isin(["", b""])
+            if filled.any():
+                raise self._too_many_cells(int(filled.idxmax()) + self.first_number)
+
+    def _too_many_cells(self, row: int) -> InputError:
+        kind = "space" if self.separator == WHITESPACE else repr(self.separator)
+        return InputError(
+            f"{self.name}, row {row} has more cells than row {self.first_number}, where the table "
+            f"starts. Put quotes around a cell that holds a {kind}, or mend the row."
+        )
+
+    def _explain(self, problem: str) -> InputError:
+        if found := re.search(r"fields in line (\d+)", problem):
+            return self._too_many_cells(int(found[1]) + self.first_number - 1)
+        if found := re.search(r"inside string starting at row (\d+)", problem):
+            row = int(found[1]) + self.first_number
+            return InputError(f"{self.name}, row {row} opens a quote and never closes it. Mend it.")
+        return InputError(f"{self.name} is not a regular table: {problem.strip()}")
+
+
+Sheet = FrameSheet | TextSheet
+
+
+def open_sheet(source: Any, sheet: str | None = None, encoding: str | None = None) -> Sheet:
+    """Open a file, DataFrame or array. Of a text file, only the first lines are parsed here."""
+    if isinstance(source, pd.DataFrame):
+        return FrameSheet("the DataFrame", source)
+    if not files.is_path(source):
+        return _array_sheet("the array", source)
+    path = Path(source)
+    file_format = files.file_format(path)
+    if file_format == "npy":
+        return _array_sheet(str(path), files.load_array(path))
+    if file_format == "xlsx":
+        cells = files.load_worksheet(path, sheet).map(cell_text)
+        text = cells.to_csv(index=False, header=False)
+        return TextSheet(str(path), partial(io.StringIO, text, newline=""), separator=",")
+    found = files.find_encoding(path, encoding)
+    remarks = ("Windows-1252 text",) if found == "cp1252" else ()
+    return TextSheet(str(path), partial(files.open_text, path, found), remarks=remarks)
+
+
+def _array_sheet(name: str, source: Any) -> FrameSheet:
+    try:
+        array = np.asarray(source, dtype=object if isinstance(source, list | tuple) else None)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"Cannot read a {type(source).__name__} as a table: {error}") from error
+    if array.ndim != (1 if array.dtype.names else 2):
+        raise InputError(
+            f"{name} has shape {array.shape}, but a table needs rows and columns, with the same "
+            "number of cells in each row."
+        )
+    if len(array) > MAX_ROWS:
+        raise InputError(f"{name} has {len(array):,} rows; the limit is {MAX_ROWS:,}.")
+    native = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
+    return FrameSheet(name, pd.DataFrame(array.astype(native, copy=False), copy=False))
+
+
+def _clean(texts: Sequence[str]) -> list[str]:
+    return [unescape_formula(text.strip()) for text in texts]
