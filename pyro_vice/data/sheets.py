@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -69,6 +69,10 @@ def cell_text(value: Any) -> str:
     return str(value)
 
 
+class _LongCellError(Exception):
+    """A cell may have been cut short."""
+
+
 class FrameSheet:
     """A DataFrame or an array. Its header, if any, is not one of its rows."""
 
@@ -118,6 +122,9 @@ class TextSheet:
         self.separator = self._dialect.separator
         self.first_number = self._dialect.lines_above + 1
         self.remarks = remarks
+        self._is_single_spaced = self.separator == WHITESPACE and all(
+            line.split() == line.rstrip("\r\n").split(" ") for line in lines[self.first_number :]
+        )
         rows = [[unescape_formula(cell) for cell in row] for row in self._dialect.rows]
         self.width = max(max(i for i, cell in enumerate(row) if cell) for row in rows) + 1
         # R's write.table leaves the column of row names out of the header.
@@ -133,33 +140,48 @@ class TextSheet:
 
     def columns(self, positions: Sequence[int]) -> tuple[list[Column], NDArray[np.bool_]]:
         """The given columns, and which rows are blank."""
+        short = [i for i in positions if all(len(row[i].encode()) < 8 for row in self.top[1:])]
+        separator = " " if self._is_single_spaced else self.separator
+        if short or separator != self.separator:
+            # Later rows may be unlike the first ones. The general way then reads or explains them.
+            with suppress(InputError, _LongCellError):
+                columns, blank = self._load(positions, short, separator)
+                if not any("\t" in text for column in columns for text in column.texts):
+                    return columns, blank
+        return self._load(positions, [], self.separator)
+
+    def _load(
+        self, positions: Sequence[int], short: Sequence[int], separator: str
+    ) -> tuple[list[Column], NDArray[np.bool_]]:
         # One byte of each other column is kept, since with `usecols` pandas would let pass a
         # row whose cells a stray separator has shifted.
-        types = {i: "category" if i in positions else "S1" for i in range(self._dialect.fields)}
+        types: dict[int, Any] = dict.fromkeys(range(self._dialect.fields), "S1")
+        types |= {position: "S8" if position in short else object for position in positions}
         parts: dict[int, list[Column]] = {position: [] for position in positions}
         blanks = []
-        for chunk in self._chunks(types):
+        for chunk in self._chunks(types, separator):
             blank = np.ones(len(chunk), dtype=bool)
             for position, column_parts in parts.items():
-                values = chunk[position].array
-                column_parts.append(Column(values.codes, _clean(values.categories.tolist())))
+                cells = np.asarray(chunk[position], dtype=types[position])
+                first_cell = None if column_parts else self.top[0][position]
+                column_parts.append(_factorize(cells, first_cell))
                 if blank.any():
                     blank &= column_parts[-1].where(lambda text: not text)
             for position in types.keys() - parts.keys():
                 if blank.any():
-                    blank &= np.isin(chunk[position].to_numpy().astype("S1"), [b"", b" ", b"\t"])
+                    blank &= np.isin(np.asarray(chunk[position], dtype="S1"), [b"", b" ", b"\t"])
             blanks.append(blank)
         return [join_columns(parts[position]) for position in positions], np.concatenate(blanks)
 
     def cells(self) -> NDArray[np.object_]:
         """Every row that is not blank."""
-        grid = np.concatenate([chunk.to_numpy() for chunk in self._chunks(object)])
+        grid = np.concatenate([chunk.to_numpy() for chunk in self._chunks(object, self.separator)])
         codes, texts = pd.factorize(grid.ravel())
         grid = Column(codes, _clean(texts)).cells().reshape(grid.shape)[:, : self.width]
         grid[0] = self.top[0]
         return grid[(grid != "").any(axis=1)]
 
-    def _chunks(self, types: Any) -> Iterator[pd.DataFrame]:
+    def _chunks(self, types: Any, separator: str) -> Iterator[pd.DataFrame]:
         fields = self._dialect.fields
         with self._open_text() as stream, warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -168,7 +190,7 @@ class TextSheet:
             try:
                 for chunk in pd.read_csv(
                     stream,
-                    sep=self.separator,
+                    sep=separator,
                     header=None,
                     names=range(fields),
                     index_col=False,
@@ -186,9 +208,10 @@ class TextSheet:
 
     def _refuse_shifted_rows(self, chunk: pd.DataFrame) -> None:
         for position in range(min(self.width, self._first_row_fields), chunk.shape[1]):
-            filled = ~chunk[position].isin(["", b""])
+            cells = np.asarray(chunk[position]).astype(object)
+            filled = (cells != "") & (cells != b"")
             if filled.any():
-                raise self._too_many_cells(int(filled.idxmax()) + self.first_number)
+                raise self._too_many_cells(chunk.index[filled.argmax()] + self.first_number)
 
     def _too_many_cells(self, row: int) -> InputError:
         kind = "space" if self.separator == WHITESPACE else repr(self.separator)
@@ -242,6 +265,24 @@ def _array_sheet(name: str, source: Any) -> FrameSheet:
         raise InputError(f"{name} has {len(array):,} rows; the limit is {MAX_ROWS:,}.")
     native = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
     return FrameSheet(name, pd.DataFrame(array.astype(native, copy=False), copy=False))
+
+
+def _factorize(cells: NDArray[Any], first_cell: str | None) -> Column:
+    """`first_cell` replaces the first row's text, which as a header may be long."""
+    if cells.dtype == object:
+        codes, texts = pd.factorize(cells)
+    else:
+        # Eight bytes hash as one integer, several times faster than a string, and 007 stays 007.
+        codes, distinct = pd.factorize(np.ascontiguousarray(cells).view(np.uint64), size_hint=8192)
+        words = distinct.view("S8").tolist()
+        only_in_first_row = first_cell is not None and codes[1:].all()
+        if any(len(word) == 8 for word in words[int(only_in_first_row) :]):
+            raise _LongCellError
+        texts = [word.decode(errors="ignore") for word in words]
+    if first_cell is None:
+        return Column(codes.astype(np.int32), _clean(texts))
+    codes[0] = len(texts)
+    return Column(codes.astype(np.int32), [*_clean(texts), first_cell])
 
 
 def _clean(texts: Sequence[str]) -> list[str]:

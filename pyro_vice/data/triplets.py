@@ -34,6 +34,7 @@ class Reading:
     set_aside: Mapping[str, int] = field(default_factory=dict)  # reason -> rows
     excluded_participants: Mapping[str, str] = field(default_factory=dict)  # who -> why
     warnings: tuple[str, ...] = ()
+    id_base: int | None = None  # the first item's id, if ids were positions in a list of items
 
 
 class Distinct(NamedTuple):
