@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyro_vice.data.labels import looks_missing, whole_number
+from pyro_vice.data.labels import looks_missing, whole_number, whole_numbers
 from pyro_vice.data.options import CHOICE_FORMS, Options
 from pyro_vice.data.phrases import quoted
 from pyro_vice.data.rows import Rows
@@ -36,7 +36,7 @@ def find_choices(
     """`shown` holds positions in `labels`. An anchor is not an option, and has no position."""
     column = rows.roles["choice"]
     first = 1 if rows.layout.task == "anchor" else 0
-    numbers = [whole_number(text) for text in column.texts]
+    numbers = whole_numbers(column.texts)
 
     def by_position(places: dict[str, int]) -> NDArray[np.int8]:
         found = [places.get(number.casefold(), -1 - first) + first for number in numbers]

@@ -13,6 +13,7 @@ WHITESPACE = r"\s+"
 # On a tie the earlier one wins: a comma may be a decimal mark, a tab is never part of a cell.
 _SEPARATORS = ("\t", ";", "|", ",")
 _COMMENT = re.compile(r"#+\s|#+$|```|sep=.\s*$")
+_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]++|"")*+"')
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 
@@ -64,16 +65,22 @@ def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
 
 
 def _find_separator(lines: list[str]) -> str:
-    best, best_share = WHITESPACE, 0.0
-    for separator in _SEPARATORS:
-        if not any(separator in line for line in lines):
-            continue
-        rows = list(_split(lines, separator).values())
-        widths = Counter(len(row) for row in rows if any(row[1:]))
-        if widths and (2 * widths.total() > len(rows) or any(rows[-1][1:])):
-            share = (widths.total() + max(widths.values())) / len(rows)
-            if share > best_share:
-                best, best_share = separator, share
+    """The one that splits the most rows into the same number of cells."""
+    unquoted = _QUOTED.sub("q", "".join(lines)).splitlines()
+    lines = [line for line in unquoted if line.strip(" \t;|,")]
+    best, most_alike = WHITESPACE, 0
+    for separator in (*_SEPARATORS, WHITESPACE):
+        if separator == WHITESPACE:
+            rows = [line.split() for line in lines]
+            if any(word.endswith(best) for row in rows[-2:] for word in row):
+                break  # the spaces only follow the separator
+        else:
+            rows = [line.split(separator) for line in lines]
+        widths = [len(row) if "".join(row[1:]).strip() else 0 for row in rows]
+        counts = Counter(filter(None, widths))
+        is_table = counts and (2 * counts.total() > len(rows) or widths[-1])
+        if is_table and max(counts.values()) > most_alike:
+            best, most_alike = separator, max(counts.values())
     return best
 
 
@@ -88,5 +95,9 @@ def _find_start(rows: list[list[str]], separator: str) -> int:
         else:
             fits = count >= min(usual, max(3, 0.75 * usual))
         if fits or (count > 1 and all(is_number(cell) for cell in row if cell)):
+            return start
+        # R writes no cell at all above the row labels.
+        label, *values = rows[min(start + 1, len(rows) - 1)]
+        if len(row) == len(values) > 1 and not is_number(label) and all(map(is_number, values)):
             return start
     return 0

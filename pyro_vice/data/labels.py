@@ -15,6 +15,7 @@ from pyro_vice.errors import InputError
 
 _MISSING_MARKS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "undefined", "-", "--", "."}
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}[,.'\s][0-9]{3}")
 _SPELT_OUT = re.compile(r"[+-]?\d{1,18}([.,]\d{0,30}([eE][+-]?\d\d?)?|[eE][+-]\d\d?)?")
 
 
@@ -34,6 +35,16 @@ def whole_number(text: str) -> str:
     return str(int(value)) if value == int(value) else text
 
 
+def whole_numbers(texts: list[str]) -> list[str]:
+    """As `whole_number`, but beside 999 and with no 1001 in sight, 1,000 is a thousand."""
+    digits = {len(text) for text in texts if is_integer(text)}
+    has_groups = max(digits, default=0) == 3
+    return [
+        re.sub(r"\D", "", text) if has_groups and _GROUPED.fullmatch(text) else whole_number(text)
+        for text in texts
+    ]
+
+
 class Vocabulary(NamedTuple):
     """For each text in the columns of items."""
 
@@ -47,7 +58,7 @@ def find_labels(
 ) -> Vocabulary:
     """Among names every text is a name, `NA` too. Among integer ids, `NA` is a missing value."""
     protected = set(known)
-    numbers = [whole_number(text) for text in texts]
+    numbers = whole_numbers(texts)
     is_id = np.array([is_integer(number) for number in numbers])
     is_mark = np.array([looks_missing(text) for text in texts])
     is_padded = any(re.fullmatch(r"0\d+", text) for text in texts)

@@ -116,7 +116,7 @@ class _Header:
 def find_layout(sheet: Sheet, options: Options, needs_choice: bool) -> Layout:
     """Without `needs_choice`, the rows are questions: a choice is neither sought nor read."""
     header = _Header(sheet, options)
-    stated = options.columns and tuple(header.find(name, "--columns") for name in options.columns)
+    stated = tuple(header.find(name, "--columns") for name in options.columns or ())
     layout = _recognise(header, stated, options, needs_choice) or _plain_layout(
         header, stated or _only_columns(header), options, needs_choice
     )
@@ -159,14 +159,14 @@ def _has_header(top: list[list[str]]) -> bool | None:
 
 
 def _recognise(
-    header: _Header, stated: tuple[int, ...] | None, options: Options, needs_choice: bool
+    header: _Header, stated: tuple[int, ...], options: Options, needs_choice: bool
 ) -> Layout | None:
     found = []
     for known in _KNOWN:
         has_choice = known.choice is None or known.choice in header.plain or options.choice
         if set(known.columns) <= set(header.plain) and (has_choice or not needs_choice):
             shown = tuple(header.find(name, "--columns") for name in known.columns)
-            if stated in (None, shown):
+            if stated in ((), shown):
                 found.append((known, shown))
     if not found:
         return None

@@ -219,7 +219,7 @@ def _relabel(
         id_base = find_id_base("the triplets", labels, items)
     positions = np.array(positions_in(items, labels, id_base), dtype=np.int32)
     indices = positions[triplets.indices]
-    known = (indices >= 0).all(axis=1)
+    known = np.asarray((indices >= 0).all(axis=1))
     set_aside = dict(triplets.reading.set_aside)
     if not known.all():
         if unknown != "skip" or not known.any():

@@ -173,8 +173,8 @@ def _settle_header(
     rest = codes[:, (codes != codes[:, :1]).any(axis=0)]
     if np.isin(codes[:, 0], rest).any() or not rest.size:
         return False, []
-    rows_recur = (np.bincount(rest.ravel())[rest] > 1).any(axis=0)
-    is_header = bool(known) or (len(rows_recur) >= 10 and bool(rows_recur.mean() > 0.9))
+    rows_recur = np.bincount(rest.ravel())[rest].max(axis=0) > 1
+    is_header = bool(known) or (rest.shape[1] >= 10 and bool(rows_recur.mean() > 0.9))
     taken, flag = ("a header", "--no-header") if is_header else ("a trial", "--header")
     return is_header, [
         f"The first row of {name} ({quoted(first)}) shares no item with the others and is read "

@@ -6,8 +6,8 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from functools import partial
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -127,16 +127,12 @@ class TextSheet:
         )
         rows = [[unescape_formula(cell) for cell in row] for row in self._dialect.rows]
         self.width = max(max(i for i, cell in enumerate(row) if cell) for row in rows) + 1
-        # R's write.table leaves the column of row names out of the header.
-        self._header_is_short = (
-            len(rows) > 2
-            and all(len(row) == len(rows[0]) + 1 == self.width for row in rows[1:])
-            and len({row[0] for row in rows[1:]}) == len(rows) - 1
-        )
-        if self._header_is_short:
+        if _has_unannounced_row_names(rows, self.width):
             rows[0] = ["", *rows[0]]
         self._first_row_fields = len(rows[0])
         self.top = [(row + [""] * self.width)[: self.width] for row in rows]
+        if self._first_row_fields < self.width:
+            self.columns([0])  # names the long row, before its extra cell passes for a column
 
     def columns(self, positions: Sequence[int]) -> tuple[list[Column], NDArray[np.bool_]]:
         """The given columns, and which rows are blank."""
@@ -177,7 +173,7 @@ class TextSheet:
         """Every row that is not blank."""
         grid = np.concatenate([chunk.to_numpy() for chunk in self._chunks(object, self.separator)])
         codes, texts = pd.factorize(grid.ravel())
-        grid = Column(codes, _clean(texts)).cells().reshape(grid.shape)[:, : self.width]
+        grid = Column(codes, list(map(_clean, texts))).cells().reshape(grid.shape)[:, : self.width]
         grid[0] = self.top[0]
         return grid[(grid != "").any(axis=1)]
 
@@ -267,23 +263,38 @@ def _array_sheet(name: str, source: Any) -> FrameSheet:
     return FrameSheet(name, pd.DataFrame(array.astype(native, copy=False), copy=False))
 
 
+def _has_unannounced_row_names(rows: list[list[str]], width: int) -> bool:
+    """R's write.table leaves the column of row names out of the header."""
+    header, *body = rows
+    if not body or any(len(row) != len(header) + 1 or len(row) != width for row in body):
+        return False
+    names = [row[0] for row in body]
+    if all(name.isdecimal() and len(name) < 19 for name in names):
+        return all(int(one) < int(following) for one, following in pairwise(names))
+    return len(set(names)) == len(names)
+
+
 def _factorize(cells: NDArray[Any], first_cell: str | None) -> Column:
     """`first_cell` replaces the first row's text, which as a header may be long."""
+    rest = cells if first_cell is None else cells[1:]
     if cells.dtype == object:
-        codes, texts = pd.factorize(cells)
+        codes, distinct = pd.factorize(rest)
+        texts = [_clean(text) for text in distinct]
     else:
         # Eight bytes hash as one integer, several times faster than a string, and 007 stays 007.
-        codes, distinct = pd.factorize(np.ascontiguousarray(cells).view(np.uint64), size_hint=8192)
-        words = distinct.view("S8").tolist()
-        only_in_first_row = first_cell is not None and codes[1:].all()
-        if any(len(word) == 8 for word in words[int(only_in_first_row) :]):
-            raise _LongCellError
-        texts = [word.decode(errors="ignore") for word in words]
+        codes, distinct = pd.factorize(np.ascontiguousarray(rest).view(np.uint64), size_hint=8192)
+        texts = list(map(_clean_word, distinct.view("S8").tolist()))
     if first_cell is None:
-        return Column(codes.astype(np.int32), _clean(texts))
-    codes[0] = len(texts)
-    return Column(codes.astype(np.int32), [*_clean(texts), first_cell])
+        return Column(codes.astype(np.int32), texts)
+    return Column(np.insert(codes.astype(np.int32), 0, len(texts)), [*texts, first_cell])
 
 
-def _clean(texts: Sequence[str]) -> list[str]:
-    return [unescape_formula(text.strip()) for text in texts]
+@lru_cache(maxsize=2**14)  # every chunk holds much the same words
+def _clean_word(word: bytes) -> str:
+    if len(word) == 8:
+        raise _LongCellError
+    return _clean(word.decode())
+
+
+def _clean(text: str) -> str:
+    return unescape_formula(text.strip())

@@ -16,6 +16,8 @@ from pyro_vice.data.sheets import Column, join_columns
 from pyro_vice.errors import InputError
 
 MAX_UNREADABLE_SHARE = 0.02
+_UNANSWERED = "unanswered"
+_INCOMPLETE = "incomplete or unanswered"
 
 
 class Tally:
@@ -54,18 +56,19 @@ def sift_rows(rows: Rows, options: Options, known: Sequence[str], needs_choice: 
     has_choice = "choice" in rows.roles
 
     # Where the order holds the answer, a trial without one lacks some of its items.
-    is_screen = n_absent > (0 if has_choice or not needs_choice else 2)
+    is_screen = n_absent > (2 if needs_choice and not has_choice else 1)
     tally.remove("not a trial", is_screen & ~rows.marks["bad list"])
     unreadable = rows.marks["bad list"] | has_stray
     ordered, form = shown, ""
     if has_choice:
         choices = find_choices(rows, shown, labels, tally.kept & ~unreadable, options)
-        tally.remove("unanswered", choices.unanswered & ~rows.marks["bad list"])
-        unreadable |= choices.picked < 0
+        tally.remove(_UNANSWERED, choices.unanswered & ~rows.marks["bad list"])
+        unreadable |= (choices.picked < 0) | (n_absent > 0)
         ordered, form = put_in_order(shown, choices.picked, rows.layout.task), choices.form
     else:
-        tally.remove("incomplete or unanswered", (n_absent > 0) & ~rows.marks["bad list"])
+        tally.remove(_INCOMPLETE, (n_absent > 0) & ~rows.marks["bad list"])
     _remove_unreadable(rows, unreadable, tally)
+    _warn_of_few_answers(tally)
     _check_second_record(rows, ordered, tally.kept)
 
     people = rows.roles.get("participant")
@@ -130,7 +133,7 @@ def _label_cells(
             times = (shown == code).sum(axis=0, dtype=np.int8)
             n_absent += times * (times > 1)
     has_stray = per_row(vocabulary.is_stray) > 0
-    for code in np.flatnonzero(counts == 1):
+    for code in np.flatnonzero(counts == 1).tolist():
         if "\n" in labels[code] and labels[code] not in listed:
             place = rows.place(int((shown == code).any(axis=0).argmax()))
             raise InputError(f"{place} has a stray quote, which joins several rows. Remove it.")
@@ -172,6 +175,16 @@ def _remove_unreadable(rows: Rows, unreadable: NDArray[np.bool_], tally: Tally) 
     tally.remove("unreadable", unreadable)
 
 
+def _warn_of_few_answers(tally: Tally) -> None:
+    number = tally.set_aside.get(_UNANSWERED, 0) + tally.set_aside.get(_INCOMPLETE, 0)
+    total = number + np.count_nonzero(tally.kept)
+    if number > max(2, 0.2 * total):
+        tally.warnings.append(
+            f"{number:,} of {total:,} trials lack an answer or an item. Check that the export is "
+            "complete, and that no answer is recorded as an empty cell."
+        )
+
+
 def _check_second_record(rows: Rows, ordered: NDArray[np.int32], kept: NDArray[np.bool_]) -> None:
     if not rows.layout.same_trials:
         return
@@ -203,7 +216,7 @@ def _check_second_record(rows: Rows, ordered: NDArray[np.int32], kept: NDArray[n
 def _remove_catch_trials(rows: Rows, ordered: NDArray[np.int32], tally: Tally) -> None:
     first, second, third = ordered
     twice = tally.kept & ((first == second) | (first == third) | (second == third))
-    number, total = np.count_nonzero(twice), np.count_nonzero(tally.kept)
+    number, total = np.count_nonzero(twice), int(np.count_nonzero(tally.kept))
     if number > 1 and number > 0.75 * total:
         raise InputError(
             f"{number:,} of {counted(total, 'trial')} show one item twice, as in "
