@@ -73,7 +73,7 @@ class CollocationClassifier(ClassifierMixin, BaseEstimator):
         variant: str = "nonnegative",
         *,
         weight_power: float | str = "auto",
-        smoothing: float = 0.0,
+        smoothing: float | str = "auto",
         noise_discount: float | str = "auto",
         atoms: str = "auto",
         normalize: bool = True,
@@ -90,7 +90,14 @@ class CollocationClassifier(ClassifierMixin, BaseEstimator):
     @classmethod
     def from_paper(cls, variant: str = "nonnegative", **changes: Any) -> Self:
         """The method as the paper states it, with `changes` to any parameter."""
-        paper = cls(variant, weight_power=1, noise_discount=0, atoms="instances", normalize=False)
+        paper = cls(
+            variant,
+            weight_power=1,
+            smoothing=0,
+            noise_discount=0,
+            atoms="instances",
+            normalize=False,
+        )
         return paper.set_params(**changes)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -156,8 +163,7 @@ class CollocationClassifier(ClassifierMixin, BaseEstimator):
         for name, choices in (("variant", VARIANTS), ("atoms", ("auto", *CANDIDATES["atoms"]))):
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-        check_setting("smoothing", self.smoothing)
-        for name in ("weight_power", "noise_discount", "penalty"):
+        for name in ("weight_power", "smoothing", "noise_discount", "penalty"):
             if (value := getattr(self, name)) != "auto":
                 check_setting(name, value)
         if self.penalty != "auto" and not 0 < float(self.penalty) < 1:

@@ -34,8 +34,8 @@ def category_validity(X: ArrayLike, y: ArrayLike) -> Floats:
 def maximum_collocation(X: ArrayLike, y: ArrayLike, *, smoothing: float = 0.0) -> Floats:
     """Each feature's largest p(concept | feature) p(feature | concept).
 
-    `smoothing` adds that many instances of no concept to every feature's count, which lowers the
-    cue validity of features that were seldom ticked.
+    `smoothing` adds that many instances, half of them with the feature, to each p(feature |
+    concept), which a few raters estimate poorly.
 
     >>> maximum_collocation([[1, 1], [1, 1], [0, 1], [0, 0]], ["cat", "cat", "eel", "eel"]).round(2)
     array([1.  , 0.67])
@@ -126,5 +126,6 @@ def _validities(
     instances: Floats, concepts: Indices, smoothing: float = 0.0
 ) -> tuple[Floats, Floats]:
     counts = concept_sums(np.minimum(instances, 1), concepts)
-    totals = counts.sum(axis=0) + smoothing
-    return counts / np.where(totals > 0, totals, 1), counts / np.bincount(concepts)[:, None]
+    totals = counts.sum(axis=0)
+    category = (counts + smoothing / 2) / (np.bincount(concepts)[:, None] + smoothing)
+    return counts / np.where(totals > 0, totals, 1), category

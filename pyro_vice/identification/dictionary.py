@@ -17,6 +17,8 @@ from pyro_vice.identification.collocation import (
 )
 from pyro_vice.identification.solvers import sparse_codes
 
+Mask = NDArray[np.bool_]
+
 _MAX_NOISE_DIRECTIONS = 32
 
 
@@ -68,18 +70,20 @@ class Dictionary:
         """Code the queries on their known features, and rank the concepts by residual."""
         codes = np.empty((len(queries), len(self._atoms)))
         residuals = np.empty((len(queries), len(self._means)))
-        distances = np.empty_like(residuals)
-        for rows, known in _rows_by_known_features(queries):
-            discount = _Discount(self._noise[:, known])
-            targets = discount(queries[rows][:, known] * self.weights[known])
-            targets = targets / self._lengths(targets)
+        for rows, known, discount, targets in self._targets(queries):
             atoms = discount(self._atoms[:, known])
             codes[rows] = sparse_codes(atoms, targets, self.settings.variant, self.settings.penalty)
             residuals[rows] = self._residuals(atoms, targets, codes[rows])
-            means = atoms if self.settings.atoms == "means" else discount(self._means[:, known])
-            distances[rows] = (means**2).sum(axis=1) - 2 * targets @ means.T
         # Most concepts get no coefficient and tie; the distance to their mean orders those.
-        return Match(codes, residuals, np.lexsort((distances, residuals)))
+        return Match(codes, residuals, np.lexsort((self.distances(queries), residuals)))
+
+    def distances(self, queries: Floats) -> Floats:
+        """Squared distances to the concepts' means, less a constant for each query."""
+        distances = np.empty((len(queries), len(self._means)))
+        for rows, known, discount, targets in self._targets(queries):
+            means = discount(self._means[:, known])
+            distances[rows] = (means**2).sum(axis=1) - 2 * targets @ means.T
+        return distances
 
     def support(self, query: Floats, code: Floats, concept: int) -> tuple[Floats, Floats]:
         """The overlap of a query with a concept's part of its code, by instance and by feature."""
@@ -95,6 +99,12 @@ class Dictionary:
         else:
             by_instance = own * (self._atoms[:, known] @ probe)
         return _shares(by_instance), _shares(by_feature)
+
+    def _targets(self, queries: Floats) -> Iterator[tuple[list[int], Mask, "_Discount", Floats]]:
+        for rows, known in _rows_by_known_features(queries):
+            discount = _Discount(self._noise[:, known])
+            targets = discount(queries[rows][:, known] * self.weights[known])
+            yield rows, known, discount, targets / self._lengths(targets)
 
     def _residuals(self, atoms: Floats, targets: Floats, codes: Floats) -> Floats:
         untouched = np.linalg.norm(targets, axis=1, keepdims=True)
@@ -123,6 +133,8 @@ class _Discount:
         self._shrinkage = 1 / (roots * (1 + roots))
 
     def __call__(self, rows: Floats) -> Floats:
+        if not len(self._factors):
+            return rows
         return rows - (rows @ self._factors.T * self._shrinkage) @ self._factors
 
 
@@ -137,7 +149,7 @@ def _noise_factors(deviations: Floats, strength: float) -> Floats:
     return directions * (sizes * np.sqrt(strength / mean_variance))[:, None]
 
 
-def _rows_by_known_features(queries: Floats) -> Iterator[tuple[list[int], NDArray[np.bool_]]]:
+def _rows_by_known_features(queries: Floats) -> Iterator[tuple[list[int], Mask]]:
     known = ~np.isnan(queries)
     alike: dict[bytes, list[int]] = {}
     for row, pattern in enumerate(known):

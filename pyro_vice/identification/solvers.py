@@ -19,7 +19,6 @@ from pyro_vice.identification.collocation import Floats
 VARIANTS = ("lasso", "nonnegative", "l1_error")
 
 _MAX_GRAM_ATOMS = 4_000
-_ATOMS_A_ROUND = 24
 
 
 def sparse_codes(atoms: Floats, queries: Floats, variant: str, penalty: float) -> Floats:
@@ -29,8 +28,9 @@ def sparse_codes(atoms: Floats, queries: Floats, variant: str, penalty: float) -
     codes = np.zeros_like(slopes)
     solvable = np.flatnonzero(mus > 0)
     if variant == "l1_error":
+        constraints = _signed_parts(atoms)
         for row in solvable:
-            codes[row] = _least_absolute_code(atoms, queries[row], mus[row])
+            codes[row] = _least_absolute_code(constraints, queries[row], mus[row])
         return codes
 
     design = np.asfortranarray(atoms.T)
@@ -53,34 +53,21 @@ def sparse_codes(atoms: Floats, queries: Floats, variant: str, penalty: float) -
     return codes
 
 
-def _least_absolute_code(atoms: Floats, query: Floats, mu: float) -> Floats:
-    """Solve the dual, max y.z with |z| <= 1 and |D'z| <= mu, whose multipliers are the code.
+def _signed_parts(atoms: Floats) -> sparse.csc_array:
+    """y = D t + e, with t and e each split into a positive and a negative part."""
+    dictionary, errors = sparse.csc_array(atoms.T), sparse.eye_array(atoms.shape[1])
+    return sparse.hstack([dictionary, -dictionary, errors, -errors], format="csc")
 
-    Few atoms are used, so their constraints are added only once they are violated.
-    """
-    used = np.zeros(len(atoms), dtype=bool)
-    code = np.zeros(len(atoms))
-    dual = np.sign(query)
-    while True:
-        excess = np.where(used, 0, np.abs(atoms @ dual) / mu - 1)
-        worst = np.argsort(-excess)[: max(_ATOMS_A_ROUND, used.sum() // 2)]
-        if excess[worst[0]] <= 1e-7:
-            return code
-        used[worst[excess[worst] > 0]] = True
-        count = used.sum()
-        touched = atoms[used].any(axis=0)
-        # Slack variables carry the bounds on D'z, which halves the rows.
-        solution = linprog(
-            np.concatenate([-query[touched], np.zeros(count)]),
-            A_eq=sparse.csc_array(np.hstack([atoms[used][:, touched], -np.eye(count)])),
-            b_eq=np.zeros(count),
-            bounds=np.repeat([[-1, 1], [-mu, mu]], [touched.sum(), count], axis=0),
-            method="highs-ds",
-            options={"presolve": False},
+
+def _least_absolute_code(constraints: sparse.csc_array, query: Floats, mu: float) -> Floats:
+    # The dual is smaller but so degenerate on yes/no data that it takes several times longer.
+    atom_count = constraints.shape[1] // 2 - len(query)
+    costs = np.repeat([mu, 1.0], [2 * atom_count, 2 * len(query)])
+    solution = linprog(
+        costs, A_eq=constraints, b_eq=query, method="highs-ds", options={"presolve": False}
+    )
+    if not solution.success:
+        raise FitError(
+            f"The linear programme failed: {solution.message} Use another variant or penalty."
         )
-        if not solution.success:
-            raise FitError(
-                f"The linear programme failed: {solution.message} Use another variant or penalty."
-            )
-        dual[touched] = solution.x[:-count]
-        code[used] = -solution.eqlin.marginals
+    return solution.x[:atom_count] - solution.x[atom_count : 2 * atom_count]

@@ -1,0 +1,55 @@
+"""The table that puts words into domains, such as birds and tools."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from pyro_vice.data.phrases import counted, plain_name, quoted
+from pyro_vice.data.sheets import TextSheet, cell_text, open_sheet
+from pyro_vice.errors import InputError
+from pyro_vice.identification.ratings import label_key
+
+__all__ = ["read_domains"]
+
+log = logging.getLogger(__name__)
+
+NO_DOMAIN = "(no domain)"
+
+
+def read_domains(source: Any, words: Sequence[str]) -> dict[str, list[str]]:
+    """Each domain's words, from a table with words first and a column named `domain`.
+
+    A word in two domains takes two rows, which is why `read_labelled_table` cannot serve.
+    """
+    sheet = open_sheet(source)
+    if isinstance(sheet, TextSheet):
+        header, *rows = sheet.cells().tolist()
+    else:
+        header, rows = list(sheet.frame.columns), sheet.frame.map(cell_text).to_numpy().tolist()
+    headings = [plain_name(str(heading)) for heading in header]
+    if "domain" not in headings[1:] and len(header) != 2:
+        raise InputError(
+            f"{sheet.name} needs words in its first column and a column named 'domain'. "
+            f"Its columns are {quoted(map(str, header))}."
+        )
+    column = headings.index("domain", 1) if "domain" in headings[1:] else 1
+    spelling = {label_key(word): word for word in words}
+    domains: dict[str, list[str]] = {}
+    names: dict[str, str] = {}
+    for row in rows:
+        if row[column] and (word := spelling.get(label_key(row[0]))):
+            members = domains.setdefault(names.setdefault(label_key(row[column]), row[column]), [])
+            if word not in members:
+                members.append(word)
+    if not domains:
+        raise InputError(
+            f"{sheet.name} gives no domain for any of the rated words ({quoted(words)}). "
+            "Its first column must hold those words."
+        )
+    placed = set().union(*domains.values())
+    if others := [word for word in words if word not in placed]:
+        log.warning(
+            f"{sheet.name} has no domain for {counted(len(others), 'word')}: {quoted(others)}."
+        )
+        domains[NO_DOMAIN] = others
+    return domains
