@@ -193,7 +193,7 @@ def _expand_list(
     lists = [_parse_list(text) for text in listed.texts]
     # A list of another length belongs to another screen, such as a "Continue" button.
     options = [one if one and len(one) == size else [""] * size for one in lists]
-    if not any(map(any, options)):
+    if len(listed.codes) > 1 and not any(map(any, options)):
         raise InputError(
             f"In {sheet.name}, no cell of {layout.names[layout.shown[-1]]} is a list of {size} "
             "options. Give --columns three columns of items, an anchor and a list such as "

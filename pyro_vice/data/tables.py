@@ -54,7 +54,7 @@ def read_labelled_table(source: Any) -> pd.DataFrame:
     """
     sheet = open_sheet(source)
     if isinstance(sheet, TextSheet):
-        grid = sheet.cells()
+        grid = _table_cells(sheet)
         header, body = list(grid[0]), grid[1:]
     else:
         frame = sheet.frame
@@ -123,15 +123,30 @@ def _unquoted(line: str) -> str:
 
 def _distinct_labels(name: str, labels: Iterable[Any], kind: str) -> Labels:
     texts = tuple(str(label) for label in labels)
+    where = " Row labels belong in the first column." if kind == "row" else ""
     if "" in texts:
         position = texts.index("")
         place = f"the {kind} after {texts[position - 1]!r}" if position else f"the first {kind}"
-        raise InputError(f"In {name}, {place} has no label. Give it one or remove it.")
+        raise InputError(f"In {name}, {place} has no label. Give it one or remove it.{where}")
     if repeated := [label for label, count in Counter(texts).items() if count > 1]:
         raise InputError(
-            f"In {name}, more than one {kind} has the label {quoted(repeated)}. Give each its own."
+            f"In {name}, more than one {kind} has the label {quoted(repeated)}. "
+            f"Give each its own.{where}"
         )
     return texts
+
+
+def _table_cells(sheet: TextSheet) -> NDArray[Any]:
+    grid = sheet.cells()
+    if len(grid) > 1 and grid[-1, 0] == "```":  # the end of a block pasted from Markdown
+        grid = grid[:-1]
+    if len(grid) > 3 and plain_name(grid[-1, 0]) in ("total", "totals", "sum"):
+        values = np.array([[_number(cell) or 0 for cell in row] for row in grid[1:, 1:]])
+        if values.any() and np.allclose(values[:-1].sum(axis=0), values[-1], rtol=0.01):
+            raise InputError(
+                f"The last row of {sheet.name}, {grid[-1, 0]!r}, adds up the others. Remove it."
+            )
+    return grid
 
 
 def _has_labelled_index(frame: pd.DataFrame) -> bool:
@@ -154,7 +169,7 @@ def _split_frame(sheet: FrameSheet) -> tuple[NDArray[Any], Labels | None, Labels
 def _split_text(
     sheet: TextSheet, items: Sequence[str]
 ) -> tuple[NDArray[Any], Labels | None, Labels | None]:
-    grid = sheet.cells()
+    grid = _table_cells(sheet)
     corner, *others = grid[0]
     names_labels = corner not in items and bool(_LABEL_HEADING.fullmatch(plain_name(corner)))
     has_header = (

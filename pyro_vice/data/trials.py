@@ -136,7 +136,7 @@ def _label_cells(
     for code in np.flatnonzero(counts == 1).tolist():
         if "\n" in labels[code] and labels[code] not in listed:
             place = rows.place(int((shown == code).any(axis=0).argmax()))
-            raise InputError(f"{place} has a stray quote, which joins several rows. Remove it.")
+            raise InputError(f"{place} has a stray quote or a line break in an item. Remove it.")
     if len(set(labels)) < len(labels):
         merged = join_columns([Column(shown.ravel(), labels)])
         shown, labels = merged.codes.reshape(3, -1), merged.texts
@@ -193,14 +193,11 @@ def _check_second_record(rows: Rows, ordered: NDArray[np.int32], kept: NDArray[n
         [Column(one.codes[kept], [whole_number(text) for text in one.texts]) for one in records]
     )
     first = ordered[:, kept].ravel()
-    # Each name's most frequent id, so that the row blamed is the exception.
-    pairs, counts = np.unique(
-        first.astype(np.int64) * len(second.texts) + second.codes, return_counts=True
+    conflicts = _has_unusual_partner(first, second.codes) | _has_unusual_partner(
+        second.codes, first
     )
-    usual = dict(divmod(int(pair), len(second.texts)) for pair in pairs[np.argsort(counts)])
-    if len(usual) < len(pairs):
-        expected = np.array([usual.get(code, -1) for code in range(first.max() + 1)])
-        differs = (expected[first] != second.codes).reshape(3, -1).any(axis=0)
+    differs = conflicts.reshape(3, -1).any(axis=0)
+    if differs.any():
         names = rows.layout.names
         one, other = (
             ",".join(names[position] for position in positions)
@@ -211,6 +208,18 @@ def _check_second_record(rows: Rows, ordered: NDArray[np.int32], kept: NDArray[n
             f"{one} and another in {other}. Say which to trust: --columns {one} or "
             f"--columns {other}."
         )
+
+
+def _has_unusual_partner(
+    codes: NDArray[np.int32], partners: NDArray[np.int32]
+) -> NDArray[np.bool_]:
+    """Where a code is not paired with its most frequent partner."""
+    size = int(partners.max(initial=0)) + 1
+    pairs, counts = np.unique(codes.astype(np.int64) * size + partners, return_counts=True)
+    usual = np.zeros(codes.max(initial=0) + 1, dtype=np.int32)
+    for pair in pairs[np.argsort(counts, kind="stable")]:
+        usual[pair // size] = pair % size
+    return usual[codes] != partners
 
 
 def _remove_catch_trials(rows: Rows, ordered: NDArray[np.int32], tally: Tally) -> None:

@@ -93,6 +93,11 @@ def test_layouts(saved, text, options, task, expected):
             {},
             "row 4 is recorded one way.*--columns head,winner,loser",
         ),
+        (
+            "head,winner,loser,Center,Left,Right,Answer" + "/0,1,2,x,y,z,y" * 2 + "/0,1,2,X,y,z,y",
+            {},
+            "row 4 is recorded one way",
+        ),
     ],
 )
 def test_what_is_unclear_is_refused(saved, text, options, message):

@@ -23,6 +23,7 @@ def saved(tmp_path):
         ("item,a,b\nNA,yes,0.5\n007,FALSE,2\n", ("NA", "007"), ("a", "b")),
         ("item,a,b\n7,1,0.5\n3,0,2\n", ("7", "3"), ("a", "b")),
         (",0,1\ncat,1,0.5\ndog,0,2\n", ("cat", "dog"), ("0", "1")),
+        ("```csv\na,b\n1,0.5\n0,2\n```\n", None, ("a", "b")),
         ("cat 1 0.5\ndog 0 2\n", ("cat", "dog"), None),
         ('"a"\t"b"\n"cat"\t1\t0.5\n"dog"\t0\t2\n', ("cat", "dog"), ("a", "b")),
         ('"a" "b"\n"cat" 1 0.5\n"dog" 0 2\n', ("cat", "dog"), ("a", "b")),
@@ -58,6 +59,7 @@ def test_rows_follow_the_items_in_every_kind_of_source(tmp_path):
         ("0 .1\n1 .2\n2 .3\n3 .4\n", "counts up like item ids"),
         ("item,a\ncat,1\ndog,2\ncat,3\n", "more than one row has the label 'cat'"),
         ("item,a,a\ncat,1,1\ndog,2,2\n", "more than one column has the label 'a'"),
+        ("item,a\ncat,1\ndog,2\nTotal,3\n", "adds up the others"),
         ("item,a\n", "holds no numbers"),
     ],
 )
