@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
         for name in ("domains", "variant", "paper", "out"):
             if getattr(args, name):
                 raise InputError(
-                    f"--{name} belongs to the evaluation. Leave it out, or leave out --has and --lacks."
+                    f"--{name} belongs to the evaluation. Remove it, or --has and --lacks."
                 )
     if args.top is not None and (args.top < 1 or not is_ranking):
         raise InputError("--top needs a number of 1 or more, and features from --has or --lacks.")

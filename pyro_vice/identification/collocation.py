@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_X_y
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
@@ -94,9 +95,8 @@ def collocation_weights(instances: Floats, concepts: Indices, smoothing: float) 
 
 
 def concept_sums(rows: Floats, concepts: Indices) -> Floats:
-    order = np.argsort(concepts, kind="stable")
-    _, starts = np.unique(concepts[order], return_index=True)
-    return np.add.reduceat(rows[order], starts, axis=0)
+    members = sparse.csr_array((np.ones(len(rows)), (concepts, np.arange(len(rows)))))
+    return members @ rows
 
 
 def concept_means(rows: Floats, concepts: Indices) -> Floats:

@@ -1,6 +1,7 @@
 """Rank concepts for a short list of features: "has a tail, cannot swim"."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -65,8 +66,10 @@ def _prior_strength(yes: Floats, answers: Floats, base_rates: Floats) -> float:
 
     def log_likelihood(strength: float) -> float:
         return sum(
-            count @ np.log((np.maximum(count - 1, 0) + strength * prior) / (total - 1 + strength))
-            for count, prior in ((said_yes, rate), (total - said_yes, 1 - rate))
+            float(
+                count @ np.log((np.maximum(count - 1, 0) + strength * p) / (total - 1 + strength))
+            )
+            for count, p in ((said_yes, rate), (total - said_yes, 1 - rate))
         )
 
     return max(_PRIOR_STRENGTHS, key=log_likelihood)
@@ -80,7 +83,7 @@ def _positions(typed: str | Iterable[str], features: Sequence[str]) -> list[int]
         names += [text] if label_key(text) in position_of else text.split(",")
     names = [name.strip() for name in names if name.strip()]
     if unknown := [name for name in names if label_key(name) not in position_of]:
-        raise InputError(" ".join(_no_such_feature(name, features) for name in unknown))
+        raise InputError("\n".join(_no_such_feature(name, features) for name in unknown))
     return list(dict.fromkeys(position_of[label_key(name)] for name in names))
 
 
@@ -90,5 +93,9 @@ def _no_such_feature(name: str, features: Sequence[str]) -> str:
     containing = sorted((other for other in by_key if key in other), key=len)
     nearest = list(dict.fromkeys(containing[:3] + difflib.get_close_matches(key, by_key, n=3)))
     if not nearest:
-        return f"No feature is named {name!r}. Use the tables' headings, such as {quoted(features[:3])}."
-    return f"No feature is named {name!r}. The nearest: {quoted([by_key[k] for k in nearest], 6)}."
+        advice = f"Use the tables' headings, such as {quoted(features[:3])}."
+    else:
+        advice = f"The nearest: {quoted([by_key[other] for other in nearest], 6)}."
+    if re.search(r"\b(no|not|cannot|never)\b|n't\b", key):
+        advice += " To deny a feature, list it as lacking (--lacks)."
+    return f"No feature is named {name!r}. {advice}"

@@ -17,7 +17,7 @@ from pyro_vice.identification.collocation import (
 )
 from pyro_vice.identification.solvers import sparse_codes
 
-Mask = NDArray[np.bool_]
+Columns = NDArray[np.bool_] | slice
 
 _MAX_NOISE_DIRECTIONS = 32
 
@@ -100,7 +100,7 @@ class Dictionary:
             by_instance = own * (self._atoms[:, known] @ probe)
         return _shares(by_instance), _shares(by_feature)
 
-    def _targets(self, queries: Floats) -> Iterator[tuple[list[int], Mask, "_Discount", Floats]]:
+    def _targets(self, queries: Floats) -> Iterator[tuple[list[int], Columns, "_Discount", Floats]]:
         for rows, known in _rows_by_known_features(queries):
             discount = _Discount(self._noise[:, known])
             targets = discount(queries[rows][:, known] * self.weights[known])
@@ -149,13 +149,14 @@ def _noise_factors(deviations: Floats, strength: float) -> Floats:
     return directions * (sizes * np.sqrt(strength / mean_variance))[:, None]
 
 
-def _rows_by_known_features(queries: Floats) -> Iterator[tuple[list[int], Mask]]:
+def _rows_by_known_features(queries: Floats) -> Iterator[tuple[list[int], Columns]]:
     known = ~np.isnan(queries)
     alike: dict[bytes, list[int]] = {}
     for row, pattern in enumerate(known):
         alike.setdefault(pattern.tobytes(), []).append(row)
     for rows in alike.values():
-        yield rows, known[rows[0]]
+        # A slice saves a copy of the dictionary in the usual case.
+        yield rows, slice(None) if known[rows[0]].all() else known[rows[0]]
 
 
 def _shares(parts: Floats) -> Floats:

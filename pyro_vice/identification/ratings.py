@@ -51,7 +51,7 @@ class Ratings:
     def sets(self) -> list["Ratings"]:
         """The groups of tables that share no word with one another, such as animals and tools."""
         known = ~np.isnan(self.values)
-        judged = known.any(axis=2)
+        judged = np.asarray(known.any(axis=2))
         count, set_of = connected_components(judged @ judged.T, directed=False)
         sets = []
         for raters in (np.flatnonzero(set_of == number) for number in range(count)):
@@ -178,7 +178,7 @@ def _resolve_blanks(values: Floats, name: str) -> None:
     elif scattered > noes:
         raise InputError(
             f"{name} has {counted(scattered, 'blank cell')} but only {noes:,} saying no, so a "
-            "blank could mean either no or unknown. Fill the blanks with 0 for no or NA for unknown."
+            "blank could mean either no or unknown. Fill them with 0 for no or NA for unknown."
         )
     else:
         log.warning(f"{name} has {counted(blank.sum(), 'blank cell')}; a blank counts as unknown.")
@@ -188,10 +188,11 @@ def _warn_of_gaps_and_copies(ratings: Ratings) -> None:
     unknown = np.isnan(ratings.values)
     for kind, labels, axis in (("word", ratings.words, 2), ("feature", ratings.features, 1)):
         names = np.array(labels, dtype=object)
-        for rater, lacks in zip(ratings.raters, unknown.all(axis=axis), strict=True):
+        gaps = np.asarray(unknown.all(axis=axis))
+        for rater, lacks in zip(ratings.raters, gaps, strict=True):
             if lacks.any():
                 # A misspelt label is one that this table has and some other lacks.
-                odd_ones = names[~lacks & unknown.all(axis=axis).any(axis=0)]
+                odd_ones = names[~lacks & gaps.any(axis=0)]
                 log.warning(
                     f"{rater} has no answers for {counted(lacks.sum(), kind)} of the other "
                     f"tables: {quoted(names[lacks])}.{suggestion(names[lacks][0], odd_ones)}"

@@ -11,6 +11,7 @@ value suits any scale of weights and any number of features.
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
+from sklearn import config_context
 from sklearn.linear_model import enet_path
 
 from pyro_vice.errors import FitError
@@ -36,20 +37,22 @@ def sparse_codes(atoms: Floats, queries: Floats, variant: str, penalty: float) -
     design = np.asfortranarray(atoms.T)
     use_gram = len(queries) > 1 and len(atoms) <= _MAX_GRAM_ATOMS
     gram = atoms @ atoms.T if use_gram else False
-    for row in solvable:
-        _, path, _ = enet_path(
-            design,
-            np.ascontiguousarray(queries[row]),
-            l1_ratio=1.0,
-            alphas=[mus[row] / len(design)],  # scikit-learn averages the loss over features
-            precompute=gram,
-            Xy=slopes[row] if use_gram else None,
-            positive=variant == "nonnegative",
-            check_input=False,
-            tol=1e-5,
-            max_iter=100_000,
-        )
-        codes[row] = path[:, 0]
+    # Checking the same parameters for every query would take as long as solving.
+    with config_context(skip_parameter_validation=True):
+        for row in solvable:
+            _, path, _ = enet_path(
+                design,
+                np.ascontiguousarray(queries[row]),
+                l1_ratio=1.0,
+                alphas=[mus[row] / len(design)],  # scikit-learn averages the loss over features
+                precompute=gram,
+                Xy=slopes[row] if use_gram else None,
+                positive=variant == "nonnegative",
+                check_input=False,
+                tol=1e-5,
+                max_iter=100_000,
+            )
+            codes[row] = path[:, 0]
     return codes
 
 

@@ -23,7 +23,7 @@ def plot_residual_ranks(concepts: pd.DataFrame, ax: Axes) -> None:
         words = concepts[concepts["domain"] == domain].sort_values("rank", kind="stable")
         parts.append(words.assign(place=start + np.arange(len(words))))
         centres.append(start + (len(words) - 1) / 2)
-        label = "median" if start == 0 else None
+        label = "median" if start == 0 else ""
         ax.hlines(median, start - 0.5, start + len(words) - 0.5, _INK, linewidth=0.8, label=label)
         start += len(words) + 2
     placed = pd.concat(parts)
