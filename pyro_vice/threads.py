@@ -9,6 +9,7 @@ from functools import cache
 from typing import TypeVar
 
 import torch
+from threadpoolctl import threadpool_limits
 
 Result = TypeVar("Result")
 
@@ -17,16 +18,17 @@ _kernel_threads: ContextVar[int | None] = ContextVar("kernel_threads", default=N
 
 @contextmanager
 def cores_to_kernel(threads: int | None = None) -> Iterator[None]:
-    """Run torch on one thread and the kernel on `threads` (default: as many as torch had).
+    """Run torch and BLAS on one thread and the kernel on `threads` (default: as many as torch had).
 
-    Torch's idle workers spin and would take the kernel's cores. One torch thread also makes
-    its sums, and so a seed's result, the same however many cores there are.
+    Their idle workers spin and would take the kernel's cores. One thread also makes
+    their sums, and so a seed's result, the same however many cores there are.
     """
     before = torch.get_num_threads()
     token = _kernel_threads.set(threads or _kernel_threads.get() or before)
     torch.set_num_threads(1)
     try:
-        yield
+        with threadpool_limits(1, user_api="blas"):
+            yield
     finally:
         torch.set_num_threads(before)
         _kernel_threads.reset(token)

@@ -1,1 +1,16 @@
+"""The Pyro model, its priors and its likelihood."""
 
+from pyro_vice.models.choice import TripletChoice
+from pyro_vice.models.informed import FeaturePrior, HypothesisPrior
+from pyro_vice.models.model import ViceModel
+from pyro_vice.models.priors import LaplaceSpikeAndSlab, Prior, SpikeAndSlab
+
+__all__ = [
+    "FeaturePrior",
+    "HypothesisPrior",
+    "LaplaceSpikeAndSlab",
+    "Prior",
+    "SpikeAndSlab",
+    "TripletChoice",
+    "ViceModel",
+]

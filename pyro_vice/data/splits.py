@@ -1,0 +1,43 @@
+"""Held-out data. Splits go by distinct triplet, so that repeats do not leak."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pyro_vice.data.triplets import Triplets
+from pyro_vice.errors import InputError
+
+
+def split_by_triplet(
+    triplets: Triplets, fraction: float, seed: int = 0
+) -> tuple[Triplets, Triplets]:
+    """The rest, and the judgments of a random `fraction` of the distinct triplets."""
+    keys, group = np.unique(triplets.question_keys(), return_inverse=True)
+    if len(keys) < 2:
+        raise InputError("The data hold too few distinct triplets to set any aside.")
+    count = min(max(round(fraction * len(keys)), 1), len(keys) - 1)
+    held_out = (np.random.default_rng(seed).permutation(len(keys)) < count)[group]
+    return triplets[~held_out], triplets[held_out]
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Training data, and validation data with the paper's two halves."""
+
+    train: Triplets
+    validation: Triplets
+
+    @cached_property
+    def _halves(self) -> tuple[Triplets, Triplets]:
+        return split_by_triplet(self.validation, 0.5)
+
+    @property
+    def pruning(self) -> Triplets:
+        """The half that decides which dimensions stay."""
+        return self._halves[0]
+
+    @property
+    def tuning(self) -> Triplets:
+        """The half that chooses among settings and seeds."""
+        return self._halves[1]

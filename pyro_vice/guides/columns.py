@@ -1,0 +1,127 @@
+"""Guides whose parameters have a column a dimension, so that dimensions can come and go."""
+
+from typing import Any
+
+import pyro
+import pyro.distributions as dist
+import torch
+from torch import Tensor, nn
+
+from pyro_vice.errors import InputError
+from pyro_vice.guides.sites import latent_sites
+from pyro_vice.models.model import ViceModel
+
+START_SPREAD = 0.1
+START_LOG_SCALE = -3.0
+
+
+class ColumnGuide(nn.Module):
+    """Holds a loc for each of a model's latent sites, and perhaps a log scale."""
+
+    def __init__(self, model: ViceModel) -> None:
+        super().__init__()
+        self.sites = latent_sites(model)
+        self.weights_site = model.prior.site
+        self.locs, self.log_scales = nn.ParameterDict(), nn.ParameterDict()
+        for name, site in self.sites.items():
+            self.locs[name] = torch.zeros(site.shape, device=model.dimensions.device)
+        with torch.no_grad():
+            self.loc.normal_(0, START_SPREAD)
+
+    @property
+    def loc(self) -> Tensor:
+        """Items x dimensions."""
+        return self.locs[self.weights_site]
+
+    def median(self) -> dict[str, Tensor]:
+        """The centre of each latent site."""
+        return {
+            name: site.transform(self.locs[name]) if site.transform else self.locs[name]
+            for name, site in self.sites.items()
+        }
+
+    def constrain(self) -> None:
+        """Called after each optimiser step."""
+
+    @staticmethod
+    def _register(name: str, parameter: Tensor) -> Tensor:
+        # Pyro's parameter store is global: under one name, two guides would share their values.
+        return pyro.param(f"{name}@{id(parameter):x}", parameter)
+
+
+class MeanFieldNormal(ColumnGuide):
+    """An independent Normal for every weight: VICE's guide."""
+
+    def __init__(self, model: ViceModel) -> None:
+        super().__init__(model)
+        if self.sites[self.weights_site].transform:
+            raise InputError(
+                "A Normal guide draws any real number, but this prior's support is restricted, so "
+                "the ELBO would be infinite. Use guide='point', an autoguide, or a prior on all "
+                "real numbers (the model's ReLU makes the embedding non-negative)."
+            )
+        for name, loc in self.locs.items():
+            self.log_scales[name] = torch.full_like(loc, START_LOG_SCALE)
+
+    @property
+    def scale(self) -> Tensor:
+        """Items x dimensions."""
+        return self.log_scales[self.weights_site].exp()
+
+    def forward(self, *model_args: Any, **model_kwargs: Any) -> None:
+        for name, site in self.sites.items():
+            loc = self._register(f"{name}.loc", self.locs[name])
+            log_scale = self._register(f"{name}.log_scale", self.log_scales[name])
+            normal = _Normal(loc, log_scale).to_event(loc.ndim)
+            if site.transform:
+                normal = dist.TransformedDistribution(normal, site.transform)
+            pyro.sample(name, normal)
+
+
+class _Normal(dist.Normal):
+    """A Normal that remembers its last draw's noise, which makes that draw's density cheap."""
+
+    def __init__(self, loc: Tensor, log_scale: Tensor) -> None:
+        super().__init__(loc, log_scale.exp(), validate_args=False)
+        self._log_scale = log_scale
+        self._draw: Tensor | None = None
+
+    def expand(self, batch_shape: Any, _instance: Any = None) -> dist.Normal:
+        return dist.Normal(self.loc, self.scale).expand(batch_shape)
+
+    def rsample(self, sample_shape: Any = ()) -> Tensor:
+        noise = self.loc.new_empty(self._extended_shape(sample_shape)).normal_()
+        self._standard = noise.square().mul_(-0.5).sub_(0.9189385332046727)  # log sqrt(2 pi)
+        self._draw = torch.addcmul(self.loc, self.scale, noise)
+        return self._draw
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return self._standard - self._log_scale if value is self._draw else super().log_prob(value)
+
+
+class PointEstimate(ColumnGuide):
+    """One non-negative value for every weight. With a Laplace prior, this is SPoSE."""
+
+    def __init__(self, model: ViceModel) -> None:
+        super().__init__(model)
+        if len(self.sites) > 1:
+            raise InputError(
+                "A point estimate of a hierarchical prior, such as the feature prior, collapses: "
+                "the density grows without bound as a scale shrinks. Use the mean-field guide."
+            )
+        # Some densities on positive numbers are not finite at zero itself.
+        self.floor = 1e-6 if self.sites[self.weights_site].transform else 0.0
+        with torch.no_grad():
+            self.loc.abs_()
+
+    def median(self) -> dict[str, Tensor]:
+        return {self.weights_site: self.loc}
+
+    def constrain(self) -> None:
+        self.loc.data.clamp_(min=self.floor)
+
+    def forward(self, *model_args: Any, **model_kwargs: Any) -> None:
+        loc = self._register(f"{self.weights_site}.loc", self.loc)
+        # Keeps to the support under an optimiser that does not call `constrain`.
+        value = loc + (loc.clamp(min=self.floor) - loc).detach() if self.floor else loc
+        pyro.sample(self.weights_site, dist.Delta(value, event_dim=2))

@@ -1,0 +1,102 @@
+"""From settings, names and objects to a prior and a guide."""
+
+import inspect
+from functools import partial
+from typing import Any
+
+import pyro.distributions as dist
+import torch
+from pyro.infer import autoguide
+
+from pyro_vice.errors import InputError
+from pyro_vice.guides.columns import ColumnGuide, MeanFieldNormal, PointEstimate
+from pyro_vice.guides.sites import latent_sites
+from pyro_vice.inference.problem import Problem
+from pyro_vice.models.informed import FeaturePrior, HypothesisPrior
+from pyro_vice.models.model import ViceModel
+from pyro_vice.models.priors import LaplaceSpikeAndSlab, Prior, SpikeAndSlab
+from pyro_vice.settings import Settings
+
+RANK = 16
+
+
+def build_model(problem: Problem, settings: Settings, device: torch.device) -> ViceModel:
+    """The model for resolved `settings`, at its starting dimensions."""
+    prior = _named_prior(settings) if problem.prior is None else problem.prior
+    train = problem.split.train
+    if isinstance(prior, torch.distributions.Distribution):
+        shape, wanted = (
+            prior.batch_shape + prior.event_shape,
+            (len(train.items), settings.dimensions),
+        )
+        if len(shape) > 2 or any(a not in (1, b) for a, b in zip(shape[::-1], wanted[::-1])):  # noqa: B905
+            raise InputError(
+                f"The prior's shape {tuple(shape)} does not broadcast to {wanted[0]} items by "
+                f"{wanted[1]} dimensions. Change its parameters, or `dimensions`."
+            )
+    if problem.hypothesis is not None:
+        if not isinstance(prior, SpikeAndSlab):
+            raise InputError(
+                "A hypothesis sets spike probabilities, so it needs a spike-and-slab prior."
+            )
+        prior = HypothesisPrior(problem.hypothesis, problem.names, settings.dimensions, prior)
+    if problem.features is not None:
+        prior = FeaturePrior(problem.features, prior)
+    return ViceModel(len(train.items), settings.dimensions, prior, train.task, device)
+
+
+def _named_prior(settings: Settings) -> Prior | torch.distributions.Distribution:
+    if settings.method == "spose":
+        return dist.Laplace(0.0, 1 / settings.l1)
+    if settings.prior in ("laplace", "normal"):
+        return (dist.Laplace if settings.prior == "laplace" else dist.Normal)(0.0, settings.scale)
+    family = SpikeAndSlab if settings.prior == "spike-and-slab" else LaplaceSpikeAndSlab
+    return family(settings.spike, settings.slab, settings.pi)
+
+
+def guide_factory(problem: Problem, settings: Settings) -> Any:
+    """What makes the final guide from a model."""
+    named = {
+        "mean-field": MeanFieldNormal,
+        "point": PointEstimate,
+        "low-rank": partial(autoguide.AutoLowRankMultivariateNormal, rank=RANK),
+    }
+    factory = named[settings.guide] if problem.guide is None else problem.guide
+    if not callable(factory) or isinstance(factory, torch.nn.Module):
+        raise InputError(
+            "A guide must be a name, or a class or function that makes a guide from a model, such "
+            "as AutoNormal: pruning changes the model, so a ready-made guide would not fit it."
+        )
+    return factory
+
+
+def has_columns(factory: Any) -> bool:
+    return isinstance(factory, type) and issubclass(factory, ColumnGuide)
+
+
+def searching_guide(model: ViceModel, factory: Any, settings: Settings) -> ColumnGuide:
+    """The guide that finds the dimensions, at its start."""
+    if not has_columns(factory):
+        restricted = latent_sites(model)[model.prior.site].transform
+        factory = PointEstimate if restricted else MeanFieldNormal
+    guide = factory(model)
+    with torch.no_grad():
+        if settings.init == "paper":
+            guide.loc.normal_(0, (2 / settings.dimensions) ** 0.5)
+            if guide.log_scales:
+                guide.log_scales[guide.weights_site].fill_(-1 / guide.loc.std())
+            else:
+                guide.loc.abs_()
+        if model.prior.start is not None:
+            guide.loc[:, : len(model.prior.names)] = model.prior.start
+    guide.constrain()
+    return guide
+
+
+def final_guide(model: ViceModel, factory: Any, found: ColumnGuide) -> Any:
+    """Any other guide, started where the search ended if it takes an `init_loc_fn`."""
+    options: dict[str, Any] = {}
+    if "init_loc_fn" in inspect.signature(factory).parameters:
+        values = {name: value.detach().clone() for name, value in found.median().items()}
+        options["init_loc_fn"] = autoguide.init_to_value(values=values)
+    return factory(model, **options)

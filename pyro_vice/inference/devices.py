@@ -1,0 +1,51 @@
+"""Where a fit runs, and the isolation that it runs in."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pyro
+import torch
+
+from pyro_vice.errors import InputError
+from pyro_vice.threads import cores_to_kernel
+
+
+def choose_device(name: str, job: int = 0) -> torch.device:
+    """The device called `name`. Without an index, jobs take the GPUs in turn."""
+    match = re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", name)
+    if not match:
+        raise InputError(f"Unknown device {name!r}. Choose auto, cpu, cuda or cuda:N.")
+    count = 0 if name == "cpu" else torch.cuda.device_count()
+    if name in ("auto", "cpu") and not count:
+        return torch.device("cpu")
+    index = int(match[1]) if match[1] else job % max(count, 1)
+    if index >= count:
+        raise InputError(
+            f"The device {name} was asked for, but PyTorch finds {count or 'no'} CUDA "
+            "devices here. Use --device cpu, or install a CUDA build of PyTorch."
+        )
+    return torch.device("cuda", index)
+
+
+@contextmanager
+def isolated(device: torch.device, threads: int | None = None) -> Iterator[None]:
+    """Leave the caller's random state and Pyro's parameter store as they were."""
+    with (
+        torch.random.fork_rng([device] if device.type == "cuda" else []),
+        pyro.get_param_store().scope(),
+        pyro.validation_enabled(False),
+        cores_to_kernel(threads),
+    ):
+        yield
+
+
+def reseed(device: torch.device, seed: int, step: int) -> None:
+    """Make the draws from here on a function of the seed and the step."""
+    # The CPU generator reads only 32 bits.
+    state = int(np.random.SeedSequence([seed, step]).generate_state(1)[0])
+    torch.default_generator.manual_seed(state)
+    if device.type == "cuda":
+        torch.cuda.init()
+        torch.cuda.default_generators[device.index].manual_seed(state)

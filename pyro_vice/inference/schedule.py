@@ -1,0 +1,209 @@
+"""The stages of a fit: explore, grow, prune, refit; or the paper's one long stage."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pyro_vice.data.splits import Split
+from pyro_vice.inference.growth import propose_dimensions
+from pyro_vice.inference.moments import weight_moments
+from pyro_vice.inference.problem import Arrays, as_text, from_text
+from pyro_vice.inference.trainer import Trainer
+from pyro_vice.posterior import pruning
+from pyro_vice.posterior.frozen import Posterior
+from pyro_vice.posterior.prediction import log_softmax, pair_logits
+from pyro_vice.settings import Settings
+
+WINDOW = 25  # steps between looks at the guide; only then does a GPU wait for the host
+WARM_UP = 20
+MAX_STEPS = 6000
+MAX_ROUNDS = 8
+CANDIDATES = 12
+GENTLE = 0.4  # the later stages' share of the peak learning rate
+TOLERANCE = 0.002  # nats a trial that the ELBO may still gain over a quarter of the steps so far
+WATCHED_ROWS = 10_000
+
+
+@dataclass
+class Position:
+    """How far a fit has come."""
+
+    stage: str
+    began: int = 0  # the step at which the stage began
+    rounds: int = 0
+    established: int = 0  # dimensions before this round's candidates
+    converged: bool = False
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Schedule:
+    """Runs the stages. Each can be re-entered at any window, which is how a fit resumes."""
+
+    def __init__(
+        self,
+        trainer: Trainer,
+        split: Split,
+        settings: Settings,
+        on_window: Callable[["Schedule"], None],
+    ) -> None:
+        self.trainer, self.split, self.settings = trainer, split, settings
+        self.on_window = on_window
+        self.position = Position("train" if settings.recipe == "paper" else "explore")
+        n_items = len(split.train.items)
+        # Loc and scale of every starting dimension, as it was when last trained.
+        self.archive = np.zeros((2, n_items, settings.dimensions), dtype=np.float32)
+        self.span = WINDOW * int(np.clip(round(n_items**0.5 / 3), 4, 16))
+        per_epoch = trainer.batches.per_epoch
+        self.limit = settings.epochs * per_epoch if settings.epochs else MAX_STEPS
+
+    def search(self) -> None:
+        """Run up to the point where the dimensions are known."""
+        stages = {"train": self._train, "explore": self._explore}
+        stages |= {"cool": self._cool, "grow": self._grow}
+        while self.position.stage in stages:
+            stages[self.position.stage]()
+
+    def refit(self, length: int, share: float = GENTLE) -> None:
+        """Let the kept dimensions take over what the dropped ones carried."""
+        while self._age < length:
+            self._window(self._rates(share, length, decay=0.8))
+
+    def begin(self, stage: str) -> None:
+        self.position.stage, self.position.began = stage, self.trainer.step
+
+    def posterior(self, rough: bool = False) -> Posterior:
+        loc, scale, draws = weight_moments(self.trainer, rough)
+        return Posterior(loc, scale, self.split.train.items, self.split.train.task, draws=draws)
+
+    def columns(self) -> list[int]:
+        """Which of the starting dimensions are in use."""
+        return self.trainer.model.dimensions.tolist()
+
+    def expected_steps(self) -> int:
+        """A guess at the fit's length, for a progress bar."""
+        stage, step = self.position.stage, self.trainer.step
+        if stage == "train":
+            return self.limit
+        if stage == "explore":
+            return min(max(step + self.span, 5 * self.span), self.limit) + 2 * self.span
+        return max(step, self.position.began + self.span * (1 if stage == "refit" else 2))
+
+    def state(self) -> Arrays:
+        extra = {"archive": self.archive, "position": as_text(asdict(self.position))}
+        return self.trainer.state() | extra
+
+    def restore(self, state: Arrays) -> None:
+        self.position, self.archive = Position(**from_text(state["position"])), state["archive"]
+        self.trainer.restore(state)
+
+    @property
+    def _age(self) -> int:
+        return self.trainer.step - self.position.began
+
+    def _train(self) -> None:
+        length = max(WINDOW, self.trainer.batches.per_epoch)
+        while (left := self.limit - self.trainer.step) > 0:
+            self._window([self.settings.learning_rate] * min(length, left))
+        self.position.converged = self._has_converged()
+        self.begin("done" if self._prune() else "empty")
+
+    def _explore(self) -> None:
+        # A high, steady rate shakes out spurious dimensions and turns the rest to sparse axes.
+        while not self.position.converged and (left := self.limit - self.trainer.step) > 0:
+            self._window(self._rates(1, math.inf)[:left], drop_dead=True)
+            self.position.converged = self._age >= 2 * self.span and self._has_converged()
+        self.begin("cool")
+
+    def _cool(self) -> None:
+        length = WINDOW * max(1, self.span // WINDOW // 4)
+        while self._age < length:
+            self._window(self._rates(1, length, decay=1, warm_up=1))
+        self._next_round(self.settings.pruning == "evidence")
+
+    def _grow(self) -> None:
+        while self._age < self.span:
+            self._window(self._rates(GENTLE, self.span, decay=0.4), drop_dead=True)
+        self._next_round(True)
+
+    def _next_round(self, may_grow: bool) -> None:
+        position, found = self.position, self._prune()
+        fruitful = position.rounds == 0 or found > position.established
+        named = len(self.trainer.model.prior.names)
+        free = sorted(set(range(named, self.settings.dimensions)) - set(self.columns()))
+        if may_grow and fruitful and free and position.rounds < MAX_ROUNDS:
+            position.rounds, position.established = position.rounds + 1, found
+            count, seed = min(CANDIDATES, len(free)), self.settings.seed + self.trainer.step
+            start = propose_dimensions(self.posterior(), self.split.train, count, seed)
+            if start.shape[1]:
+                self.trainer.add(free[: start.shape[1]], start)
+                self.begin("grow")
+                return
+        self.begin("refit" if found else "empty")
+
+    def _prune(self) -> int:
+        """Apply the pruning rule, and return how many dimensions pass it."""
+        kept = self._passing(self.posterior())
+        if len(kept):
+            self.trainer.keep(kept)
+        return len(kept)
+
+    def _passing(self, posterior: Posterior) -> pruning.Integers:
+        settings, split, fdr = self.settings, self.split, self.settings.fdr
+        if settings.pruning == "none":
+            return pruning.by_importance(posterior, fdr)
+        if settings.pruning == "magnitude" or posterior.is_point:
+            return pruning.prune_by_magnitude(posterior, fdr)
+        if settings.pruning == "threshold":
+            return pruning.prune_by_threshold(posterior, settings.min_items, fdr)
+        if settings.pruning == "evidence":
+            return pruning.prune_by_evidence(posterior, split.train, split.pruning, fdr)
+        importances = pruning.importance(posterior, fdr)
+        if not importances.any():
+            return np.flatnonzero(importances)
+        clusters = pruning.cluster_importances(importances)
+        return pruning.best_cluster_subset(posterior, clusters, split.pruning, settings.draws)
+
+    def _rates(
+        self, share: float, length: float, decay: float = 0, warm_up: int = WARM_UP
+    ) -> list[float]:
+        """The next window's rates: up, level, and down over the last `decay` of the stage."""
+        peak = share * self.settings.learning_rate
+        return [
+            peak * min(1, (age + 1) / warm_up, (length - age) / (decay * length) if decay else 1)
+            for age in range(self._age, self._age + WINDOW)
+        ]
+
+    def _window(self, rates: list[float], drop_dead: bool = False) -> None:
+        self.on_window(self)
+        loss = self.trainer.run(rates)
+        posterior = self.posterior(rough=True)
+        self.archive[:, :, self.columns()] = posterior.loc, posterior.scale
+        alive = pruning.importance(posterior, self.settings.fdr) > 0
+        watched = self.split.pruning.indices[:WATCHED_ROWS]
+        logits = pair_logits(posterior.mean(), watched, 2 if posterior.task == "anchor" else 3)
+        self.position.history.append(
+            {
+                "step": self.trainer.step,
+                "epoch": self.trainer.step / self.trainer.batches.per_epoch,
+                "stage": self.position.stage,
+                "loss": loss,
+                "validation_cross_entropy": float(-log_softmax(logits)[0].mean()),
+                "dimensions": int(alive.sum()),
+            }
+        )
+        may_drop = drop_dead and self.settings.pruning != "none" and self._age >= self.span // 3
+        if may_drop and not alive.all():
+            alive[pruning.by_importance(posterior)[0]] = True  # a model needs one column
+            self.trainer.keep(np.flatnonzero(alive))
+
+    def _has_converged(self) -> bool:
+        """Whether the last quarter of the steps was hardly better than the quarter before."""
+        losses = [row["loss"] for row in self.position.history]
+        quarter = len(losses) // 4
+        if not quarter:
+            return False
+        gain = np.mean(losses[-2 * quarter : -quarter]) - np.mean(losses[-quarter:])
+        return bool(gain < TOLERANCE)

@@ -1,0 +1,21 @@
+"""A fitted guide's loc and scale, and all that is computed from them. Needs no torch."""
+
+from pyro_vice.posterior.frozen import Posterior
+from pyro_vice.posterior.pruning import (
+    best_cluster_subset,
+    cluster_importances,
+    importance,
+    prune_by_evidence,
+    prune_by_threshold,
+)
+from pyro_vice.posterior.scores import Scores
+
+__all__ = [
+    "Posterior",
+    "Scores",
+    "best_cluster_subset",
+    "cluster_importances",
+    "importance",
+    "prune_by_evidence",
+    "prune_by_threshold",
+]

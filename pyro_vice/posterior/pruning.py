@@ -1,0 +1,148 @@
+"""Which dimensions are real, judged from the guide's loc and scale.
+
+Each rule returns the positions of the dimensions to keep, the most important first.
+"""
+
+import itertools
+import math
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from pyro_vice.data.triplets import Triplets, count_options
+from pyro_vice.posterior.frozen import Floats, Posterior
+from pyro_vice.posterior.prediction import log_softmax, pair_logits
+from pyro_vice.posterior.scores import score
+
+Integers = NDArray[np.intp]
+
+MIN_WEIGHT = 0.1  # SPoSE's threshold
+HELD_OUT_EVIDENCE = math.log(100)  # a likelihood ratio that noise reaches at most 1 time in 100
+
+
+def importance(posterior: Posterior, fdr: float = 0.05) -> Integers:
+    """For each dimension, the items whose weight is above zero by the Benjamini-Hochberg rule.
+
+    A point estimate has no p-values; its importance is the number of weights above 0.1.
+    """
+    if posterior.is_point:
+        return (posterior.loc > MIN_WEIGHT).sum(0)
+    ranks = np.arange(1, len(posterior.items) + 1)
+    # p = Phi(-loc / scale) is monotone, so compare before Phi: one ndtri a rank, not a weight.
+    z = np.sort((-posterior.loc / np.maximum(posterior.scale, 1e-12)).T, axis=1)
+    return ((z <= ndtri(fdr * ranks / len(ranks))) * ranks).max(1)
+
+
+def by_importance(posterior: Posterior, fdr: float = 0.05) -> Integers:
+    """All dimensions; the sum of the weights breaks ties."""
+    return np.lexsort((-posterior.embedding.sum(0), -importance(posterior, fdr)))
+
+
+def prune_by_threshold(posterior: Posterior, min_items: int = 5, fdr: float = 0.05) -> Integers:
+    """The authors' later rule: keep a dimension whose importance exceeds `min_items`."""
+    order = by_importance(posterior, fdr)
+    return order[importance(posterior, fdr)[order] > min_items]
+
+
+def prune_by_magnitude(posterior: Posterior, fdr: float = 0.05) -> Integers:
+    """SPoSE's rule: keep a dimension if a weight passes 0.1."""
+    order = by_importance(posterior, fdr)
+    return order[posterior.loc.max(0)[order] > MIN_WEIGHT]
+
+
+def cluster_importances(importances: Integers, max_clusters: int = 6) -> Integers:
+    """The paper's second step: Gaussian-mixture clusters by BIC, numbered from the lowest."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
+    values = np.asarray(importances, dtype=float)[:, None]
+    most = min(max_clusters, len(np.unique(values)))
+    if most == 1:
+        return np.zeros(len(values), dtype=np.intp)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        # Counts are rounded; without that variance, any lone value earns a cluster of its own.
+        mixtures = [
+            GaussianMixture(size, reg_covar=1 / 12, random_state=0).fit(values)
+            for size in range(1, most + 1)
+        ]
+    best = min(mixtures, key=lambda mixture: mixture.bic(values))
+    return np.unique(best.means_[best.predict(values), 0], return_inverse=True)[1]
+
+
+def best_cluster_subset(
+    posterior: Posterior, clusters: Integers, held_out: Triplets, draws: int = 50
+) -> Integers:
+    """The paper's third step: the clusters that together give the lowest cross-entropy."""
+    labels = np.unique(clusters)
+    subsets = [
+        np.isin(clusters, subset)
+        for size in range(1, len(labels) + 1)
+        for subset in itertools.combinations(labels, size)
+    ]
+    best = min(
+        subsets, key=lambda mask: score(posterior.select(mask), held_out, draws).cross_entropy
+    )
+    order = by_importance(posterior)
+    return order[best[order]]
+
+
+def prune_by_evidence(
+    posterior: Posterior, train: Triplets, held_out: Triplets, fdr: float = 0.05
+) -> Integers:
+    """The default rule. A dimension needs a significant item, and one of two kinds of evidence.
+
+    Either held-out choices are 100 times likelier with it than without, or it gains more log
+    likelihood on the training data than the information that its weights hold. The weakest go
+    first, so that of two redundant dimensions one stays.
+    """
+    order = prune_by_threshold(posterior, 0, fdr)
+    if not len(order):
+        return order
+    live = posterior.select(order)
+    # The KL divergence from each column to the zero-mean Normal that fits it best.
+    spread = np.sqrt(np.mean(live.loc**2 + live.scale**2, axis=0))
+    information = np.log(spread / np.maximum(live.scale, 1e-12)).sum(0)
+    unseen = _Ablation([live.mean()], held_out)
+    seen: _Ablation | None = None
+    keep = np.ones(len(order), dtype=bool)
+    for column in reversed(range(len(order))):
+        if unseen.gain(column) > HELD_OUT_EVIDENCE:
+            continue
+        seen = seen or _Ablation((np.maximum(draw, 0) for draw in live.sample(2)), train)
+        if seen.gain(column) < information[column]:
+            keep[column] = False
+            seen.remove(column)
+            unseen.remove(column)
+    return order[keep]
+
+
+class _Ablation:
+    """The log likelihood, averaged over some embeddings, as columns are taken away."""
+
+    def __init__(self, embeddings: Iterable[Floats], triplets: Triplets) -> None:
+        self.embeddings, self.trials = list(embeddings), triplets.indices
+        self.options = count_options(triplets.task)
+        self.logits = [pair_logits(x, self.trials, self.options) for x in self.embeddings]
+        self.total = self._total(self.logits)
+
+    def gain(self, column: int) -> float:
+        return self.total - self._total(self._without(column))
+
+    def remove(self, column: int) -> None:
+        self.logits = self._without(column)
+        self.total = self._total(self.logits)
+
+    def _without(self, column: int) -> list[Floats]:
+        reduced = []
+        for embedding, logits in zip(self.embeddings, self.logits, strict=True):
+            a, b, c = (embedding[:, column].take(items) for items in self.trials.T)
+            reduced.append(logits - np.stack((a * b, a * c, b * c)[: self.options]))
+        return reduced
+
+    @staticmethod
+    def _total(logits: list[Floats]) -> float:
+        return float(np.mean([log_softmax(each)[0].sum(dtype=float) for each in logits]))
