@@ -123,6 +123,11 @@ def find_layout(sheet: Sheet, options: Options, needs_choice: bool) -> Layout:
     if needs_choice:
         layout = _with_choice(layout, header, options)
     participant = _named_or_usual(header, options.participant, "--participant", _PARTICIPANT)
+    if options.participant is None and participant in layout.shown:
+        raise InputError(
+            f"--columns includes {header.cells[participant]!r}, which in {sheet.name} seems to "
+            f"name participants, not items. Columns count from 1. {header.listing()}"
+        )
     time = _named_or_usual(header, options.rt, "--rt", _TIME) if options.screens_by_time else None
     if options.screens_by_time and time is None:
         raise InputError(

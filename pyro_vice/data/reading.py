@@ -18,7 +18,7 @@ from pyro_vice.data.options import Options
 from pyro_vice.data.phrases import counted, quoted, suggestion
 from pyro_vice.data.rows import Rows, authors_folder, load_rows
 from pyro_vice.data.tables import read_items
-from pyro_vice.data.trials import Trials, count_codes, sift_rows
+from pyro_vice.data.trials import BLOCK_ROWS, Trials, count_codes, sift_rows
 from pyro_vice.data.triplets import Reading, Task, Triplets
 from pyro_vice.errors import InputError
 from pyro_vice.limits import MAX_ITEMS
@@ -162,8 +162,11 @@ def _place(
 
     kept = slice(None) if tally.kept.all() else tally.kept
     indices = np.empty((np.count_nonzero(tally.kept), 3), dtype=np.int32)
-    for column, codes in enumerate(trials.codes):
-        indices[:, column] = positions[codes[kept]]
+    codes = trials.codes[:, kept]
+    for start in range(0, len(indices), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        for column in range(3):
+            indices[block, column] = positions.take(codes[column, block])
     reading = Reading(
         source=rows.source,
         layout=trials.layout,

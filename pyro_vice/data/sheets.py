@@ -122,9 +122,7 @@ class TextSheet:
         self.separator = self._dialect.separator
         self.first_number = self._dialect.lines_above + 1
         self.remarks = remarks
-        self._is_single_spaced = self.separator == WHITESPACE and all(
-            line.split() == line.rstrip("\r\n").split(" ") for line in lines[self.first_number :]
-        )
+        self._is_tidy = _is_tidy(lines[self.first_number :], self.separator)
         rows = [[unescape_formula(cell) for cell in row] for row in self._dialect.rows]
         self.width = max(max(i for i, cell in enumerate(row) if cell) for row in rows) + 1
         if _has_unannounced_row_names(rows, self.width):
@@ -137,17 +135,17 @@ class TextSheet:
     def columns(self, positions: Sequence[int]) -> tuple[list[Column], NDArray[np.bool_]]:
         """The given columns, and which rows are blank."""
         short = [i for i in positions if all(len(row[i].encode()) < 8 for row in self.top[1:])]
-        separator = " " if self._is_single_spaced else self.separator
-        if short or separator != self.separator:
+        if short or self._is_tidy:
             # Later rows may be unlike the first ones. The general way then reads or explains them.
             with suppress(InputError, _LongCellError):
-                columns, blank = self._load(positions, short, separator)
-                if not any("\t" in text for column in columns for text in column.texts):
+                columns, blank = self._load(positions, short, self._is_tidy)
+                texts = (text for column in columns for text in column.texts)
+                if not any("\t" in text or text.startswith('"') for text in texts):
                     return columns, blank
-        return self._load(positions, [], self.separator)
+        return self._load(positions, [], is_tidy=False)
 
     def _load(
-        self, positions: Sequence[int], short: Sequence[int], separator: str
+        self, positions: Sequence[int], short: Sequence[int], is_tidy: bool
     ) -> tuple[list[Column], NDArray[np.bool_]]:
         # One byte of each other column is kept, since with `usecols` pandas would let pass a
         # row whose cells a stray separator has shifted.
@@ -155,7 +153,7 @@ class TextSheet:
         types |= {position: "S8" if position in short else object for position in positions}
         parts: dict[int, list[Column]] = {position: [] for position in positions}
         blanks = []
-        for chunk in self._chunks(types, separator):
+        for chunk in self._chunks(types, is_tidy):
             blank = np.ones(len(chunk), dtype=bool)
             for position, column_parts in parts.items():
                 cells = np.asarray(chunk[position], dtype=types[position])
@@ -171,13 +169,13 @@ class TextSheet:
 
     def cells(self) -> NDArray[np.object_]:
         """Every row that is not blank."""
-        grid = np.concatenate([chunk.to_numpy() for chunk in self._chunks(object, self.separator)])
+        grid = np.concatenate([chunk.to_numpy() for chunk in self._chunks(object, is_tidy=False)])
         codes, texts = pd.factorize(grid.ravel())
         grid = Column(codes, list(map(_clean, texts))).cells().reshape(grid.shape)[:, : self.width]
         grid[0] = self.top[0]
         return grid[(grid != "").any(axis=1)]
 
-    def _chunks(self, types: Any, separator: str) -> Iterator[pd.DataFrame]:
+    def _chunks(self, types: Any, is_tidy: bool) -> Iterator[pd.DataFrame]:
         fields = self._dialect.fields
         with self._open_text() as stream, warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -186,13 +184,13 @@ class TextSheet:
             try:
                 for chunk in pd.read_csv(
                     stream,
-                    sep=separator,
+                    sep=" " if is_tidy and self.separator == WHITESPACE else self.separator,
                     header=None,
                     names=range(fields),
                     index_col=False,
                     dtype=types,
                     na_filter=False,
-                    skipinitialspace=True,
+                    skipinitialspace=not is_tidy,
                     skip_blank_lines=False,  # keeps row numbers true
                     low_memory=False,
                     chunksize=max(1000, _CHUNK_CELLS // fields),
@@ -261,6 +259,13 @@ def _array_sheet(name: str, source: Any) -> FrameSheet:
         raise InputError(f"{name} has {len(array):,} rows; the limit is {MAX_ROWS:,}.")
     native = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
     return FrameSheet(name, pd.DataFrame(array.astype(native, copy=False), copy=False))
+
+
+def _is_tidy(lines: list[str], separator: str) -> bool:
+    """Whether no cell is padded with spaces, which lets pandas take its fastest way."""
+    if separator == WHITESPACE:
+        return all(line.split() == line.rstrip("\r\n").split(" ") for line in lines)
+    return not any(line.startswith(" ") or f"{separator} " in line for line in lines)
 
 
 def _has_unannounced_row_names(rows: list[list[str]], width: int) -> bool:

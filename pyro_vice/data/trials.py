@@ -16,6 +16,7 @@ from pyro_vice.data.sheets import Column, join_columns
 from pyro_vice.errors import InputError
 
 MAX_UNREADABLE_SHARE = 0.02
+BLOCK_ROWS = 2**16  # NumPy widens 32-bit indices first, which is quick while they fit the cache
 _UNANSWERED = "unanswered"
 _INCOMPLETE = "incomplete or unanswered"
 
@@ -146,9 +147,8 @@ def _label_cells(
 def count_codes(codes: NDArray[np.int32], rows: NDArray[np.bool_], size: int) -> NDArray[np.int64]:
     """How often each code occurs in the marked rows."""
     counts = np.zeros(size, dtype=np.int64)
-    step = 2**16  # bincount copies its input, which is quick while that fits the cache
-    for start in range(0, len(rows), step):
-        block, marked = codes[:, start : start + step], rows[start : start + step]
+    for start in range(0, len(rows), BLOCK_ROWS):
+        block, marked = codes[:, start : start + BLOCK_ROWS], rows[start : start + BLOCK_ROWS]
         for column in block if marked.all() else block[:, marked]:
             counts += np.bincount(column, minlength=size)
     return counts

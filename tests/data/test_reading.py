@@ -66,6 +66,7 @@ def test_layouts(saved, text, options, task, expected):
         ("a,b,c,r/x,y,z,f", {**ABC, "keys": "f,j"}, "3 options"),
         ("a,b,c,r" + "/x,y,z,x" * 9 + "/x,y,z,w" * 2, ABC, r"2 of 11 .* row 11: .* choice 'w'"),
         ("a,b,c,r/x,y,z,x", {}, "--columns A,B,C"),
+        ("subject,a,b,c/1,5,6,7", {"columns": "1,2,3"}, "participants, not items"),
         ("trial,a,b/1,5,6", {}, "--columns A,B,C"),
         ("a,b,c,choice/x,y,z,1", {"columns": "a,b,c"}, "order shown"),
         ("target,left,right/x,y,z", {"task": "anchor"}, "order shown"),

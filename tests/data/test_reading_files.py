@@ -98,10 +98,25 @@ def test_encodings(tmp_path):
     assert trials(read(tmp_path, japanese, encoding="shift_jis")) == [["犬、", "猫", "車"]]
 
 
-@pytest.mark.parametrize("late", ["123456789 123456788 4", "5\t6  7 ", "5 6 7 "])
+@pytest.mark.parametrize("late", ["123456789 123456788 4", "5\t6  7 ", "5 6 7 ", " 5  6 7"])
 def test_late_rows_may_differ_from_the_first(tmp_path, late):
     triplets = read(tmp_path, BARE * 400 + late + "\n")
     assert trials(triplets)[-2:] == [TRIALS[-1], late.split()]
+
+
+def test_a_late_row_may_pad_its_quotes(tmp_path):
+    assert trials(read(tmp_path, CLEAN * 100 + '5, "6", "7"\n'))[-1] == ["5", "6", "7"]
+
+
+@pytest.mark.xfail(
+    tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1),
+    reason="older pandas cuts the first row of a chunk to length without a word",
+)
+@pytest.mark.parametrize("rows_before", [999, 1000, 1001])
+def test_a_long_row_is_caught_at_the_edge_of_a_chunk(tmp_path, monkeypatch, rows_before):
+    monkeypatch.setattr(sheets, "_CHUNK_CELLS", 1)
+    with pytest.raises(InputError, match="more cells"):
+        read(tmp_path, "5,6,7\n" * rows_before + "1,2,3,4\n5,6,7\n")
 
 
 def test_chunks_share_their_items(tmp_path, monkeypatch):
