@@ -10,50 +10,69 @@ value suits any scale of weights and any number of features.
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
-from sklearn import config_context
-from sklearn.linear_model import enet_path
+from scipy.optimize import linprog, nnls
 
 from pyro_vice.errors import FitError
 from pyro_vice.identification.collocation import Floats
 
 VARIANTS = ("lasso", "nonnegative", "l1_error")
 
-_MAX_GRAM_ATOMS = 4_000
+_ATOMS_A_ROUND = 16
+_TOLERANCE = 1e-6
 
 
 def sparse_codes(atoms: Floats, queries: Floats, variant: str, penalty: float) -> Floats:
     """The coefficients t of each query, as queries x atoms."""
-    slopes = (np.sign(queries) if variant == "l1_error" else queries) @ atoms.T
-    mus = penalty * (slopes if variant == "nonnegative" else np.abs(slopes)).max(axis=1)
-    codes = np.zeros_like(slopes)
-    solvable = np.flatnonzero(mus > 0)
-    if variant == "l1_error":
-        constraints = _signed_parts(atoms)
-        for row in solvable:
-            codes[row] = _least_absolute_code(constraints, queries[row], mus[row])
-        return codes
-
-    design = np.asfortranarray(atoms.T)
-    use_gram = len(queries) > 1 and len(atoms) <= _MAX_GRAM_ATOMS
-    gram = atoms @ atoms.T if use_gram else False
-    # Checking the same parameters for every query would take as long as solving.
-    with config_context(skip_parameter_validation=True):
-        for row in solvable:
-            _, path, _ = enet_path(
-                design,
-                np.ascontiguousarray(queries[row]),
-                l1_ratio=1.0,
-                alphas=[mus[row] / len(design)],  # scikit-learn averages the loss over features
-                precompute=gram,
-                Xy=slopes[row] if use_gram else None,
-                positive=variant == "nonnegative",
-                check_input=False,
-                tol=1e-5,
-                max_iter=100_000,
-            )
-            codes[row] = path[:, 0]
+    if variant == "nonnegative":
+        return _nonnegative_codes(atoms, queries, penalty)
+    if variant == "lasso":
+        parts = _nonnegative_codes(np.vstack([atoms, -atoms]), queries, penalty)
+        return parts[:, : len(atoms)] - parts[:, len(atoms) :]
+    mus = penalty * np.abs(np.sign(queries) @ atoms.T).max(axis=1)
+    codes = np.zeros((len(queries), len(atoms)))
+    constraints = _signed_parts(atoms)
+    for row in np.flatnonzero(mus > 0):
+        codes[row] = _least_absolute_code(constraints, queries[row], mus[row])
     return codes
+
+
+def _nonnegative_codes(atoms: Floats, queries: Floats, penalty: float) -> Floats:
+    """Solve on a few atoms, then add those that break the optimality conditions, until none does.
+
+    Coordinate descent would do without the rounds, but crawls when instances are nearly alike.
+    """
+    slopes = queries @ atoms.T
+    mus = penalty * slopes.max(axis=1)
+    codes = np.zeros_like(slopes)
+    tried = np.zeros(codes.shape, dtype=bool)
+    rows = np.flatnonzero(mus > 0)
+    current = slopes[rows]
+    while len(rows):
+        excess = np.where(tried[rows], 0, current / mus[rows, None] - 1)
+        is_open = excess.max(axis=1) > _TOLERANCE
+        rows = rows[is_open]
+        for row, excesses in zip(rows, excess[is_open], strict=True):
+            worst = np.argsort(-excesses)[: max(_ATOMS_A_ROUND, tried[row].sum() // 2)]
+            tried[row, worst[excesses[worst] > 0]] = True
+            some = tried[row]
+            codes[row, some] = _small_nonnegative_code(atoms[some], slopes[row, some] - mus[row])
+        current = (queries[rows] - sparse.csr_array(codes[rows]) @ atoms) @ atoms.T
+    return codes
+
+
+def _small_nonnegative_code(atoms: Floats, gains: Floats) -> Floats:
+    """Minimise |D t|^2 / 2 - gains . t over t >= 0.
+
+    Its dual is a least-distance problem, which is one non-negative least squares (Lawson and
+    Hanson's reduction). That holds for dependent atoms too.
+    """
+    gram = atoms @ atoms.T
+    size, gain = gram.diagonal().max(), gains.max()
+    root = np.linalg.cholesky(gram / size + 1e-12 * np.eye(len(gram))).T
+    target = np.zeros(len(gram) + 1)
+    target[-1] = 1
+    weights, _ = nnls(np.vstack([root, gains / gain]), target, maxiter=100 * len(gram))
+    return weights / (1 - weights @ gains / gain) * gain / size
 
 
 def _signed_parts(atoms: Floats) -> sparse.csc_array:

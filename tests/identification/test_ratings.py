@@ -46,9 +46,9 @@ def test_blanks_are_no_among_ticks_and_unknown_among_answers(caplog):
 
 
 def test_a_misspelt_label_is_pointed_out(caplog):
-    ratings = read_ratings([table(np.eye(3)), table(np.eye(3), features=["flys", *FEATURES[1:]])])
+    ratings = read_ratings([table(np.eye(3)), table(np.eye(3), features=["fliess", *FEATURES[1:]])])
     assert np.isnan(ratings.values[1, :, ratings.features.index("flies")]).all()
-    assert "Is 'flies' meant to be 'flys'?" in caplog.text
+    assert "Is 'flies' meant to be 'fliess'?" in caplog.text
 
 
 def test_a_copied_table_is_pointed_out(caplog):

@@ -9,11 +9,11 @@ from pyro_vice.identification.solvers import VARIANTS, sparse_codes
 
 @st.composite
 def problems(draw):
-    """Weighted yes/no atoms and queries; one query skips the Gram matrix, two use it."""
+    """Weighted yes/no atoms and queries, often with more atoms than features."""
     random = np.random.default_rng(draw(st.integers(0, 10_000)))
     features = draw(st.integers(2, 30))
     weights = random.uniform(0.1, 1, features)
-    atoms = (random.random((draw(st.integers(1, 20)), features)) < 0.4) * weights
+    atoms = (random.random((draw(st.integers(1, 50)), features)) < 0.4) * weights
     queries = (random.random((draw(st.integers(1, 2)), features)) < 0.4) * weights
     atoms[0, 0] = queries[:, 0] = weights[0]
     return atoms, queries, draw(st.sampled_from([0.02, 0.3, 0.7]))
@@ -27,8 +27,8 @@ def test_the_lassos_meet_the_karush_kuhn_tucker_conditions(variant, problem):
         mu = penalty * (atoms @ query).max()
         slopes = atoms @ (query - code @ atoms) / mu
         assert code.any()
-        assert slopes[code != 0] == pytest.approx(np.sign(code[code != 0]), abs=0.01)
-        assert (np.abs(slopes) if variant == "lasso" else slopes).max() <= 1.01
+        assert slopes[code != 0] == pytest.approx(np.sign(code[code != 0]), abs=1e-5)
+        assert (np.abs(slopes) if variant == "lasso" else slopes).max() <= 1 + 1e-5
         assert variant == "lasso" or code.min() >= 0
 
 
