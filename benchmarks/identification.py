@@ -2,13 +2,14 @@
 
     python benchmarks/identification.py [PART ...]
 
-The data folder is PYRO_VICE_DATA (default ../shared/data). `l1` takes most of the time.
+The data folder is PYRO_VICE_DATA (default ../shared/data). `l1` is the slowest part.
 """
 
 import argparse
 import os
 import sys
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -231,6 +232,7 @@ def main() -> None:
     if not (files := sorted(LEUVEN.glob("*_rater*.csv"))):
         sys.exit(f"No rater tables in {LEUVEN}. Set PYRO_VICE_DATA to the folder above leuven/.")
     ratings = read_ratings(files)
+    warnings.filterwarnings("ignore", "The number of unique classes")
     with threadpool_limits(1):
         for name in chosen:
             table = PARTS[name](ratings).to_string(float_format="{:.1f}".format, na_rep="")

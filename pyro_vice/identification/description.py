@@ -24,9 +24,9 @@ def rank_concepts(
 ) -> pd.DataFrame:
     """Every `concept` with its `probability`, best first, and the raters who agree on each feature.
 
-    Features that are not listed are unknown, not absent. A few features are too few to fit a sparse
-    code to, so this multiplies their category validities, smoothed towards each feature's base
-    rate. Concepts that were rated on none of the features are left out.
+    Features that are not listed are unknown, not absent, so only the listed ones count: their
+    category validities, smoothed towards each feature's base rate, are multiplied. Concepts that
+    were rated on none of the features are left out.
     """
     present, absent = _positions(has, ratings.features), _positions(lacks, ratings.features)
     if both := [ratings.features[feature] for feature in present if feature in absent]:
