@@ -161,8 +161,11 @@ def _answer(text: str) -> float:
         return float(text in _YES)
     if text in _UNKNOWN:
         return np.nan
-    whole, _, fraction = text.replace(",", ".").partition(".")
-    return float(whole) if whole in ("0", "1") and not fraction.strip("0") else _OTHER
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return _OTHER
+    return number if number in (0, 1) else _OTHER
 
 
 def _resolve_blanks(values: Floats, name: str) -> None:

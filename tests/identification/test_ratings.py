@@ -18,7 +18,9 @@ def table(cells, words=WORDS, features=FEATURES):
 
 @given(
     arrays(bool, (3, 3)).filter(np.any),
-    st.sampled_from([("1", "0"), ("Yes", "no"), ("TRUE", "FALSE"), (True, False), ("1,0", "0.00")]),
+    st.sampled_from(
+        [("1", "0"), ("Yes", "no"), ("TRUE", "FALSE"), (True, False), ("1,0", "0E+00")]
+    ),
     st.permutations(WORDS),
     st.permutations(FEATURES),
 )
