@@ -1,1 +1,66 @@
 """Sparse, interpretable concept embeddings from triplet judgments."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from pyro_vice._version import __version__
+from pyro_vice.errors import FitError, InputError, NoDimensionsError, RunFolderError, ViceError
+
+if TYPE_CHECKING:
+    from pyro_vice.api import fit_embedding, learning_curve, tune_prior
+    from pyro_vice.data.reading import read_triplets
+    from pyro_vice.data.simulation import simulate_choices
+    from pyro_vice.data.triplets import Triplets
+    from pyro_vice.runs.export import export_run
+    from pyro_vice.runs.run import Run
+    from pyro_vice.runs.storage import load_run
+    from pyro_vice.settings import Settings
+    from pyro_vice.study.comparison import compare_runs
+    from pyro_vice.study.placement import place_items
+
+__all__ = [
+    "FitError",
+    "InputError",
+    "NoDimensionsError",
+    "Run",
+    "RunFolderError",
+    "Settings",
+    "Triplets",
+    "ViceError",
+    "__version__",
+    "compare_runs",
+    "export_run",
+    "fit_embedding",
+    "learning_curve",
+    "load_run",
+    "place_items",
+    "read_triplets",
+    "simulate_choices",
+    "tune_prior",
+]
+
+# Imported on first use, so that reading a file or a run does not wait for torch.
+_HOMES = {
+    "Run": "runs.run",
+    "Settings": "settings",
+    "Triplets": "data.triplets",
+    "compare_runs": "study.comparison",
+    "export_run": "runs.export",
+    "fit_embedding": "api",
+    "learning_curve": "api",
+    "load_run": "runs.storage",
+    "place_items": "study.placement",
+    "read_triplets": "data.reading",
+    "simulate_choices": "data.simulation",
+    "tune_prior": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

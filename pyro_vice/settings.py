@@ -10,7 +10,7 @@ from pyro_vice.limits import MAX_DIMENSIONS, MAX_WEIGHTS
 
 __all__ = ["Settings"]
 
-SPIKE, SLAB, PI = 0.125, 0.7, 0.5
+SPIKE, SLAB, PI = 0.15, 1.0, 0.5
 PRIORS = ("spike-and-slab", "laplace-spike-and-slab", "laplace", "normal")
 GUIDES = ("mean-field", "point", "low-rank")
 PRUNINGS = ("evidence", "clusters", "threshold", "magnitude", "none")
@@ -35,7 +35,7 @@ class Settings:
     prior: str = _setting(str, "the prior on the weights (default: spike-and-slab)", None, PRIORS)
     guide: str = _setting(str, "the posterior's family (default: mean-field)", None, GUIDES)
     spike: float = _setting(float, f"the spike's scale (default: {SPIKE})")
-    slab: float = _setting(float, f"the slab's scale (default: {SLAB}; paper: 1)")
+    slab: float = _setting(float, f"the slab's scale (default: {SLAB})")
     pi: float = _setting(float, f"the spike's probability (default: {PI}; paper: 0.4)")
     scale: float = _setting(float, "the scale of a laplace (default: 0.25) or normal (0.5) prior")
     l1: float = _setting(float, "SPoSE's lambda (default: 5.75)")

@@ -11,7 +11,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.guides.sites import latent_sites
 from pyro_vice.models.model import ViceModel
 
-START_SPREAD = 0.1
+START_SPREAD = 0.3  # wide enough that some weights begin in the slab; from less, dimensions die
 START_LOG_SCALE = -3.0
 
 

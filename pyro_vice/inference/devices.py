@@ -1,6 +1,7 @@
 """Where a fit runs, and the isolation that it runs in."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,8 @@ import torch
 
 from pyro_vice.errors import InputError
 from pyro_vice.threads import cores_to_kernel
+
+_PYRO_IN_USE = threading.RLock()  # its handler stack is global, so threads take turns
 
 
 def choose_device(name: str, job: int = 0) -> torch.device:
@@ -33,6 +36,7 @@ def choose_device(name: str, job: int = 0) -> torch.device:
 def isolated(device: torch.device, threads: int | None = None) -> Iterator[None]:
     """Leave the caller's random state and Pyro's parameter store as they were."""
     with (
+        _PYRO_IN_USE,
         torch.random.fork_rng([device] if device.type == "cuda" else []),
         pyro.get_param_store().scope(),
         pyro.validation_enabled(False),
@@ -41,10 +45,10 @@ def isolated(device: torch.device, threads: int | None = None) -> Iterator[None]
         yield
 
 
-def reseed(device: torch.device, seed: int, step: int) -> None:
-    """Make the draws from here on a function of the seed and the step."""
+def reseed(device: torch.device, seed: int, step: int, stream: int = 0) -> None:
+    """Make the draws from here on a function of the seed, the step and the stream."""
     # The CPU generator reads only 32 bits.
-    state = int(np.random.SeedSequence([seed, step]).generate_state(1)[0])
+    state = int(np.random.SeedSequence([seed, step, stream]).generate_state(1)[0])
     torch.default_generator.manual_seed(state)
     if device.type == "cuda":
         torch.cuda.init()

@@ -35,7 +35,7 @@ def fit_once(
     settings = settings.resolve(len(train.items), len(train))
     device = choose_device(settings.device, job)
     with isolated(device, threads):
-        reseed(device, settings.seed + 2, 0)
+        reseed(device, settings.seed, 0, stream=1)
         model = assembly.build_model(problem, settings, device)
         factory = assembly.guide_factory(problem, settings)
         guide = assembly.searching_guide(model, factory, settings)
@@ -48,7 +48,7 @@ def fit_once(
         if schedule.position.stage == "refit":
             schedule.refit(schedule.span)
         if schedule.position.stage != "empty" and not assembly.has_columns(factory):
-            reseed(device, settings.seed + 2, trainer.step)
+            reseed(device, settings.seed, trainer.step, stream=1)
             trainer.use_guide(assembly.final_guide(trainer.model, factory, guide))
             schedule.begin("final guide")
             schedule.refit(max(600, 3 * schedule.span), share=0.2)

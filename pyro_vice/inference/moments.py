@@ -19,7 +19,7 @@ STORED_VALUES = 4_000_000  # how much of a correlated guide's draws a run keeps
 def weight_moments(trainer: Trainer, rough: bool = False) -> tuple[Floats, Floats, Floats | None]:
     """Loc, scale and, for a guide that may correlate the weights, draws."""
     model, guide = trainer.model, trainer.guide
-    reseed(trainer.device, trainer.seed + 1, trainer.step)
+    reseed(trainer.device, trainer.seed, trainer.step, stream=2)
     stored = None
     if isinstance(guide, ColumnGuide):
         loc = poutine.condition(model.prior, guide.median())(model.n_items, model.dimensions)

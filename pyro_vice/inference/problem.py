@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class Problem:
     def trained_on(self, train: Triplets) -> "Problem":
         return replace(self, split=Split(train, self.split.validation))
 
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of all the data."""
         parts = [self.split.train.fingerprint(), self.split.validation.fingerprint(), self.names]

@@ -91,6 +91,11 @@ class Schedule:
             return min(max(step + self.span, 5 * self.span), self.limit) + 2 * self.span
         return max(step, self.position.began + self.span * (1 if stage == "refit" else 2))
 
+    @property
+    def can_save(self) -> bool:
+        """Not during a foreign guide's refit, which a resumed fit repeats."""
+        return self.position.stage != "final guide"
+
     def state(self) -> Arrays:
         extra = {"archive": self.archive, "position": as_text(asdict(self.position))}
         return self.trainer.state() | extra

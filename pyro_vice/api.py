@@ -1,0 +1,101 @@
+"""The functions that fit: from judgments, in any form, to a result."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from pyro_vice.runs.run import Run
+from pyro_vice.study.analysis import analyse
+from pyro_vice.study.curve import FRACTIONS, curve_fits, summarise_curve, unseen_test
+from pyro_vice.study.jobs import Runner
+from pyro_vice.study.preparation import prepare
+from pyro_vice.study.tuning import tune
+
+log = logging.getLogger(__name__)
+
+
+def fit_embedding(
+    judgments: Any,
+    validation: Any = None,
+    *,
+    seeds: int = 1,
+    halves: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Run:
+    """Fit, prune and score an embedding.
+
+    Args:
+        judgments: `Triplets`, or anything that `read_triplets` takes.
+        validation: Held-out judgments. By default a tenth of the distinct triplets.
+        seeds: Fit this many models; the result is their median, with their agreement.
+        halves: "participants" or "trials": also fit two halves, for split-half reliability.
+        jobs, scheduler: The number of local processes, or a Dask scheduler's address.
+        progress: Show a progress bar, on a terminal.
+        task, items: As in `read_triplets`. Its other keywords go in `reading={...}`.
+        prior: A name, a Pyro distribution or a `Prior`.
+        guide: A name, or what makes a guide from a model, such as `AutoNormal`.
+        hypothesis, features: Tables about the items that inform the prior.
+        **options: Any field of `Settings`.
+
+    Raises:
+        NoDimensionsError: if the data support no dimension.
+    """
+    study = prepare(judgments, validation, **options)
+    return _warned(analyse(study, Runner(jobs, scheduler, progress), seeds, halves))
+
+
+def tune_prior(
+    judgments: Any,
+    validation: Any = None,
+    *,
+    grid: Mapping[str, Sequence[float]] | None = None,
+    search: str = "quick",
+    seeds: int = 1,
+    halves: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Run:
+    """As `fit_embedding`, at the best point of `grid` (default: the paper's).
+
+    `search` is "quick" or "full". Every fit's score is in `summary["tuning"]["fits"]`.
+    """
+    study = prepare(judgments, validation, **options)
+    return _warned(tune(study, Runner(jobs, scheduler, progress), grid, search, seeds, halves))
+
+
+def learning_curve(
+    judgments: Any,
+    validation: Any = None,
+    *,
+    test: Any = None,
+    fractions: Sequence[float] = FRACTIONS,
+    subsets: int = 3,
+    seeds: int = 2,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> pd.DataFrame:
+    """VICE's and SPoSE's scores, with 95% intervals, on disjoint `fractions` of the judgments.
+
+    They are scored on `test`, or else on the tuning half of the validation data.
+    """
+    study, runner = prepare(judgments, validation, **options), Runner(jobs, scheduler, progress)
+    judged = unseen_test(study, test, options.get("reading") or {})
+    fits = curve_fits(study, runner, judged, fractions, subsets, seeds)
+    for warning in (*study.warnings, *runner.failures):
+        log.warning(warning)
+    return summarise_curve(fits)
+
+
+def _warned(run: Run) -> Run:
+    for warning in run.summary["warnings"]:
+        log.warning(warning)
+    return run

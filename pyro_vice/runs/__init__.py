@@ -1,0 +1,1 @@
+"""A finished analysis, and its folder on disk."""

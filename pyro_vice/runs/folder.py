@@ -1,0 +1,186 @@
+"""An output folder: one writer at a time, checkpoints, and results that appear whole."""
+
+import json
+import os
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+
+from pyro_vice.atomic import PARTIAL_PREFIX, atomic_path
+from pyro_vice.errors import RunFolderError
+
+SUMMARY = "summary.json"  # written last, so it marks a finished result
+NAMES = "dimension_names.csv"
+CHECKPOINTS = ".checkpoints"
+# Only these are ever replaced or removed.
+OWN_FILES = (
+    *(SUMMARY, "labels.json", "embedding.csv", "pruned_params.npz", "params.npz", "history.csv"),
+    *("data.npz", "seeds.npz", "consensus.csv", "reproducibility.csv", "tuning.csv"),
+    *("report.html", "curve.csv", "curve_fits.csv", "curve.png", "curve.pdf"),
+)
+DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
+
+
+class OutputFolder:
+    """A folder that this process has locked. Make one with `claim`."""
+
+    def __init__(self, path: Path, resume: bool, overwrite: bool) -> None:
+        self.path, self.resume, self.overwrite = path, resume, overwrite
+        self.checkpoints = path / CHECKPOINTS
+        self._plan = self.checkpoints / "plan.json"
+
+    def begin(self, plan: dict[str, Any]) -> bool:
+        """Start work on `plan`, or take it up again. False if it is already finished."""
+        plan = json.loads(json.dumps(plan))
+        if self.resume and self._plan.exists():
+            self._check_same(read_json(self._plan), plan)
+        elif self.resume and (self.path / SUMMARY).exists() and not self.overwrite:
+            self._check_same(read_json(self.path / SUMMARY).get("plan", {}), plan)
+            return False
+        else:
+            with _writing(self.path):
+                shutil.rmtree(self.checkpoints, ignore_errors=True)
+                self.checkpoints.mkdir()
+            write_json(self._plan, plan)
+        return True
+
+    def publish(self, write: Callable[[Path], None]) -> None:
+        """Let `write` fill a scratch folder; the old result goes only when the new one is whole."""
+        staging = self.path / f"{PARTIAL_PREFIX}result"
+        with _writing(self.path):
+            shutil.rmtree(staging, ignore_errors=True)
+            staging.mkdir()
+            try:
+                write(staging)
+                if (self.path / SUMMARY).exists() and (self.path / NAMES).exists():
+                    self._set_names_aside()
+                for name in OWN_FILES:
+                    (self.path / name).unlink(missing_ok=True)
+                for file in sorted(staging.iterdir(), key=lambda file: file.name == SUMMARY):
+                    if file.name == NAMES and (self.path / NAMES).exists():
+                        self._set_names_aside()
+                    file.replace(self.path / file.name)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+
+    def discard_checkpoints(self) -> None:
+        shutil.rmtree(self.checkpoints, ignore_errors=True)
+
+    def _set_names_aside(self) -> None:
+        """They named the old dimensions, and would mislabel the new ones."""
+        number = 1
+        while (old := self.path / f"dimension_names.old{number}.csv").exists():
+            number += 1
+        (self.path / NAMES).rename(old)
+
+    def _check_free(self) -> None:
+        if self.overwrite or (self.resume and self._plan.exists()):
+            return
+        if (self.path / SUMMARY).exists():
+            if not self.resume:
+                raise RunFolderError(
+                    f"{self.path} holds a finished run. Choose another --out, or add --overwrite."
+                )
+        elif any(self.checkpoints.glob("*.npz")):
+            raise RunFolderError(
+                f"{self.path} holds an unfinished run. Add --resume to continue it, or "
+                "--overwrite to start again."
+            )
+        elif taken := [name for name in OWN_FILES if (self.path / name).exists()]:
+            raise RunFolderError(
+                f"{self.path / taken[0]} would be replaced. Choose another --out, or add "
+                "--overwrite."
+            )
+
+    def _check_same(self, before: dict[str, Any], now: dict[str, Any]) -> None:
+        changes = [
+            "the data differ" if key == "data" else f"{key} was {before.get(key)}, not {now.get(key)}"
+            for key in dict.fromkeys([*now, *before])
+            if before.get(key) != now.get(key)
+        ]
+        if changes:
+            raise RunFolderError(
+                f"Cannot resume {self.path}: {'; '.join(changes[:4])}. Repeat the first command, "
+                "or start again with --overwrite instead of --resume."
+            )
+
+
+@contextmanager
+def claim(
+    path: str | os.PathLike[str], resume: bool = False, overwrite: bool = False
+) -> Iterator[OutputFolder]:
+    """Create and lock a folder, or say at once why it cannot take a result."""
+    folder = OutputFolder(Path(path), resume, overwrite)
+    # The system releases this lock when the process dies, however it dies.
+    lock = FileLock(folder.path / ".lock", timeout=0)
+    with _writing(folder.path):
+        folder.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise RunFolderError(
+                f"Another process is writing to {folder.path}. Wait, or choose another --out."
+            ) from None
+    try:
+        folder._check_free()
+        yield folder
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunFolderError(
+            f"Cannot write to {path}: {error.strerror or error}. It must be a folder that you "
+            "may write to, on a disk with free space."
+        ) from error
+
+
+def write_json(path: Path, content: Any) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    with atomic_path(path) as partial:
+        np.savez(partial, **{name: value for name, value in arrays.items() if value is not None})
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path):
+        content = json.loads(path.read_text(encoding="utf-8"))
+        if not isinstance(content, dict):
+            raise ValueError("it is not a JSON object")
+        return content
+
+
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    with reading(path), path.open("rb") as file:
+        if not zipfile.is_zipfile(file):
+            raise ValueError("it is not a whole .npz archive")
+        file.seek(0)
+        return dict(np.load(file, allow_pickle=False))
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a damaged file raises into one message."""
+    try:
+        yield
+    except (*DAMAGE, TypeError, IndexError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise RunFolderError(
+            f"{path} is missing or damaged ({getattr(error, 'strerror', None) or cause}). "
+            "Restore it from a copy, or fit again with --overwrite."
+        ) from error

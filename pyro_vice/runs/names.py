@@ -1,0 +1,33 @@
+"""The small file in which a user names dimensions: a header, then `dimension,name` rows."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from pyro_vice.data.phrases import quoted
+from pyro_vice.data.spreadsheet import write_csv
+from pyro_vice.data.tables import read_labelled_table
+from pyro_vice.errors import InputError
+
+
+def read_names(path: str | os.PathLike[str], dimensions: Sequence[str]) -> dict[str, str]:
+    """The names that are filled in."""
+    table = read_labelled_table(path)
+    if [column.lower() for column in table.columns] != ["name"]:
+        raise InputError(f"{path} must start with the header line: dimension,name")
+    if unknown := [label for label in table.index if label not in dimensions]:
+        raise InputError(
+            f"{path} names {quoted(unknown)}, but the run's dimensions are {quoted(dimensions)}. "
+            "Mend its first column."
+        )
+    names = {str(label): name for label, name in table.iloc[:, 0].items() if name}
+    final = Counter(names.get(label, label) for label in dimensions)
+    if repeated := [name for name, count in final.items() if count > 1]:
+        raise InputError(f"{path} gives two dimensions the name {quoted(repeated)}. Change one.")
+    return names
+
+
+def write_names(names: dict[str, str], path: str | os.PathLike[str]) -> None:
+    write_csv(pd.DataFrame({"dimension": list(names), "name": list(names.values())}), path)

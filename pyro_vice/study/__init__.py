@@ -1,0 +1,1 @@
+"""Analyses made of several fits: seeds, tuning, learning curves, comparisons."""

@@ -1,0 +1,86 @@
+"""How far several fits agree on their dimensions."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from pyro_vice.posterior.frozen import Floats, Posterior, numbered
+from pyro_vice.posterior.pruning import by_importance
+
+REPRODUCIBLE = 0.8  # the paper's threshold on r
+SAME_DIMENSION = 0.7  # the least r at which a dimension joins one of the consensus
+
+
+def correlations(first: Floats, second: Floats) -> Floats:
+    """Pearson r between each column of `first` and each of `second`; 0 for a constant column."""
+
+    def standard(columns: Floats) -> Floats:
+        centred = columns - columns.mean(0, dtype=float)
+        return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
+
+    return standard(first).T @ standard(second)
+
+
+def reproducibility(embeddings: Sequence[Floats]) -> list[Floats]:
+    """For each dimension of each embedding, its best r in each other embedding, averaged."""
+    return [
+        np.mean(
+            [
+                correlations(own, other).max(1, initial=0)
+                for index, other in enumerate(embeddings)
+                if index != position
+            ],
+            axis=0,
+        )
+        for position, own in enumerate(embeddings)
+    ]
+
+
+def split_half_reliability(embedding: Floats, first: Floats, second: Floats) -> Floats:
+    """For each dimension, r between its best matches in two fits that share no data."""
+    if not (first.shape[1] and second.shape[1]):
+        return np.zeros(embedding.shape[1])
+    matches = (correlations(embedding, half).argmax(1) for half in (first, second))
+    return correlations(first, second)[tuple(matches)]
+
+
+def consensus(posteriors: Sequence[Posterior]) -> Posterior | None:
+    """The mean of each group of matched dimensions that more than half of the fits have."""
+    from scipy.optimize import linear_sum_assignment
+
+    centres = posteriors[0].embedding
+    for _ in range(3):  # later passes match against means, which no single seed biases
+        groups: list[list[tuple[Posterior, int]]] = [[] for _ in centres.T]
+        for posterior in posteriors:
+            r = correlations(posterior.embedding, centres)
+            pairs = zip(*linear_sum_assignment(r * (r > SAME_DIMENSION), maximize=True), strict=True)
+            matched = {own: group for own, group in pairs if r[own, group] > SAME_DIMENSION}
+            for column, values in enumerate(posterior.embedding.T):
+                if column not in matched:
+                    matched[column] = len(groups)
+                    groups.append([])
+                    centres = np.column_stack([centres, values])
+                groups[matched[column]].append((posterior, column))
+        groups = [group for group in groups if len(group) > min(1, len(posteriors) // 2)]
+        if not groups:
+            return None
+        centres = np.column_stack([np.mean([p.embedding[:, c] for p, c in g], 0) for g in groups])
+    groups = [group for group in groups if 2 * len(group) > len(posteriors)]
+    if not groups:
+        return None
+    locs = [np.array([p.loc[:, column] for p, column in group]) for group in groups]
+    scales = [np.array([p.scale[:, column] for p, column in group]) for group in groups]
+    loc = np.column_stack([each.mean(0) for each in locs])
+    spreads = zip(locs, scales, strict=True)
+    scale = np.column_stack([np.sqrt(each.var(0) + (own**2).mean(0)) for each, own in spreads])
+    items, task = posteriors[0].items, posteriors[0].task
+    order = by_importance(Posterior(loc, scale, items, task))
+    names = numbered(len(order), [_given_name(groups[column]) for column in order])
+    return Posterior(loc[:, order], scale[:, order], items, task, names)
+
+
+def _given_name(group: list[tuple[Posterior, int]]) -> str | None:
+    """The hypothesis's name for a group, if most of its members carry it."""
+    names = Counter(p.dimensions[c] for p, c in group if p.dimensions[c] != f"dim_{c + 1}")
+    return next((name for name, count in names.items() if 2 * count > len(group)), None)

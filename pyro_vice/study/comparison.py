@@ -1,0 +1,114 @@
+"""Paired comparisons of runs on held-out judgments."""
+
+import itertools
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from pyro_vice.data.triplets import Triplets
+from pyro_vice.errors import InputError
+from pyro_vice.posterior.frozen import Floats
+from pyro_vice.posterior.prediction import choice_probabilities
+from pyro_vice.posterior.scores import correct_counts, divergences
+from pyro_vice.runs.run import Run
+
+log = logging.getLogger(__name__)
+
+# The t-test treats two fits as fixed. Two seeds of one model can differ by this many nats.
+SEED_NOISE = 0.003
+COLUMNS = ("first", "second", "measure", "first_mean", "second_mean", "difference", "se", "t", "p")
+
+
+def compare_runs(
+    runs: Mapping[str, Run], test: Any = None, *, average: bool = False, **reading: Any
+) -> pd.DataFrame:
+    """Differences, first less second, between each two runs, with a paired two-sided t-test.
+
+    The unit is the distinct triplet. Triplets that any run was trained on are set aside; their
+    judgments are counted in `attrs["set_aside"]`. Without `test`, the runs must share their
+    validation data, whose tuning half is used. `preferred` names the better run where p < 0.05
+    and, for the log score, the difference is more than seeds alone would give.
+    """
+    if len(runs) < 2:
+        raise InputError("Name two different runs or more to compare.")
+    first = next(iter(runs.values()))
+    if any(run.task != first.task for run in runs.values()):
+        raise InputError("These runs were fitted to different tasks, so they cannot be compared.")
+    judged = _shared_validation(runs) if test is None else first.read(test, **reading)
+    set_aside = dict(judged.reading.set_aside)
+    for name, run in runs.items():
+        if run.split is None:
+            log.warning(f"{name} does not record its training rows, so they cannot be set aside.")
+        known = np.isin(judged.items, run.items)[judged.indices].all(1)
+        if not known.all() and reading.get("unknown") != "skip":
+            raise InputError(
+                f"{name} lacks items that the test data show. Check that the runs label their "
+                "items alike, or add --unknown skip to set such rows aside."
+            )
+        judged = _without(judged, ~known, f"item unknown to {name}", set_aside)
+        judged = _without(judged, run.seen(_onto(run, judged)), f"{name} was trained on it", set_aside)
+    questions, counts, _ = judged.distinct
+    if len(questions) < 2:
+        reasons = ", ".join(f"{count:,} because {why}" for why, count in set_aside.items())
+        raise InputError(
+            f"Fewer than 2 test triplets are left (set aside: {reasons or 'none'}). Compare on "
+            "triplets that no run was trained on."
+        )
+    asked = Triplets(questions, judged.items, judged.task)
+    measures = {
+        name: _measures(counts, choice_probabilities(run.models(average), _onto(run, asked).indices, 4 * run.draws))
+        for name, run in runs.items()
+    }
+    table = pd.DataFrame(
+        _test(a, b, measure, measures[a][measure], measures[b][measure])
+        for a, b in itertools.combinations(runs, 2)
+        for measure in measures[a]
+    )
+    table.attrs = {"set_aside": set_aside, "judgments": len(judged)}
+    return table
+
+
+def _shared_validation(runs: Mapping[str, Run]) -> Triplets:
+    splits = [run.split for run in runs.values() if run.split is not None]
+    if len(splits) < len(runs) or len({split.validation.fingerprint() for split in splits}) > 1:
+        raise InputError("These runs do not share their validation data. Give --test FILE.")
+    return splits[0].tuning
+
+
+def _without(triplets: Triplets, rows: np.ndarray, why: str, tally: dict[str, int]) -> Triplets:
+    if rows.any():
+        tally[why] = int(rows.sum())
+    return triplets[~rows]
+
+
+def _onto(run: Run, triplets: Triplets) -> Triplets:
+    positions = pd.Index(run.items).get_indexer(pd.Index(triplets.items))
+    return replace(triplets, indices=positions[triplets.indices], items=run.items)
+
+
+def _measures(counts: np.ndarray, probabilities: Floats) -> dict[str, Floats]:
+    total = counts.sum(1)
+    measures = {
+        "log_score": (counts * np.log(probabilities)).sum(1) / total,
+        "accuracy": correct_counts(counts, probabilities) / total,
+    }
+    if (total > 1).sum() > 1:
+        measures["kl"] = divergences(counts, probabilities)[total > 1]
+    return measures
+
+
+def _test(a: str, b: str, measure: str, first: Floats, second: Floats) -> dict[str, Any]:
+    differences = first - second
+    mean, error = differences.mean(), differences.std(ddof=1) / len(differences) ** 0.5
+    t = mean / error if error else np.sign(mean) * np.inf if mean else 0.0
+    p = 2 * stdtr(len(differences) - 1, -abs(t))
+    clear = p < 0.05 and (measure == "accuracy" or abs(mean) > SEED_NOISE)
+    better = a if (mean > 0) != (measure == "kl") else b
+    values = a, b, measure, first.mean(), second.mean(), mean, error, t, p
+    row = dict(zip(COLUMNS, values, strict=True))
+    return row | {"triplets": len(differences), "preferred": better if clear else ""}

@@ -1,0 +1,105 @@
+"""How performance grows with the data: the paper's Figure 3."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from pyro_vice.data.triplets import Triplets, count_options
+from pyro_vice.errors import InputError
+from pyro_vice.inference.problem import Fit, Problem
+from pyro_vice.posterior.scores import score, score_probabilities
+from pyro_vice.settings import Settings
+from pyro_vice.study.jobs import Job, Runner
+from pyro_vice.study.preparation import Study, read_like
+
+FRACTIONS = (0.05, 0.1, 0.2, 0.5, 1.0)
+MEASURES = ("accuracy", "cross_entropy", "kl", "dimensions")
+
+
+def unseen_test(study: Study, test: Any, reading: dict[str, Any]) -> Triplets:
+    """The judgments to score on, without triplets that occur in training."""
+    if test is None:
+        return study.problem.split.tuning
+    judged = read_like(study.triplets, test, reading)
+    seen = np.isin(judged.question_keys(), study.problem.split.train.question_keys())
+    if seen.all():
+        raise InputError("Every test triplet occurs in the training data. Give held-out ones.")
+    if dropped := seen.sum() + sum(judged.reading.set_aside.values()):
+        study.warnings.append(
+            f"{dropped:,} test rows were set aside, {seen.sum():,} of them because their triplet "
+            "occurs in training."
+        )
+    return judged[~seen]
+
+
+def curve_fits(
+    study: Study,
+    runner: Runner,
+    test: Triplets,
+    fractions: Sequence[float] = FRACTIONS,
+    subsets: int = 3,
+    seeds: int = 2,
+) -> pd.DataFrame:
+    """A row for each fit of VICE and SPoSE to disjoint subsets of the training rows."""
+    train = study.problem.split.train
+    if not all(0 < share <= 1 and share * len(train) >= 1 for share in fractions):
+        raise InputError("Each of --fractions must be at most 1, and leave a trial to train on.")
+    if subsets < 1 or seeds < 1:
+        raise InputError("--subsets and --seeds must be 1 or more.")
+    order = np.random.default_rng(study.settings.split_seed).permutation(len(train))
+    plan: list[tuple[dict[str, Any], Job]] = []
+    for share in sorted(set(fractions)):
+        size = int(share * len(train))
+        for subset in range(min(subsets, len(train) // size)):
+            part = study.problem.trained_on(train[np.sort(order[subset * size :][:size])])
+            for method, problem, settings in _methods(part, study.settings):
+                for seed in range(settings.seed, settings.seed + seeds):
+                    row = {"method": method, "rows": size, "subset": subset, "seed": seed}
+                    label = f"{method} on subset {subset} of {size:,} rows, seed {seed}"
+                    plan.append((row, Job(problem, replace(settings, seed=seed), label)))
+    fits = runner.run([job for _, job in plan])
+    draws = study.resolved().draws
+    return pd.DataFrame(
+        row | _measure(fit, test, draws)
+        for (row, _), fit in zip(plan, fits, strict=True)
+        if fit is not None
+    )
+
+
+def _methods(problem: Problem, settings: Settings) -> list[tuple[str, Problem, Settings]]:
+    if settings.method == "spose":
+        return [("SPoSE", problem, settings)]
+    unset: dict[str, Any] = dict.fromkeys(("prior", "guide", "spike", "slab", "pi", "scale", "pruning"))
+    baseline = replace(settings, method="spose", **unset)
+    return [("VICE", problem, settings), ("SPoSE", Problem(problem.split), baseline)]
+
+
+def _measure(fit: Fit, test: Triplets, draws: int) -> dict[str, Any]:
+    if fit.kept:
+        scores = score(fit.posterior, test, draws)
+    else:  # with no dimension, a model guesses
+        options = count_options(test.task)
+        scores = score_probabilities(test, np.full(test.distinct.counts.shape, 1 / options))
+        scores = replace(scores, accuracy=scores.chance)
+    values = scores.accuracy, scores.cross_entropy, scores.kl or math.nan, len(fit.kept)
+    return dict(zip(MEASURES, values, strict=True))
+
+
+def summarise_curve(fits: pd.DataFrame) -> pd.DataFrame:
+    """Means with 95% t intervals across subsets or, where there is one subset, across seeds."""
+    rows = []
+    for (method, size), group in fits.groupby(["method", "rows"], sort=False):
+        unit = "subset" if group["subset"].nunique() > 1 else "seed"
+        means = group.groupby(unit)[list(MEASURES)].mean()
+        reach = means.sem() * stdtrit(len(means) - 1, 0.975)
+        row = {"method": method, "rows": size, "interval_across": f"{len(means)} {unit}s"}
+        for measure, mean in means.mean().items():
+            row |= {measure: mean, f"{measure}_lower": mean - reach[measure]}
+            row[f"{measure}_upper"] = mean + reach[measure]
+        rows.append(row)
+    return pd.DataFrame(rows).sort_values(["method", "rows"], ascending=[False, True], ignore_index=True)

@@ -1,0 +1,153 @@
+"""Place new items in a fitted space, which stays as it is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyro
+import pyro.distributions as dist
+import torch
+from torch import Tensor
+
+from pyro_vice.data.phrases import counted, quoted
+from pyro_vice.data.reading import read_triplets
+from pyro_vice.data.splits import Split
+from pyro_vice.data.tables import read_items, read_matrix
+from pyro_vice.data.triplets import Triplets
+from pyro_vice.errors import InputError
+from pyro_vice.guides.columns import MeanFieldNormal
+from pyro_vice.inference.devices import isolated
+from pyro_vice.inference.trainer import Trainer
+from pyro_vice.models.model import ViceModel
+from pyro_vice.models.priors import Prior
+from pyro_vice.posterior.frozen import Floats, Posterior
+from pyro_vice.runs.run import Run
+
+STEPS, RATE = 600, 0.05
+
+
+def place_items(
+    run: Run,
+    judgments: Any = None,
+    *,
+    features: Any = None,
+    items: Any = None,
+    seed: int = 0,
+    **reading: Any,
+) -> Run:
+    """A run with the new items after the old ones, whose loc and scale do not change.
+
+    The new items are those in `judgments` or `features` that the run lacks. `features` must also
+    cover the old items, unless the run was fitted with the same features. `items` labels the ids
+    of `judgments` and the rows of a bare feature matrix.
+    """
+    if judgments is None and features is None:
+        raise InputError("Give judgments that include the new items, their features, or both.")
+    old = run.posterior
+    reading = {"task": run.task, "items": items, **reading}
+    trials = None if judgments is None else read_triplets(judgments, **reading)
+    table = None if features is None else _read_features(features, items)
+    shown = [] if trials is None else [trials.items[i] for i in np.unique(trials.indices)]
+    known = set(run.items)
+    new = [x for x in dict.fromkeys([*([] if table is None else table.index), *shown]) if x not in known]
+    if not new:
+        raise InputError("Every item given is already in the run, so there is nothing to place.")
+    if trials is not None and (trials.task != run.task or known.isdisjoint(shown)):
+        raise InputError(
+            f"The judgments must be of the run's task ({run.task}) and show some of its items, "
+            f"such as {quoted(run.items, 3)}. If they hold ids, give --items."
+        )
+
+    if table is None:
+        loc, errors = np.tile(old.loc.mean(0), (len(new), 1)), old.loc - old.loc.mean(0)
+    else:
+        loc, errors = _regress(run, table, new)
+    # What is unknown about a new item: how old ones scatter, and how unsure each of them is.
+    covariance = errors.T @ errors / len(errors) + np.diag((old.scale**2).mean(0) + 1e-4)
+    scale = np.tile(np.sqrt(np.diag(covariance)), (len(new), 1))
+    labels, used = (*run.items, *new), np.empty((0, 3), dtype=np.int32)
+    if trials is not None:
+        indices = pd.Index(labels).get_indexer(pd.Index(trials.items))[trials.indices]
+        used = indices[(indices >= len(known)).any(1)]
+    if len(used):
+        prior = _FixedSpace(old, loc, covariance)
+        loc, scale = _update(prior, Triplets(used, labels, run.task), seed)
+
+    sources = [] if table is None else ["their features"]
+    sources += [counted(len(used), "judgment")] if len(used) else []
+    summary = {k: v for k, v in run.summary.items() if k not in ("seeds", "plan", "tuning")}
+    summary["placed"] = [*summary.get("placed", []), *new]
+    summary["notes"] = [
+        *summary.get("notes", []),
+        f"{counted(len(new), 'item')} ({quoted(new)}) were placed afterwards from "
+        f"{' and '.join(sources)}. The scores are those of the original fit.",
+    ]
+    split = run.split and Split(
+        Triplets(np.vstack([run.split.train.indices, used]), labels, run.task),
+        replace(run.split.validation, items=labels),
+    )
+    stacked = np.vstack([old.loc, loc]), np.vstack([old.scale, scale])
+    return Run(Posterior(*stacked, labels, run.task, old.dimensions), summary, split=split, names=run.names)
+
+
+def _read_features(source: Any, items: Any) -> pd.DataFrame:
+    names = None if items is None else read_items(items)
+    values, rows, _ = read_matrix(source)
+    if rows is None and (names is None or len(names) != len(values)):
+        raise InputError(
+            "The features need a first column of labels, or --items with a name for each row."
+        )
+    return pd.DataFrame(values, index=list(rows or names or ()))
+
+
+def _regress(run: Run, table: pd.DataFrame, new: Sequence[str]) -> tuple[Floats, Floats]:
+    """Ridge predictions for the new items, and leave-one-out errors for the old."""
+    from sklearn.linear_model import RidgeCV
+
+    if absent := [item for item in new if item not in table.index]:
+        raise InputError(f"The features have no row for the new items {quoted(absent)}.")
+    if set(run.items) <= set(table.index):
+        old = table.loc[list(run.items)].to_numpy()
+    elif run.features is not None and run.features.shape[1] == table.shape[1]:
+        old = run.features.astype(float)
+    else:
+        raise InputError(
+            "The features must cover the run's own items too, since the run does not hold "
+            f"these {table.shape[1]:,} features for them."
+        )
+    centre, spread = old.mean(0), np.where(old.std(0) > 0, old.std(0), np.inf)
+    old, loc = (old - centre) / spread, run.posterior.loc.astype(float)
+    penalties = old.shape[1] * np.geomspace(1e-3, 1e3, 19)
+    ridge = RidgeCV(penalties, alpha_per_target=True, store_cv_results=True).fit(old, loc)
+    errors = loc - ridge.predict(old).reshape(loc.shape)
+    left_out = ridge.cv_results_.reshape(*loc.shape, -1).mean(0).min(-1)
+    errors *= np.sqrt(left_out / np.maximum((errors**2).mean(0), 1e-12))
+    predicted = ridge.predict((table.loc[list(new)].to_numpy() - centre) / spread)
+    return predicted.reshape(len(new), -1), errors
+
+
+class _FixedSpace(Prior):
+    """Old items are drawn from their frozen posterior; only the new ones are latent."""
+
+    def __init__(self, old: Posterior, loc: Floats, covariance: Floats) -> None:
+        self.old_loc, self.old_scale = torch.tensor(old.loc), torch.tensor(old.scale)
+        self.centre = torch.tensor(loc, dtype=torch.float32)
+        factor = torch.tensor(np.linalg.cholesky(covariance), dtype=torch.float32)
+        super().__init__(dist.MultivariateNormal(self.centre, scale_tril=factor).to_event(1))
+
+    def __call__(self, n_items: int, dimensions: Tensor) -> Tensor:
+        new = pyro.sample(self.site, self.distribution)
+        return torch.cat([self.old_loc + self.old_scale * torch.randn_like(self.old_loc), new])
+
+
+def _update(prior: _FixedSpace, trials: Triplets, seed: int) -> tuple[Floats, Floats]:
+    with isolated(torch.device("cpu")):
+        model = ViceModel(len(trials.items), prior.centre.shape[1], prior, trials.task)
+        guide = MeanFieldNormal(model)
+        guide.loc.data.copy_(prior.centre)
+        trainer = Trainer(model, guide, trials, 2**17, seed)
+        trainer.run([RATE * min(1, 2 * (1 - step / STEPS)) for step in range(STEPS)])
+    loc, scale = guide.loc.detach().numpy(), guide.scale.detach().numpy()
+    return loc, scale

@@ -1,0 +1,140 @@
+"""From a user's files and keywords to a checked problem."""
+
+import re
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from pyro_vice.data.phrases import counted, quoted, suggestion
+from pyro_vice.data.reading import authors_folder, misreading_signs, read_for, read_triplets
+from pyro_vice.data.splits import Split, split_by_triplet
+from pyro_vice.data.tables import read_matrix
+from pyro_vice.data.triplets import Task, Triplets
+from pyro_vice.errors import InputError
+from pyro_vice.inference.problem import Problem
+from pyro_vice.posterior.frozen import Floats
+from pyro_vice.settings import Settings
+
+
+@dataclass(frozen=True)
+class Study:
+    """A problem with its settings, and what there is to say about its data."""
+
+    problem: Problem
+    settings: Settings  # as given, so that each job fills in the defaults for its own data
+    triplets: Triplets  # as read, before any split
+    facts: dict[str, Any]
+    warnings: list[str]
+
+    def resolved(self) -> Settings:
+        return self.settings.resolve(len(self.triplets.items), len(self.problem.split.train))
+
+    def plan(self, **more: Any) -> dict[str, Any]:
+        """What must be the same for a run to be resumed."""
+        return {"data": self.problem.fingerprint, **asdict(self.resolved()), **more}
+
+
+def prepare(
+    judgments: Any,
+    validation: Any = None,
+    *,
+    task: Task | None = None,
+    items: Any = None,
+    reading: dict[str, Any] | None = None,
+    hypothesis: Any = None,
+    features: Any = None,
+    **options: Any,
+) -> Study:
+    """Read and split the data, and check the settings, without fitting."""
+    objects = {k: options.pop(k) for k in ("prior", "guide") if not isinstance(options.get(k), str | None)}
+    known = [setting.name for setting in fields(Settings)]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(
+            f"Unknown setting {unknown[0]!r}.{suggestion(unknown[0], known)} Options for reading "
+            "go to read_triplets, or in reading={...}."
+        )
+    if getattr(objects.get("guide"), "__name__", "") in ("PointEstimate", "AutoDelta"):
+        options["guide"] = "point"
+    settings = Settings(**{name: value for name, value in options.items() if value is not None})
+
+    reading = {"task": task, "items": items, **(reading or {})}
+    alone = judgments[0] if isinstance(judgments, list) and len(judgments) == 1 else judgments
+    if files := authors_folder(alone):
+        judgments, validation = files[0], files[1] if validation is None else validation
+    triplets = read_triplets(judgments, **reading)
+    warnings = [*triplets.reading.warnings, *misreading_signs(triplets)]
+    facts: dict[str, Any] = {"id_base": triplets.reading.id_base, "reading": asdict(triplets.reading)}
+    if triplets.participants is not None:
+        facts["participants"] = len(set(triplets.participants))
+    if validation is None:
+        split = Split(*split_by_triplet(triplets, settings.validation_fraction, settings.split_seed))
+        share = f"{settings.validation_fraction:.0%}"
+        facts["validation"] = f"the {share} of distinct triplets that were held out of training"
+    else:
+        split = Split(triplets, read_like(triplets, validation, reading))
+        facts["validation"] = split.validation.reading.source or "the validation data"
+        facts["validation_reading"] = asdict(split.validation.reading)
+        warnings += _validation_warnings(split)
+    if len(split.validation.distinct.questions) < 2:
+        raise InputError(
+            "The validation data hold fewer than 2 distinct triplets, which is too few to fit and "
+            "judge a model. Collect more judgments, or raise --validation-fraction."
+        )
+    shown = np.bincount(split.train.indices.ravel(), minlength=len(triplets.items))
+    if unseen := [triplets.items[item] for item in np.flatnonzero(shown == 0)]:
+        warnings.append(
+            f"No training trial shows {counted(len(unseen), 'item')} ({quoted(unseen)}), whose "
+            "weights therefore come from the prior alone."
+        )
+
+    membership, names = _read_hypothesis(hypothesis, triplets.items)
+    table = None if features is None else read_matrix(features, triplets.items)[0].astype(np.float32)
+    if names and settings.dimensions is None:
+        usual = settings.resolve(len(triplets.items), len(split.train)).dimensions
+        settings = replace(settings, dimensions=usual + len(names))
+    problem = Problem(split, membership, names, table, **objects)
+    facts |= {"hash": problem.fingerprint, "training_rows": len(split.train)}
+    study = Study(problem, settings, triplets, facts | {"validation_rows": len(split.validation)}, warnings)
+    study.resolved()
+    return study
+
+
+def read_like(triplets: Triplets, source: Any, reading: dict[str, Any]) -> Triplets:
+    """More judgments, laid out as `triplets` were, on their items; others are set aside."""
+    options = {k: v for k, v in reading.items() if k not in ("task", "items", "id_base")}
+    options = {} if isinstance(source, Triplets) else options
+    base = triplets.reading.id_base
+    return read_for(triplets.items, triplets.task, source, unknown="skip", id_base=base, **options)
+
+
+def _validation_warnings(split: Split) -> list[str]:
+    reading, warnings = split.validation.reading, list(split.validation.reading.warnings)
+    if reading.set_aside:
+        reasons = ", ".join(f"{count:,} {why}" for why, count in reading.set_aside.items())
+        warnings.append(f"Set aside in {reading.source or 'the validation data'}: {reasons}.")
+    held_out = np.unique(split.validation.question_keys())
+    trained = np.sort(split.train.question_keys())
+    shared = np.mean(trained[np.searchsorted(trained, held_out) % len(trained)] == held_out)
+    if shared > 0.01:
+        warnings.append(
+            f"{shared:.0%} of the validation triplets also occur in training, so validation "
+            "scores do not show how well the model predicts new triplets."
+        )
+    return warnings
+
+
+def _read_hypothesis(source: Any, items: tuple[str, ...]) -> tuple[Floats | None, tuple[str, ...]]:
+    if source is None:
+        return None, ()
+    values, _, names = read_matrix(source, items)
+    where = source if isinstance(source, str) else "The hypothesis"
+    if not names or any(re.fullmatch(r"dim_\d+", name) for name in names):
+        raise InputError(f"{where} needs a header with a name, other than dim_N, for each column.")
+    if len(outside := np.argwhere((values < 0) | (values > 1))):
+        row, column = outside[0]
+        raise InputError(
+            f"{where}, row {items[row]!r}, column {names[column]!r} holds {values[row, column]:g}. "
+            "Use 1 or yes where the item should load, 0 or no where not, and 0.5 if unsure."
+        )
+    return values.astype(np.float32), names
