@@ -6,6 +6,7 @@ module is imported, and it imports torch inside `run`, so that help and `inspect
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import signal
@@ -18,8 +19,20 @@ from pyro_vice.errors import ViceError
 __all__ = ["main"]
 
 COMMANDS = {
+    "example": "write a simulated study and fit it",
     "inspect": "show how a file of judgments is read, without fitting",
     "fit": "fit an embedding to triplet judgments",
+    "tune": "choose the prior's settings, and fit at the best",
+    "curve": "show whether more data would help",
+    "evaluate": "score a run on judgments",
+    "predict": "give choice probabilities for any triplets",
+    "compare": "test which of several runs predicts best",
+    "diagnose": "check a fit, and say how far to trust it",
+    "report": "make a run's report again",
+    "export": "write the embedding or a similarity matrix for another tool",
+    "place": "add new items to a fitted space",
+    "simulate": "simulate choices from an embedding or features",
+    "hints": "list the features that best describe each dimension",
     "identify": "name a concept from its features",
 }
 
@@ -39,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
     args = parser.parse_args(arguments)
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # labels that a console cannot show
     log = logging.getLogger("pyro_vice")
     handler = logging.StreamHandler()
     handler.setFormatter(_MessageFormatter())

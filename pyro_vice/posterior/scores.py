@@ -25,6 +25,11 @@ class Scores:
     noise_ceiling: float | None
     kl: float | None  # from people's choice frequencies to the model's
 
+    def beats_chance(self) -> bool:
+        """Whether accuracy is two standard errors above guessing."""
+        error = (self.chance * (1 - self.chance) / self.judgments) ** 0.5
+        return self.accuracy >= self.chance + 2 * error
+
 
 def correct_counts(counts: NDArray[np.int64], probabilities: Floats) -> NDArray[np.int64]:
     """For each triplet, the judgments that chose the model's one most probable option."""

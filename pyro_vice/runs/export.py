@@ -10,7 +10,7 @@ import pandas as pd
 from pyro_vice.atomic import atomic_path
 from pyro_vice.data.spreadsheet import write_csv
 from pyro_vice.errors import InputError
-from pyro_vice.runs.folder import OWN_FILES, SUMMARY
+from pyro_vice.runs.folder import check_target
 from pyro_vice.runs.run import Run
 
 FORMATS = (".csv", ".npy", ".mat")
@@ -30,11 +30,9 @@ def export_run(
     The embedding has 90% intervals unless `interval` gives another mass; a similarity matrix has
     them only if it is given. Returns the files written.
     """
-    path = Path(target)
+    path = check_target(target)
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}, which sets the format.")
-    if path.name in OWN_FILES and path.with_name(SUMMARY).exists():
-        raise InputError(f"{path} is one of a run's own files. Choose another name.")
     if (interval is not None and not 0 < interval < 1) or draws < 2:
         raise InputError("--interval must lie between 0 and 1, and --draws must be 2 or more.")
     if interval is not None and run.posterior.is_point:

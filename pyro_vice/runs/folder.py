@@ -15,16 +15,17 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from pyro_vice.atomic import PARTIAL_PREFIX, atomic_path
-from pyro_vice.errors import RunFolderError
+from pyro_vice.errors import InputError, RunFolderError
 
 SUMMARY = "summary.json"  # written last, so it marks a finished result
 NAMES = "dimension_names.csv"
+REPORT = "report.html"
 CHECKPOINTS = ".checkpoints"
 # Only these are ever replaced or removed.
 OWN_FILES = (
     *(SUMMARY, "labels.json", "embedding.csv", "pruned_params.npz", "params.npz", "history.csv"),
     *("data.npz", "seeds.npz", "consensus.csv", "reproducibility.csv", "tuning.csv"),
-    *("report.html", "curve.csv", "curve_fits.csv", "curve.png", "curve.pdf"),
+    *(REPORT, "curve.csv", "curve_fits.csv", "curve.png", "curve.pdf"),
 )
 DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
 
@@ -46,7 +47,7 @@ class OutputFolder:
             self._check_same(read_json(self.path / SUMMARY).get("plan", {}), plan)
             return False
         else:
-            with _writing(self.path):
+            with writing(self.path):
                 shutil.rmtree(self.checkpoints, ignore_errors=True)
                 self.checkpoints.mkdir()
             write_json(self._plan, plan)
@@ -55,31 +56,24 @@ class OutputFolder:
     def publish(self, write: Callable[[Path], None]) -> None:
         """Let `write` fill a scratch folder; the old result goes only when the new one is whole."""
         staging = self.path / f"{PARTIAL_PREFIX}result"
-        with _writing(self.path):
+        with writing(self.path):
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
             try:
                 write(staging)
-                if (self.path / SUMMARY).exists() and (self.path / NAMES).exists():
-                    self._set_names_aside()
+                if (self.path / SUMMARY).exists():
+                    set_names_aside(self.path)  # they would mislabel the new dimensions
                 for name in OWN_FILES:
                     (self.path / name).unlink(missing_ok=True)
                 for file in sorted(staging.iterdir(), key=lambda file: file.name == SUMMARY):
-                    if file.name == NAMES and (self.path / NAMES).exists():
-                        self._set_names_aside()
+                    if file.name == NAMES:
+                        set_names_aside(self.path)
                     file.replace(self.path / file.name)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
 
     def discard_checkpoints(self) -> None:
         shutil.rmtree(self.checkpoints, ignore_errors=True)
-
-    def _set_names_aside(self) -> None:
-        """They named the old dimensions, and would mislabel the new ones."""
-        number = 1
-        while (old := self.path / f"dimension_names.old{number}.csv").exists():
-            number += 1
-        (self.path / NAMES).rename(old)
 
     def _check_free(self) -> None:
         if self.overwrite or (self.resume and self._plan.exists()):
@@ -121,7 +115,7 @@ def claim(
     folder = OutputFolder(Path(path), resume, overwrite)
     # The system releases this lock when the process dies, however it dies.
     lock = FileLock(folder.path / ".lock", timeout=0)
-    with _writing(folder.path):
+    with writing(folder.path):
         folder.path.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
@@ -136,8 +130,30 @@ def claim(
         lock.release()
 
 
+def set_names_aside(folder: Path) -> None:
+    """Rename the file of names, if there is one: what a user typed is never removed."""
+    number = 1
+    while (old := folder / f"dimension_names.old{number}.csv").exists():
+        number += 1
+    if (folder / NAMES).exists():
+        with writing(folder):
+            (folder / NAMES).rename(old)
+
+
+def check_target(target: str | os.PathLike[str], *inputs: str | os.PathLike[str] | None) -> Path:
+    """Refuse an output file that would replace one of `inputs`, or a part of a run."""
+    path = Path(target)
+    if path.name in (*OWN_FILES, NAMES) and path.with_name(SUMMARY).exists():
+        raise InputError(f"{path} is one of a run's own files. Choose another name.")
+    if any(source and Path(source).resolve() == path.resolve() for source in inputs):
+        raise InputError(f"{path} is also an input, and would be lost. Choose another name.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
+    return path
+
+
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

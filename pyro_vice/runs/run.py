@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyro_vice.data.phrases import quoted, suggestion
-from pyro_vice.data.reading import Unknown, read_for, read_questions
+from pyro_vice.data.reading import Unknown, read_for, read_questions, read_triplets
 from pyro_vice.data.splits import Split
 from pyro_vice.data.tables import read_items
 from pyro_vice.data.triplets import Task, Triplets
@@ -74,7 +74,11 @@ class Run:
 
     def read(self, judgments: Any, *, unknown: Unknown = "error", **reading: Any) -> Triplets:
         """Judgments on this run's items."""
-        return read_for(self.items, self.task, judgments, unknown=unknown, **self._options(reading))
+        options = self._options(reading)
+        if reading.get("items") is not None and options["id_base"] is None and unknown == "error":
+            # An imported matrix has no id base of its own, so the file must show it.
+            return read_triplets(judgments, task=self.task, items=self.items, **options)
+        return read_for(self.items, self.task, judgments, unknown=unknown, **options)
 
     def read_questions(self, shown: Any, *, unknown: Unknown = "error", **reading: Any) -> Triplets:
         """Triplets that need no answer, on this run's items."""

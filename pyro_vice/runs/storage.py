@@ -29,6 +29,7 @@ from pyro_vice.runs.names import read_names, write_names
 from pyro_vice.runs.run import Run
 
 FORMAT_VERSION = 1
+HISTORY = ("step", "epoch", "stage", "loss", "validation_cross_entropy", "dimensions")
 
 
 def save_run(run: Run, path: str | os.PathLike[str], overwrite: bool = False) -> None:
@@ -138,7 +139,7 @@ def _load_folder(folder: Path) -> Run:
         unpruned = posterior("params.npz", read_arrays(folder / "params.npz"), "", labels["unpruned"])
         with reading(folder / "history.csv"):
             history = pd.read_csv(folder / "history.csv", float_precision="round_trip")
-            history[["step", "stage", "loss", "validation_cross_entropy", "dimensions"]]
+            history = history[list(HISTORY)]
         run = replace(run, unpruned=unpruned, history=history)
     if "hash" in summary.get("data", {}):
         data = read_arrays(folder / "data.npz")

@@ -1,6 +1,5 @@
 """The whole analysis: fit the seeds, choose the median, score it, and say what was found."""
 
-import math
 import platform
 import sys
 from dataclasses import asdict, replace
@@ -153,8 +152,7 @@ def _add_scores(run: Run, study: Study) -> None:
         rows = f"all validation rows, predictions averaged over {len(run.seeds)} seeds"
         run.summary["scores"]["seed_average"] = {"rows": rows, **asdict(average)}
     run.summary["calibration"] = calibration(counts, chances).tolist()
-    error = math.sqrt(whole.chance * (1 - whole.chance) / whole.judgments)
-    if whole.accuracy < whole.chance + 2 * error:
+    if not whole.beats_chance():
         run.summary["warnings"].append(
             f"The fit is not clearly better than chance on held-out judgments ({whole.accuracy:.3f} "
             f"against {whole.chance:.3f}). Check with `pyro-vice inspect` how the file is read; "

@@ -18,6 +18,7 @@ from pyro_vice.study.jobs import Job, Runner
 from pyro_vice.study.preparation import Study, read_like
 
 FRACTIONS = (0.05, 0.1, 0.2, 0.5, 1.0)
+WORTHWHILE = 0.005  # nats a judgment, for a doubling of the data
 MEASURES = ("accuracy", "cross_entropy", "kl", "dimensions")
 
 
@@ -103,3 +104,22 @@ def summarise_curve(fits: pd.DataFrame) -> pd.DataFrame:
             row[f"{measure}_upper"] = mean + reach[measure]
         rows.append(row)
     return pd.DataFrame(rows).sort_values(["method", "rows"], ascending=[False, True], ignore_index=True)
+
+
+def advice(table: pd.DataFrame) -> str:
+    """Whether more data would help, from the first method's two largest sizes."""
+    own = table[table["method"] == table["method"].iloc[0]]
+    if len(own) < 2:
+        return "Give two --fractions or more to see a trend."
+    before, last = own.iloc[-2], own.iloc[-1]
+    gain = before["cross_entropy"] - last["cross_entropy"]
+    change = (
+        f"from {before['rows']:,} to {last['rows']:,} rows, {last['method']}'s cross-entropy went "
+        f"from {before['cross_entropy']:.3f} to {last['cross_entropy']:.3f} and its accuracy from "
+        f"{before['accuracy']:.3f} to {last['accuracy']:.3f}."
+    )
+    if not last["dimensions"]:
+        return "These data are too few for any dimension, or hold no structure."
+    if gain / math.log2(last["rows"] / before["rows"]) > WORTHWHILE:
+        return f"More data would probably help: {change}"
+    return f"More data would probably add little: {change}"

@@ -1,0 +1,47 @@
+"""`pyro-vice compare`: paired differences between runs on held-out judgments."""
+
+import argparse
+
+from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
+from pyro_vice.data.spreadsheet import write_csv
+from pyro_vice.runs.folder import check_target
+from pyro_vice.study.comparison import compare_runs
+
+_MEASURES = {"log_score": "log score", "accuracy": "accuracy", "kl": "KL"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("runs", nargs="+", metavar="RUN", help=RUN_HELP)
+    add("--test", metavar="FILE", help="default: the tuning half of the runs' validation data")
+    add("--average", action="store_true", help="average over each run's seeds")
+    add("--out", metavar="FILE", help="also write the table as CSV")
+    add_judgment_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    runs = {source: open_run(args, source) for source in args.runs}
+    target = args.out and check_target(args.out, *args.runs, args.test)
+    table = compare_runs(runs, args.test, average=args.average, **judgment_options(args))
+    source = args.test or "the tuning half of the validation data"
+    print(f"{table.attrs['judgments']:,} judgments of {source}; the unit is the distinct triplet")
+    for reason, count in table.attrs["set_aside"].items():
+        print(f"  set aside {count:,}: {reason}")
+    for (first, second), pair in table.groupby(["first", "second"], sort=False):
+        print(f"\n{first} against {second}")
+        print(f"  {'':<10}{'first':>9}{'second':>9}{'difference':>12}{'s.e.':>8}{'t':>7}{'p':>9}")
+        for row in pair.itertuples():
+            print(
+                f"  {_MEASURES[row.measure]:<10}{row.first_mean:9.4f}{row.second_mean:9.4f}"
+                f"{row.difference:+12.4f}{row.se:8.4f}{row.t:7.2f}{row.p:9.2g}"
+                f"  {row.triplets:,} triplets"
+            )
+        lead = pair.iloc[0]
+        if lead["preferred"]:
+            print(f"  By log score, {lead['preferred']} predicts better.")
+        elif lead["p"] < 0.05:
+            print("  No clear difference: two seeds of one model can differ by as much.")
+        else:
+            print("  No clear difference in log score.")
+    if target:
+        write_csv(table, target)

@@ -1,0 +1,74 @@
+"""`pyro-vice curve`: how performance grows with the data."""
+
+import argparse
+import logging
+from pathlib import Path
+
+import pandas as pd
+
+from pyro_vice.cli.fitting import add_study_arguments, read_study, working_in
+from pyro_vice.cli.reading import reading_options
+from pyro_vice.data.spreadsheet import write_csv
+from pyro_vice.data.triplets import count_options
+from pyro_vice.runs.folder import SUMMARY, write_json
+from pyro_vice.runs.storage import FORMAT_VERSION
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the curve").add_argument
+    add("--test", metavar="FILE", help="score on these (default: half of the validation data)")
+    add(
+        "--fractions",
+        type=float,
+        nargs="+",
+        metavar="X",
+        help="shares of the training rows (default: 0.05 0.1 0.2 0.5 1)",
+    )
+    add("--subsets", type=int, default=3, metavar="N", help="most subsets a size (default: 3)")
+    add("--seeds", type=int, default=2, metavar="N", help="fits a subset (default: 2)")
+    add_study_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    study = read_study(args)
+
+    from pyro_vice.report.figures import save_learning_curve
+    from pyro_vice.study.curve import FRACTIONS, advice, curve_fits, summarise_curve, unseen_test
+
+    known = len(study.warnings)
+    test = unseen_test(study, args.test, reading_options(args))
+    design = {"fractions": args.fractions or FRACTIONS, "subsets": args.subsets, "seeds": args.seeds}
+    plan = study.plan(command="curve", test=test.fingerprint(), **design)
+    rows = f"{len(test):,} judgments of {args.test or 'the tuning half of the validation data'}"
+    with working_in(args, study, plan) as (folder, runner):
+        if runner is None:
+            return
+        fits = curve_fits(study, runner, test, **design)
+        table = summarise_curve(fits)
+        warnings = [*study.warnings, *runner.failures]
+
+        def write(staging: Path) -> None:
+            write_csv(table, staging / "curve.csv")
+            write_csv(fits, staging / "curve_fits.csv")
+            for name in ("curve.png", "curve.pdf"):
+                save_learning_curve(table, staging / name, 1 / count_options(test.task))
+            summary = {"format_version": FORMAT_VERSION, "curve": {"scored_on": rows}}
+            write_json(staging / SUMMARY, summary | {"plan": plan, "warnings": warnings})
+
+        folder.publish(write)
+    print(f"\nMeans and 95% intervals on {rows}\n{_layout(table)}\n\n{advice(table)}")
+    print(f"Saved in {args.out}: curve.csv, curve.png, curve.pdf", flush=True)
+    for warning in warnings[known:]:
+        log.warning(warning)
+
+
+def _layout(table: pd.DataFrame) -> str:
+    shown = table[["method", "rows"]].assign(dimensions=table["dimensions"].round(1))
+    for measure in ("accuracy", "cross_entropy"):
+        reach = table[f"{measure}_upper"] - table[measure]
+        shown[measure] = table[measure].map("{:.3f}".format) + reach.map(
+            lambda value: "" if pd.isna(value) else f" +/- {value:.3f}"
+        )
+    return shown.assign(across=table["interval_across"]).to_string(index=False)

@@ -1,0 +1,42 @@
+"""`pyro-vice diagnose`: check a fit, and say in plain words how far to trust it."""
+
+import argparse
+import textwrap
+
+from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
+from pyro_vice.cli.reading import describe_reading
+from pyro_vice.runs.folder import check_target
+
+_MARKS = {True: "ok", False: "LOOK", None: "-"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", metavar="RUN", help=RUN_HELP)
+    add("--test", metavar="FILE", help="held-out judgments (default: the run's validation data)")
+    add("--netcdf", metavar="FILE", help="also save the run as ArviZ data")
+    add("--nuts", action="store_true", help="check the guide against NUTS; for small studies")
+    add("--chains", type=int, default=4, metavar="N", help="of NUTS (default: 4)")
+    add("--samples", type=int, default=250, metavar="N", help="a chain (default: 250)")
+    add_judgment_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pyro_vice.diagnostics import diagnose, sample_nuts, to_netcdf
+
+    fitted, test, chains = open_run(args), None, None
+    target = args.netcdf and check_target(args.netcdf, args.run, args.test)
+    if args.test:
+        test = fitted.read(args.test, **judgment_options(args))
+        print(describe_reading(test), end="\n\n")
+    if args.nuts:
+        print(f"Sampling {args.chains} chains, which can take minutes.\n", flush=True)
+        chains = sample_nuts(fitted, chains=args.chains, samples=args.samples)
+    diagnosis = diagnose(fitted, test, chains=chains)
+    for check in diagnosis.checks:
+        print(f"{_MARKS[check.passed]:<5} {check.name}")
+        print(textwrap.fill(check.finding, 96, initial_indent=" " * 6, subsequent_indent=" " * 6))
+    print("\n" + textwrap.fill(f"Verdict: {diagnosis.verdict}", 96))
+    if target:
+        to_netcdf(fitted, target, test if fitted.split is None else None, chains=chains)
+        print(f"\nWrote {target}")

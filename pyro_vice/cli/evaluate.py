@@ -1,0 +1,46 @@
+"""`pyro-vice evaluate`: score a run on judgments."""
+
+import argparse
+import json
+import logging
+from dataclasses import asdict
+
+from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
+from pyro_vice.cli.printing import describe_scores
+from pyro_vice.cli.reading import describe_reading
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help=RUN_HELP)
+    parser.add_argument("triplets", nargs="+", metavar="TRIPLETS", help="judgments to score on")
+    parser.add_argument("--average", action="store_true", help="average over the run's seeds")
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    add_judgment_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    fitted = open_run(args)
+    triplets = fitted.read(args.triplets, **judgment_options(args))
+    scores = fitted.score(triplets, average=args.average)
+    rows, seen = triplets.reading.source, int(fitted.seen(triplets).sum())
+    if (count := len(fitted.models(args.average))) > 1:
+        rows += f", predictions averaged over {count} seeds"
+    if args.json:
+        facts = {"rows": rows, "trained_on": seen, "set_aside": triplets.reading.set_aside}
+        print(json.dumps(facts | asdict(scores), indent=2), flush=True)
+    else:
+        print(f"{describe_reading(triplets)}\n{describe_scores(asdict(scores), rows)}", flush=True)
+    for warning in triplets.reading.warnings:
+        log.warning(warning)
+    if seen:
+        log.warning(
+            f"{seen:,} of these {len(triplets):,} judgments are of triplets that the run was "
+            "trained on, so they are not held out."
+        )
+    if not scores.beats_chance():
+        log.warning(
+            "That is not clearly better than chance. Check that the file labels its items as the "
+            "run does (--id-base), and with `pyro-vice inspect` how its choices are read."
+        )

@@ -1,0 +1,143 @@
+"""What `fit`, `tune`, `curve` and `example` share: their flags, and the way to a run folder."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from pyro_vice.cli.printing import describe_run
+from pyro_vice.cli.reading import add_reading_arguments, describe_reading, reading_options
+from pyro_vice.cli.report import add_content_arguments, hints_for
+from pyro_vice.errors import NoDimensionsError
+from pyro_vice.report.background import ReportWriter
+from pyro_vice.runs.folder import REPORT, claim
+from pyro_vice.runs.storage import load_run, write_run
+from pyro_vice.settings import Settings, flag
+from pyro_vice.study.preparation import Study, prepare
+
+if TYPE_CHECKING:
+    from pyro_vice.runs.folder import OutputFolder
+    from pyro_vice.runs.run import Run
+    from pyro_vice.study.jobs import Runner
+
+log = logging.getLogger(__name__)
+
+
+def add_study_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("triplets", nargs="+", metavar="TRIPLETS", help="files of judgments, or a folder")
+    add("--out", required=True, metavar="DIR", help="the folder for the result")
+    add("--validation", metavar="FILE", help="held-out judgments (default: a split of TRIPLETS)")
+    add_reading_arguments(parser)
+
+    add = parser.add_argument_group("the model and its training").add_argument
+    add("--hypothesis", metavar="FILE", help="a table of which items load on named dimensions")
+    add("--features", metavar="FILE", help="a matrix or table about the items, for the prior")
+    for setting in fields(Settings):
+        kind, choices = setting.metadata["kind"], setting.metadata["choices"] or None
+        default = "" if setting.default is None else f" (default: {setting.default})"
+        add(
+            flag(setting.name),
+            type=kind,
+            choices=choices,
+            metavar=None if choices else {int: "N", float: "X", str: "NAME"}[kind],
+            help=setting.metadata["help"] + default,
+        )
+
+    add = parser.add_argument_group("running").add_argument
+    add("--resume", action="store_true", help="continue an interrupted run")
+    add("--overwrite", action="store_true", help="replace the run in DIR; other files stay")
+    add("--jobs", type=int, metavar="N", help="fits at a time (default: one a core)")
+    add("--scheduler", metavar="ADDRESS", help="send the fits to this Dask scheduler")
+    add(
+        "--checkpoint-every",
+        type=float,
+        default=10.0,
+        metavar="SECONDS",
+        help="time between checkpoints (default: 10)",
+    )
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reproducibility").add_argument
+    add("--seeds", type=int, default=1, metavar="N", help="fit N seeds and keep their median")
+    add("--halves", choices=("participants", "trials"), help="also fit two halves of the data")
+    group = parser.add_argument_group("the report")
+    group.add_argument("--no-report", action="store_true", help=f"do not write {REPORT}")
+    add_content_arguments(group)
+
+
+def read_study(args: argparse.Namespace) -> Study:
+    """Read and check everything, and say what was read."""
+    settings = {setting.name: getattr(args, setting.name) for setting in fields(Settings)}
+    study = prepare(
+        args.triplets,
+        args.validation,
+        reading=reading_options(args),
+        hypothesis=args.hypothesis,
+        features=args.features,
+        **settings,
+    )
+    print(describe_reading(study.triplets), flush=True)
+    for warning in study.warnings:
+        log.warning(warning)
+    return study
+
+
+@contextmanager
+def working_in(
+    args: argparse.Namespace, study: Study, plan: dict[str, Any]
+) -> Iterator[tuple[OutputFolder, Runner | None]]:
+    """The locked output folder, and a runner unless the work is already finished."""
+    from pyro_vice.inference.devices import choose_device
+    from pyro_vice.study.jobs import Runner
+
+    if not args.scheduler:
+        choose_device(study.settings.device)
+    runner = Runner(args.jobs, args.scheduler, True, checkpoint_every=args.checkpoint_every)
+    with claim(args.out, args.resume, args.overwrite) as folder:
+        if not folder.begin(plan):
+            print(f"{args.out} is already finished.")
+            yield folder, None
+            return
+        runner.checkpoints = folder.checkpoints
+        try:
+            yield folder, runner
+        except NoDimensionsError:
+            folder.discard_checkpoints()  # resuming would only end here again
+            raise
+        if runner.failures:
+            log.warning("Repeat the command with --resume to try the failed fits again.")
+        else:
+            folder.discard_checkpoints()
+
+
+def make_run(
+    args: argparse.Namespace, work: Callable[[Study, Runner], Run], **planned: Any
+) -> None:
+    """Read, do `work`, store its run, write the report and print the result."""
+    with ReportWriter(warm_up=not args.no_report) as writer:
+        study = read_study(args)
+        writer.check(args.images)
+        hints_for(args.hints, items=study.triplets.items)
+        plan = study.plan(command=args.command, seeds=args.seeds, halves=args.halves, **planned)
+        with working_in(args, study, plan) as (folder, runner):
+            if runner is None:
+                run = load_run(folder.path)
+            else:
+                run = work(study, runner)
+                run.summary["plan"] = plan
+                folder.publish(lambda staging: write_run(run, staging))
+            if not args.no_report:
+                hints = hints_for(args.hints, run)
+                writer.write(folder.path, folder.path / REPORT, args.images, hints)
+    print(f"\n{describe_run(run)}\n")
+    print(f"Saved in {args.out}" + ("" if args.no_report else f"; open {folder.path / REPORT}"))
+    print(end="", flush=True)
+    for warning in run.summary["warnings"]:
+        if warning not in study.warnings:
+            log.warning(warning)

@@ -1,0 +1,49 @@
+"""The flags that open a fitted run, or another program's embedding."""
+
+import argparse
+import logging
+from dataclasses import replace
+from typing import Any
+
+from pyro_vice.cli.reading import add_reading_arguments, reading_options
+from pyro_vice.data.triplets import TASKS
+from pyro_vice.runs.names import read_names
+from pyro_vice.runs.run import Run
+from pyro_vice.runs.storage import load_run
+
+log = logging.getLogger(__name__)
+
+RUN_HELP = "a run folder, the authors' pruned_params.npz, or an embedding matrix"
+
+
+def add_run_argument(parser: argparse.ArgumentParser) -> None:
+    """For a command that reads no judgments."""
+    parser.add_argument("run", metavar="RUN", help=RUN_HELP)
+    parser.add_argument("--items", metavar="FILE", help="names for the rows of a bare matrix")
+    parser.add_argument("--task", choices=TASKS, help="a matrix's task (default: odd-one-out)")
+    parser.add_argument("--names", metavar="FILE", help="the dimensions' names: dimension,name")
+
+
+def add_judgment_arguments(parser: argparse.ArgumentParser) -> None:
+    """For a command that reads judgments onto a run's items."""
+    parser.add_argument(
+        "--unknown",
+        choices=("error", "skip"),
+        default="error",
+        help="what to do with rows that show an item which the run lacks (default: error)",
+    )
+    add_reading_arguments(parser)
+
+
+def judgment_options(args: argparse.Namespace) -> dict[str, Any]:
+    return reading_options(args) | {"unknown": args.unknown}
+
+
+def open_run(args: argparse.Namespace, source: str | None = None) -> Run:
+    run = load_run(source or args.run, items=args.items, task=args.task)
+    if "imported_from" in run.summary:
+        for warning in run.summary["warnings"]:
+            log.warning(warning)
+    if names := getattr(args, "names", None):
+        run = replace(run, names=read_names(names, run.posterior.dimensions))
+    return run

@@ -1,0 +1,44 @@
+"""`pyro-vice place`: add new items to a fitted space, which stays as it is."""
+
+import argparse
+
+from pyro_vice.cli.opening import RUN_HELP, open_run
+from pyro_vice.cli.reading import add_reading_arguments, reading_options
+from pyro_vice.runs.folder import claim
+from pyro_vice.runs.storage import write_run
+
+_SHOWN = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", metavar="RUN", help=RUN_HELP)
+    add("triplets", nargs="*", metavar="TRIPLETS", help="judgments that include the new items")
+    add("--features", metavar="FILE", help="a table with a row for the old and the new items")
+    add("--out", required=True, metavar="DIR", help="the folder for the enlarged run")
+    add("--overwrite", action="store_true", help="replace the run in DIR; other files stay")
+    add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pyro_vice.study.placement import place_items
+
+    # Here --items lists the old and the new items, so it cannot label the run's rows.
+    old = open_run(argparse.Namespace(run=args.run, items=None, task=args.task))
+    options = reading_options(args) | {"features": args.features, "seed": args.seed}
+    with claim(args.out, overwrite=args.overwrite) as folder:
+        placed = place_items(old, args.triplets or None, **options)
+        folder.publish(lambda staging: write_run(placed, staging))
+    print(placed.summary["notes"][-1])
+    lower, upper = placed.posterior.interval()
+    print("Their highest dimensions, with 90% intervals:")
+    for row in range(len(old.items), len(placed.items))[:_SHOWN]:
+        values = placed.posterior.embedding[row]
+        highest = (
+            f"{placed.dimensions[column]} {values[column]:.2f} "
+            f"({lower[row, column]:.2f} to {upper[row, column]:.2f})"
+            for column in values.argsort()[:-3:-1]
+        )
+        print(f"  {placed.items[row]}: {', '.join(highest)}")
+    print(f"Saved in {args.out}")

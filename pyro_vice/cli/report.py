@@ -1,0 +1,69 @@
+"""`pyro-vice report`: make a run's report again."""
+
+import argparse
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pyro_vice.cli.opening import add_run_argument, open_run
+from pyro_vice.errors import InputError
+from pyro_vice.runs.folder import NAMES, REPORT, check_target, set_names_aside
+from pyro_vice.runs.names import write_names
+from pyro_vice.runs.run import Run
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_argument(parser)
+    add = parser.add_argument
+    add("--out", metavar="FILE", help=f"default: RUN/{REPORT}")
+    add_content_arguments(parser)
+    add("--figures", metavar="DIR", help="also save each plot as a file")
+    add("--format", choices=("pdf", "svg", "png"), default="pdf", help="of those (default: pdf)")
+
+
+def add_content_arguments(group: Any) -> None:
+    group.add_argument("--images", metavar="DIR", help="pictures named after the items")
+    group.add_argument(
+        "--hints", nargs="+", metavar="FILE", help="item-by-feature tables, to suggest names"
+    )
+
+
+def hints_for(
+    tables: Sequence[str] | None, fitted: Run | None = None, items: Sequence[str] = ()
+) -> dict[str, list[tuple[str, float]]] | None:
+    """A run's naming hints. With `items` instead, a quiet check that the tables will serve."""
+    if not tables:
+        return None
+    from pyro_vice.identification.hints import dimension_hints
+
+    if fitted is not None:
+        return dimension_hints(fitted.embedding, list(tables))
+    logging.disable(logging.WARNING)
+    try:
+        return dimension_hints(pd.DataFrame({"any": 1.0}, index=list(items)), list(tables))
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pyro_vice.report.figures import save_figures
+    from pyro_vice.report.page import write_report
+
+    fitted, folder = open_run(args), Path(args.run)
+    if not (args.out or folder.is_dir()):
+        raise InputError(f"{folder} is not a run folder, so say where the page goes with --out.")
+    target = Path(args.out or folder / REPORT)
+    if target.name != REPORT:
+        check_target(target, folder, args.names, args.items, *(args.hints or ()))
+    write_report(fitted, target, images=args.images, hints=hints_for(args.hints, fitted))
+    print(f"Wrote {target}")
+    if args.names and folder.is_dir() and Path(args.names).resolve() != (folder / NAMES).resolve():
+        set_names_aside(folder)
+        write_names(fitted.names, folder / NAMES)
+        print(f"Kept the names in {folder / NAMES}; exports now use them")
+    if args.figures:
+        files = save_figures(fitted, args.figures, args.format)
+        print(f"Wrote {', '.join(file.name for file in files)} in {args.figures}")

@@ -1,0 +1,46 @@
+"""`pyro-vice tune`: choose the prior's settings, and fit at the best."""
+
+import argparse
+from typing import Any
+
+from pyro_vice.cli.fitting import add_run_arguments, add_study_arguments, make_run
+from pyro_vice.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the search").add_argument
+    add(
+        "--grid",
+        nargs="+",
+        action="extend",
+        metavar="NAME=V1,V2",
+        help="values to try, such as spike=0.1,0.2 pi=0.4,0.6 (default: the paper's grid)",
+    )
+    add(
+        "--search",
+        choices=("quick", "full"),
+        default="quick",
+        help="drop poor settings early, or fit every one (default: quick)",
+    )
+    add_study_arguments(parser)
+    add_run_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    grid = dict(map(_axis, args.grid)) if args.grid else None
+
+    def work(study: Any, runner: Any) -> Any:
+        from pyro_vice.study.tuning import tune
+
+        return tune(study, runner, grid, args.search, args.seeds, args.halves)
+
+    make_run(args, work, grid=grid, search=args.search)
+
+
+def _axis(text: str) -> tuple[str, list[float]]:
+    name, _, values = text.partition("=")
+    number = int if name == "dimensions" else float
+    try:
+        return name.replace("-", "_"), [number(value) for value in values.split(",")]
+    except ValueError:
+        raise InputError(f"--grid takes a name and numbers, as in pi=0.4,0.6; not {text!r}.") from None
