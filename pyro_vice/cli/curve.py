@@ -39,7 +39,11 @@ def run(args: argparse.Namespace) -> None:
 
     known = len(study.warnings)
     test = unseen_test(study, args.test, reading_options(args))
-    design = {"fractions": args.fractions or FRACTIONS, "subsets": args.subsets, "seeds": args.seeds}
+    design = {
+        "fractions": args.fractions or FRACTIONS,
+        "subsets": args.subsets,
+        "seeds": args.seeds,
+    }
     plan = study.plan(command="curve", test=test.fingerprint(), **design)
     rows = f"{len(test):,} judgments of {args.test or 'the tuning half of the validation data'}"
     with working_in(args, study, plan) as (folder, runner):

@@ -14,6 +14,7 @@ from pyro_vice.cli.reading import add_reading_arguments, describe_reading, readi
 from pyro_vice.cli.report import add_content_arguments, hints_for
 from pyro_vice.errors import NoDimensionsError
 from pyro_vice.report.background import ReportWriter
+from pyro_vice.report.pictures import find_pictures
 from pyro_vice.runs.folder import REPORT, claim
 from pyro_vice.runs.storage import load_run, write_run
 from pyro_vice.settings import Settings, flag
@@ -122,7 +123,8 @@ def make_run(
     """Read, do `work`, store its run, write the report and print the result."""
     with ReportWriter(warm_up=not args.no_report) as writer:
         study = read_study(args)
-        writer.check(args.images)
+        if args.images:
+            find_pictures(args.images, ())  # a wrong path should fail before the fit
         hints_for(args.hints, items=study.triplets.items)
         plan = study.plan(command=args.command, seeds=args.seeds, halves=args.halves, **planned)
         with working_in(args, study, plan) as (folder, runner):

@@ -43,4 +43,6 @@ def _axis(text: str) -> tuple[str, list[float]]:
     try:
         return name.replace("-", "_"), [number(value) for value in values.split(",")]
     except ValueError:
-        raise InputError(f"--grid takes a name and numbers, as in pi=0.4,0.6; not {text!r}.") from None
+        raise InputError(
+            f"--grid takes a name and numbers, as in pi=0.4,0.6; not {text!r}."
+        ) from None

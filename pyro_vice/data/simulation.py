@@ -32,7 +32,9 @@ def simulate_choices(
     array([2, 2, 2, 2, 2], dtype=int32)
     """
     names = None if items is None else read_items(items)
-    values, labels, _ = read_matrix(np.asarray(embedding) if isinstance(embedding, list) else embedding, names)
+    values, labels, _ = read_matrix(
+        np.asarray(embedding) if isinstance(embedding, list) else embedding, names
+    )
     if len(values) < 3:
         raise InputError(f"A triplet needs three items; the embedding has {len(values)}.")
     if not 1 <= n_trials <= MAX_ROWS or seed < 0:

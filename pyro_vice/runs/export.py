@@ -60,7 +60,9 @@ def export_run(
     for file, table in written.items():
         with atomic_path(file) as partial, partial.open("wb") as stream:
             np.save(stream, table.to_numpy())
-    labels = {"items": tables[""].index} | ({} if similarity else {"dimensions": tables[""].columns})
+    labels = {"items": tables[""].index} | (
+        {} if similarity else {"dimensions": tables[""].columns}
+    )
     for kind, names in labels.items():
         with atomic_path(path.with_name(f"{path.stem}_{kind}.txt")) as partial:
             partial.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")

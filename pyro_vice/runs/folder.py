@@ -96,7 +96,9 @@ class OutputFolder:
 
     def _check_same(self, before: dict[str, Any], now: dict[str, Any]) -> None:
         changes = [
-            "the data differ" if key == "data" else f"{key} was {before.get(key)}, not {now.get(key)}"
+            "the data differ"
+            if key == "data"
+            else f"{key} was {before.get(key)}, not {now.get(key)}"
             for key in dict.fromkeys([*now, *before])
             if before.get(key) != now.get(key)
         ]

@@ -131,12 +131,16 @@ def _load_folder(folder: Path) -> Run:
     def posterior(file: str, arrays: dict[str, Any], prefix: str, names: Any) -> Posterior:
         with reading(folder / file):
             draws = arrays.get("draws", arrays.get(f"{prefix}draws"))
-            return Posterior(arrays[f"{prefix}loc"], arrays[f"{prefix}scale"], items, task, names, draws)
+            return Posterior(
+                arrays[f"{prefix}loc"], arrays[f"{prefix}scale"], items, task, names, draws
+            )
 
     file = "pruned_params.npz"
     run = Run(posterior(file, read_arrays(folder / file), "pruned_", dimensions), summary)
     if "unpruned" in labels:
-        unpruned = posterior("params.npz", read_arrays(folder / "params.npz"), "", labels["unpruned"])
+        unpruned = posterior(
+            "params.npz", read_arrays(folder / "params.npz"), "", labels["unpruned"]
+        )
         with reading(folder / "history.csv"):
             history = pd.read_csv(folder / "history.csv", float_precision="round_trip")
             history = history[list(HISTORY)]
@@ -145,10 +149,14 @@ def _load_folder(folder: Path) -> Run:
         data = read_arrays(folder / "data.npz")
         with reading(folder / "data.npz"):
             split = Split(*(Triplets(data[part], items, task) for part in ("train", "validation")))
-        run = replace(run, split=split, hypothesis=data.get("hypothesis"), features=data.get("features"))
+        run = replace(
+            run, split=split, hypothesis=data.get("hypothesis"), features=data.get("features")
+        )
     if "seeds" in labels:
         arrays = read_arrays(folder / "seeds.npz")
-        members = {k: posterior("seeds.npz", arrays, f"{k}_", v) for k, v in labels["seeds"].items()}
+        members = {
+            k: posterior("seeds.npz", arrays, f"{k}_", v) for k, v in labels["seeds"].items()
+        }
         consensus = members.pop("consensus", None)
         run = replace(run, seeds=tuple(members.values()), consensus=consensus)
     if (folder / NAMES).exists():

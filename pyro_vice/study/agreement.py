@@ -54,7 +54,9 @@ def consensus(posteriors: Sequence[Posterior]) -> Posterior | None:
         groups: list[list[tuple[Posterior, int]]] = [[] for _ in centres.T]
         for posterior in posteriors:
             r = correlations(posterior.embedding, centres)
-            pairs = zip(*linear_sum_assignment(r * (r > SAME_DIMENSION), maximize=True), strict=True)
+            pairs = zip(
+                *linear_sum_assignment(r * (r > SAME_DIMENSION), maximize=True), strict=True
+            )
             matched = {own: group for own, group in pairs if r[own, group] > SAME_DIMENSION}
             for column, values in enumerate(posterior.embedding.T):
                 if column not in matched:

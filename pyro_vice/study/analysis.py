@@ -61,7 +61,9 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
     if len(fits) > 1:
         _add_seeds(run, fits, seed)
     if parts is not None:
-        jobs = [Job(problem.trained_on(part), study.settings, f"half of the {halves}") for part in parts]
+        jobs = [
+            Job(problem.trained_on(part), study.settings, f"half of the {halves}") for part in parts
+        ]
         _add_halves(run, runner.run(jobs), halves)
     summary["warnings"] += runner.failures
     return run
@@ -111,7 +113,9 @@ def _weigh_features(
         "tuning_cross_entropy_with": median.tuning_cross_entropy,
         "tuning_cross_entropy_without": baseline.tuning_cross_entropy,
     }
-    scores = f"{median.tuning_cross_entropy:.4f} with them, {baseline.tuning_cross_entropy:.4f} without"
+    scores = (
+        f"{median.tuning_cross_entropy:.4f} with them, {baseline.tuning_cross_entropy:.4f} without"
+    )
     if gain > 0:
         summary["notes"].append(
             "This embedding is not from behaviour alone: the items' features informed its prior. "
@@ -233,7 +237,9 @@ def _split_in_halves(study: Study, by: str) -> tuple[Triplets, Triplets]:
             "--halves participants needs two participants or more. Name their column with "
             "--participant, or use --halves trials."
         )
-    first = np.random.default_rng(study.settings.split_seed).permutation(len(people))[codes] % 2 == 0
+    first = (
+        np.random.default_rng(study.settings.split_seed).permutation(len(people))[codes] % 2 == 0
+    )
     return train[first], train[~first]
 
 

@@ -51,7 +51,9 @@ def compare_runs(
                 "items alike, or add --unknown skip to set such rows aside."
             )
         judged = _without(judged, ~known, f"item unknown to {name}", set_aside)
-        judged = _without(judged, run.seen(_onto(run, judged)), f"{name} was trained on it", set_aside)
+        judged = _without(
+            judged, run.seen(_onto(run, judged)), f"{name} was trained on it", set_aside
+        )
     questions, counts, _ = judged.distinct
     if len(questions) < 2:
         reasons = ", ".join(f"{count:,} because {why}" for why, count in set_aside.items())
@@ -61,7 +63,10 @@ def compare_runs(
         )
     asked = Triplets(questions, judged.items, judged.task)
     measures = {
-        name: _measures(counts, choice_probabilities(run.models(average), _onto(run, asked).indices, 4 * run.draws))
+        name: _measures(
+            counts,
+            choice_probabilities(run.models(average), _onto(run, asked).indices, 4 * run.draws),
+        )
         for name, run in runs.items()
     }
     table = pd.DataFrame(

@@ -75,7 +75,9 @@ def curve_fits(
 def _methods(problem: Problem, settings: Settings) -> list[tuple[str, Problem, Settings]]:
     if settings.method == "spose":
         return [("SPoSE", problem, settings)]
-    unset: dict[str, Any] = dict.fromkeys(("prior", "guide", "spike", "slab", "pi", "scale", "pruning"))
+    unset: dict[str, Any] = dict.fromkeys(
+        ("prior", "guide", "spike", "slab", "pi", "scale", "pruning")
+    )
     baseline = replace(settings, method="spose", **unset)
     return [("VICE", problem, settings), ("SPoSE", Problem(problem.split), baseline)]
 
@@ -103,7 +105,9 @@ def summarise_curve(fits: pd.DataFrame) -> pd.DataFrame:
             row |= {measure: mean, f"{measure}_lower": mean - reach[measure]}
             row[f"{measure}_upper"] = mean + reach[measure]
         rows.append(row)
-    return pd.DataFrame(rows).sort_values(["method", "rows"], ascending=[False, True], ignore_index=True)
+    return pd.DataFrame(rows).sort_values(
+        ["method", "rows"], ascending=[False, True], ignore_index=True
+    )
 
 
 def advice(table: pd.DataFrame) -> str:

@@ -70,7 +70,9 @@ class Runner:
             raise errors[keys[0]]
         for key in filter(errors.__contains__, pending):
             self.failures.append(f"The fit for {pending[key].label} failed: {errors[key]}")
-        return [None if k in errors else self._fit(k, job) for k, job in zip(keys, jobs, strict=True)]
+        return [
+            None if k in errors else self._fit(k, job) for k, job in zip(keys, jobs, strict=True)
+        ]
 
     def _has(self, key: str) -> bool:
         on_disk = self.checkpoints is not None and (self.checkpoints / f"{key}.npz").exists()
@@ -180,7 +182,9 @@ def _work(
         with FitBar(bar) as shown:
             resume = read_arrays(state) if state and state.exists() else None
             threads = None if number is None else 1
-            fit = fit_once(problem, settings, watcher=watch, resume=resume, threads=threads, job=number or 0)
+            fit = fit_once(
+                problem, settings, watcher=watch, resume=resume, threads=threads, job=number or 0
+            )
         return key, fit.to_arrays()
     except RunFolderError:
         raise

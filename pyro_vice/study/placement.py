@@ -51,7 +51,11 @@ def place_items(
     table = None if features is None else _read_features(features, items)
     shown = [] if trials is None else [trials.items[i] for i in np.unique(trials.indices)]
     known = set(run.items)
-    new = [x for x in dict.fromkeys([*([] if table is None else table.index), *shown]) if x not in known]
+    new = [
+        x
+        for x in dict.fromkeys([*([] if table is None else table.index), *shown])
+        if x not in known
+    ]
     if not new:
         raise InputError("Every item given is already in the run, so there is nothing to place.")
     if trials is not None and (trials.task != run.task or known.isdisjoint(shown)):
@@ -89,7 +93,9 @@ def place_items(
         replace(run.split.validation, items=labels),
     )
     stacked = np.vstack([old.loc, loc]), np.vstack([old.scale, scale])
-    return Run(Posterior(*stacked, labels, run.task, old.dimensions), summary, split=split, names=run.names)
+    return Run(
+        Posterior(*stacked, labels, run.task, old.dimensions), summary, split=split, names=run.names
+    )
 
 
 def _read_features(source: Any, items: Any) -> pd.DataFrame:

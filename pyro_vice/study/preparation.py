@@ -47,7 +47,9 @@ def prepare(
     **options: Any,
 ) -> Study:
     """Read and split the data, and check the settings, without fitting."""
-    objects = {k: options.pop(k) for k in ("prior", "guide") if not isinstance(options.get(k), str | None)}
+    objects = {
+        k: options.pop(k) for k in ("prior", "guide") if not isinstance(options.get(k), str | None)
+    }
     known = [setting.name for setting in fields(Settings)]
     if unknown := [name for name in options if name not in known]:
         raise InputError(
@@ -64,11 +66,16 @@ def prepare(
         judgments, validation = files[0], files[1] if validation is None else validation
     triplets = read_triplets(judgments, **reading)
     warnings = [*triplets.reading.warnings, *misreading_signs(triplets)]
-    facts: dict[str, Any] = {"id_base": triplets.reading.id_base, "reading": asdict(triplets.reading)}
+    facts: dict[str, Any] = {
+        "id_base": triplets.reading.id_base,
+        "reading": asdict(triplets.reading),
+    }
     if triplets.participants is not None:
         facts["participants"] = len(set(triplets.participants))
     if validation is None:
-        split = Split(*split_by_triplet(triplets, settings.validation_fraction, settings.split_seed))
+        split = Split(
+            *split_by_triplet(triplets, settings.validation_fraction, settings.split_seed)
+        )
         share = f"{settings.validation_fraction:.0%}"
         facts["validation"] = f"the {share} of distinct triplets that were held out of training"
     else:
@@ -89,13 +96,17 @@ def prepare(
         )
 
     membership, names = _read_hypothesis(hypothesis, triplets.items)
-    table = None if features is None else read_matrix(features, triplets.items)[0].astype(np.float32)
+    table = (
+        None if features is None else read_matrix(features, triplets.items)[0].astype(np.float32)
+    )
     if names and settings.dimensions is None:
         usual = settings.resolve(len(triplets.items), len(split.train)).dimensions
         settings = replace(settings, dimensions=usual + len(names))
     problem = Problem(split, membership, names, table, **objects)
     facts |= {"hash": problem.fingerprint, "training_rows": len(split.train)}
-    study = Study(problem, settings, triplets, facts | {"validation_rows": len(split.validation)}, warnings)
+    study = Study(
+        problem, settings, triplets, facts | {"validation_rows": len(split.validation)}, warnings
+    )
     study.resolved()
     return study
 

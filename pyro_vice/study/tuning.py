@@ -35,7 +35,9 @@ def candidates(study: Study, grid: Grid | None = None) -> list[dict[str, float]]
     if grid is None:
         if study.problem.prior is not None:
             raise InputError("A prior given as an object has no settings to tune. Give a grid.")
-        free = [name for name in study.resolved().prior_parameters() if getattr(settings, name) is None]
+        free = [
+            name for name in study.resolved().prior_parameters() if getattr(settings, name) is None
+        ]
         grid = {name: GRIDS[name] for name in free}
     if unknown := [name for name in grid if name not in TUNABLE]:
         raise InputError(f"{unknown[0]!r} cannot be tuned. Choose from: {', '.join(TUNABLE)}.")
@@ -93,7 +95,12 @@ def tune(
         scores |= evaluate([int(i) for i in np.flatnonzero(steps == 1) if i not in scores])
     best = points[min(scores, key=scores.__getitem__)]
     run = analyse(replace(study, settings=_at(study.settings, best)), runner, seeds, halves)
-    run.summary["tuning"] = {"search": search, "grid_size": len(points), "best": best, "fits": table}
+    run.summary["tuning"] = {
+        "search": search,
+        "grid_size": len(points),
+        "best": best,
+        "fits": table,
+    }
     run.summary["notes"].append(
         f"Of {len(points)} settings, the {search} search chose {_label(best)} on the tuning half, "
         "so the validation scores are a little optimistic."

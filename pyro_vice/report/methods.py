@@ -1,0 +1,92 @@
+"""A methods paragraph, filled in from a run."""
+
+from typing import Any
+
+from pyro_vice.data.phrases import counted
+from pyro_vice.runs.run import Run
+
+_REFERENCES = {
+    "Muttenthaler et al., 2022": "Muttenthaler, L., Zheng, C. Y., McClure, P., Vandermeulen, R. A., "
+    "Hebart, M. N., & Pereira, F. (2022). VICE: Variational interpretable concept embeddings. "
+    "Advances in Neural Information Processing Systems, 35.",
+    "Zheng et al., 2019": "Zheng, C. Y., Pereira, F., Baker, C. I., & Hebart, M. N. (2019). "
+    "Revealing interpretable object representations from human behavior. International "
+    "Conference on Learning Representations.",
+    "Bingham et al., 2019": "Bingham, E., et al. (2019). Pyro: Deep universal probabilistic "
+    "programming. Journal of Machine Learning Research, 20(28), 1-6.",
+    "Benjamini & Hochberg, 1995": "Benjamini, Y., & Hochberg, Y. (1995). Controlling the false "
+    "discovery rate. Journal of the Royal Statistical Society B, 57(1), 289-300.",
+}
+_PRUNING = {
+    "evidence": "A dimension was kept if an item's weight on it was above zero {test} and it "
+    "either made held-out choices 100 times likelier or gained more training log likelihood than "
+    "the information in its weights.",
+    "clusters": "Dimensions were clustered by their number of items above zero {test}, and the "
+    "clusters with the lowest held-out cross-entropy were kept.",
+    "threshold": "A dimension was kept if more than {min_items} items were above zero {test}.",
+    "magnitude": "A dimension was kept if a weight on it exceeded 0.1.",
+    "none": "No dimension was pruned.",
+}
+
+
+def methods_paragraph(run: Run) -> tuple[str, list[str]]:
+    """The text and the works that it cites. Empty for an embedding made elsewhere."""
+    summary = run.summary
+    if "settings" not in summary:
+        return "", []
+    settings, data, versions = summary["settings"], summary["data"], summary["versions"]
+    method = "VICE (Muttenthaler et al., 2022)"
+    if settings["method"] == "spose":
+        method = "SPoSE (Zheng et al., 2019)"
+    people = (
+        f" from {counted(data['participants'], 'participant')}" if "participants" in data else ""
+    )
+    test = f"at a false discovery rate of {settings['fdr']:g} (Benjamini & Hochberg, 1995)"
+    scores = summary["scores"]["validation"]
+    n_items = len(run.items) - len(summary.get("placed", ()))
+    sentences = [
+        f"We embedded {n_items:,} items with {method}, as implemented in pyro_vice "
+        f"{versions['pyro_vice']} on Pyro {versions['pyro']} (Bingham et al., 2019).",
+        f"The model was trained on {data['training_rows']:,} {run.task} judgments{people}; "
+        f"{data['validation_rows']:,} more served for validation, half of them in pruning.",
+        f"The weights had {_prior(settings)} and a {settings['guide']} guide.",
+        f"From {settings['dimensions']} starting dimensions, we took "
+        f"{summary['training']['steps']:,} Adam steps on batches of up to "
+        f"{settings['batch_size']:,} judgments, at a learning rate of at most "
+        f"{settings['learning_rate']:g} (seed {summary['seed']}).",
+        _PRUNING[settings["pruning"]].format(test=test, **settings),
+    ]
+    if settings["recipe"] == "fast":
+        tried = "Further dimensions were proposed from the residuals and judged alike, and the"
+        sentences.append(
+            f"{tried if settings['pruning'] == 'evidence' else 'The'} kept dimensions were refitted."
+        )
+    if names := summary.get("hypothesis"):
+        sentences.append(f"A hypothesis set the spike probabilities of: {', '.join(names)}.")
+    if summary.get("features", {}).get("used"):
+        sentences.append(
+            "The prior's mean was a learned linear map of the items' features, so the embedding "
+            "does not rest on behaviour alone."
+        )
+    if tuning := summary.get("tuning"):
+        sentences.append(
+            f"The settings were chosen from {tuning['grid_size']} by a {tuning['search']} search "
+            "on the other half of the validation data."
+        )
+    if seeds := summary.get("seeds"):
+        sentences.append(
+            f"Of {len(seeds['seeds'])} seeds, which kept {seeds['dimensions_mean']:.1f} dimensions "
+            f"on average (SD {seeds['dimensions_sd']:.2f}), we report the median by cross-entropy."
+        )
+    sentences.append(
+        f"The final model has {counted(len(run.dimensions), 'dimension')} and predicted "
+        f"{scores['accuracy']:.1%} of the validation judgments (chance {scores['chance']:.1%})."
+    )
+    text = " ".join(sentences)
+    return text, sorted(work for key, work in _REFERENCES.items() if key in text)
+
+
+def _prior(settings: dict[str, Any]) -> str:
+    names = {"spike": "spike", "slab": "slab", "pi": "π", "scale": "scale", "l1": "λ"}
+    values = [f"{word} {settings[key]:g}" for key, word in names.items() if settings[key]]
+    return f"a {settings['prior']} prior" + (f" ({', '.join(values)})" if values else "")

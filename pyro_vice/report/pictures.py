@@ -1,0 +1,64 @@
+"""Thumbnails of the items, matched by label."""
+
+import base64
+import io
+import os
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
+
+from pyro_vice.errors import InputError
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff")
+SIDE = 112  # pixels: twice the size shown
+
+
+def find_pictures(folder: str | os.PathLike[str], items: Sequence[str]) -> dict[int, Path]:
+    """For each item that has one: a file with its name, or the first in a folder with its name."""
+    if not Path(folder).is_dir():
+        raise InputError(f"--images {folder} is not a folder. Name the folder of pictures.")
+    files = sorted(
+        file
+        for file in Path(folder).rglob("*")
+        if file.suffix.lower() in SUFFIXES and not file.name.startswith(".")
+    )
+    # Later entries win: an exact path beats a file's name, which beats its folder's.
+    known = {_loose(file.parent.name): file for file in reversed(files)}
+    known |= {_loose(file.stem): file for file in reversed(files)}
+    exact = {name: file for file in reversed(files) for name in (file.stem, file.name)}
+    exact |= {file.relative_to(folder).as_posix(): file for file in files}
+    found = {}
+    for row, item in enumerate(items):
+        path = PurePosixPath(item.replace("\\", "/"))
+        stem = path.stem if path.suffix.lower() in SUFFIXES else item
+        tails = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
+        if file := next((exact[tail] for tail in tails if tail in exact), known.get(_loose(stem))):
+            found[row] = file
+    return found
+
+
+def thumbnails(files: dict[int, Path], rows: Iterable[int]) -> tuple[dict[int, str], int]:
+    """Data URIs for those of `rows` that have a readable picture, and how many were broken."""
+    from PIL import Image, ImageOps
+
+    made, broken = {}, 0
+    for row in filter(files.__contains__, dict.fromkeys(rows)):
+        try:
+            with Image.open(files[row]) as picture:
+                picture.thumbnail((SIDE, SIDE))
+                upright = ImageOps.exif_transpose(picture).convert("RGBA")
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+            broken += 1
+            continue
+        stream, white = io.BytesIO(), Image.new("RGBA", upright.size, "white")
+        Image.alpha_composite(white, upright).convert("RGB").save(stream, "JPEG", quality=78)
+        made[row] = data_uri(stream.getvalue(), "image/jpeg")
+    return made, broken
+
+
+def data_uri(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _loose(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold().replace("_", " ")
