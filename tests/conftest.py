@@ -1,8 +1,13 @@
 import os
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
+
+import pyro_vice
+from pyro_vice.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -16,3 +21,49 @@ def real_data():
     if not folder.is_dir():
         pytest.skip(f"no human data in {folder}; set PYRO_VICE_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def planted():
+    """24 items in 4 overlapping groups."""
+    values = np.kron(np.eye(4), np.full((6, 1), 1.8))
+    values[[0, 6, 12, 18], [1, 2, 3, 0]] = 1.2
+    return pd.DataFrame(values, [f"item{row:02}" for row in range(24)], list("abcd"))
+
+
+@pytest.fixture(scope="session")
+def judgments(planted):
+    return pyro_vice.simulate_choices(planted, 5000)
+
+
+@pytest.fixture(scope="session")
+def fitted(judgments):
+    return pyro_vice.fit_embedding(judgments)
+
+
+@pytest.fixture(scope="session")
+def study_file(judgments, tmp_path_factory):
+    path = tmp_path_factory.mktemp("study") / "study.csv"
+    labels = np.array(judgments.items)[judgments.indices]
+    pd.DataFrame(labels, columns=["pair_1", "pair_2", "odd"]).to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture
+def run_folder(fitted, tmp_path):
+    fitted.save(tmp_path / "run")
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def command(capsys):
+    """Run `pyro-vice` in this process, check its status, and return what it printed."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        actual = main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert actual == status, printed.err
+        return printed
+
+    return run

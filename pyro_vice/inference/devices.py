@@ -2,6 +2,7 @@
 
 import re
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -41,7 +42,9 @@ def isolated(device: torch.device, threads: int | None = None) -> Iterator[None]
         pyro.get_param_store().scope(),
         pyro.validation_enabled(False),
         cores_to_kernel(threads),
+        warnings.catch_warnings(),
     ):
+        warnings.filterwarnings("ignore", "Encountered (NaN|.inf)")  # the trainer says it once
         yield
 
 

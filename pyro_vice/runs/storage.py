@@ -137,6 +137,8 @@ def _load_folder(folder: Path) -> Run:
 
     file = "pruned_params.npz"
     run = Run(posterior(file, read_arrays(folder / file), "pruned_", dimensions), summary)
+    with reading(folder / SUMMARY):
+        _check_summary(summary, len(dimensions))
     if "unpruned" in labels:
         unpruned = posterior(
             "params.npz", read_arrays(folder / "params.npz"), "", labels["unpruned"]
@@ -162,6 +164,17 @@ def _load_folder(folder: Path) -> Run:
     if (folder / NAMES).exists():
         run = replace(run, names=read_names(folder / NAMES, run.posterior.dimensions))
     return run
+
+
+def _check_summary(summary: dict[str, Any], n_dimensions: int) -> None:
+    """A fitted run's summary has the parts that the commands rely on."""
+    if "settings" not in summary:
+        return
+    for part in ("settings", "versions", "data", "training", "scores"):
+        if not isinstance(summary[part], dict):
+            raise ValueError(f"its {part} are not a JSON object")
+    if len([row["column"] for row in summary["dimensions"]]) != n_dimensions:
+        raise ValueError("its dimensions are not those of labels.json")
 
 
 def _load_foreign(source: Any, path: Path | None, items: Any, task: Task) -> Run:

@@ -1,0 +1,216 @@
+"""Single checks of a fit. Each says what it found, and what follows if that is bad."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.special import ndtri
+
+from pyro_vice.data.phrases import counted, quoted
+from pyro_vice.data.triplets import Triplets
+from pyro_vice.diagnostics.conversion import arviz, to_arviz
+from pyro_vice.inference.nuts import Chains
+from pyro_vice.posterior.prediction import choice_probabilities, log_softmax, pair_logits
+from pyro_vice.posterior.scores import calibration, score
+from pyro_vice.runs.run import Run
+
+REPLICATES = 200
+MIN_REPEATED = 20
+# With enough data every model is wrong, so a check fails only by a margin that matters.
+MARGIN = 0.03
+HIGH_K = 0.7
+MAX_R_HAT, MIN_ESS, NUTS_ITEMS = 1.05, 100, 24
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    passed: bool | None  # None where it does not apply
+    finding: str
+    advice: str = ""  # what follows from a failure
+    values: dict[str, Any] = field(default_factory=dict)
+
+
+def check_convergence(run: Run) -> Check:
+    name = "Convergence"
+    if run.history is None:
+        return Check(name, None, "This run holds no training history.")
+    history = run.history
+    search = history[history["stage"].isin(["explore", "train"])]["loss"].to_numpy()
+    quarter = max(1, len(search) // 4)
+    gain = float(search[-2 * quarter :][:quarter].mean() - search[-quarter:].mean())
+    final = history[history["stage"] == history["stage"].iloc[-1]]["dimensions"]
+    last = final.iloc[-max(2, len(final) // 4) :]
+    steady = last.max() - last.min() <= 0.05 * last.max()
+    return Check(
+        name,
+        bool(run.summary["training"]["converged"] and steady),
+        f"The ELBO gained {gain:.4f} nats a judgment over the last quarter of the search, and the "
+        f"number of dimensions ended {'steady' if steady else 'still changing'} "
+        f"({last.min()} to {last.max()}).",
+        "Training had not settled: fit again with more --epochs.",
+        {"elbo_gain": gain},
+    )
+
+
+def check_accuracy(run: Run, held_out: Triplets) -> Check:
+    scores = score(run.posterior, held_out, run.draws)
+    return Check(
+        "Held-out prediction",
+        scores.beats_chance(),
+        f"Accuracy {scores.accuracy:.3f} (chance {scores.chance:.2f}) and cross-entropy "
+        f"{scores.cross_entropy:.3f} on {counted(len(held_out), 'judgment')}.",
+        "The model is not clearly better than chance: do not interpret its dimensions.",
+        {"cross_entropy": scores.cross_entropy},
+    )
+
+
+def check_calibration(run: Run, held_out: Triplets) -> Check:
+    questions, counts, _ = held_out.distinct
+    chances = choice_probabilities(run.posterior, questions, run.draws)
+    predicted, chosen, shown = calibration(counts, chances).T
+    error = float(np.average(np.abs(chosen - predicted), weights=shown))
+    times, best = counts.sum(1), chances.argmax(1)
+    confidence = float(np.average(chances.max(1), weights=times))
+    surplus = counts[np.arange(len(best)), best] - times * chances.max(1)
+    # The standard error treats a triplet's repeats as one unit.
+    gap, noise = surplus.sum() / len(held_out), np.linalg.norm(surplus) / len(held_out)
+    return Check(
+        "Calibration",
+        bool(abs(gap) < max(MARGIN, 3 * noise)),
+        f"The model gives its first choice {confidence:.3f} on average, and people chose it "
+        f"{confidence + gap:.3f} of the time. Over ten bins, probabilities are off by {error:.3f}.",
+        f"Its probabilities are too {'timid' if gap > 0 else 'confident'}: try `pyro-vice tune`.",
+        {"gap": float(gap), "calibration_error": error},
+    )
+
+
+def replicate(run: Run, held_out: Triplets, seed: int) -> Any:
+    """Yields counts like `held_out.distinct.counts`, each from one draw of the weights."""
+    questions, counts, _ = held_out.distinct
+    random, made = np.random.default_rng(seed), 0
+    while made < REPLICATES:  # a point estimate has one draw, to use again
+        for weights in run.posterior.sample(REPLICATES - made, seed, mirrored=False):
+            logits = pair_logits(np.maximum(weights, 0), questions, counts.shape[1])
+            chances = np.exp(log_softmax(logits.astype(float))).T
+            yield random.multinomial(counts.sum(1), chances / chances.sum(1, keepdims=True))
+            made += 1
+
+
+def check_repeats(run: Run, held_out: Triplets, seed: int) -> Check:
+    name = "Posterior predictive: repeated triplets"
+    repeated = held_out[held_out.distinct.counts.sum(1)[held_out.distinct.group] > 1]
+    count = len(repeated.distinct.counts) if len(repeated) else 0
+    if count < MIN_REPEATED:
+        return Check(name, None, f"Only {counted(count, 'held-out triplet')} had repeats.")
+
+    def agreement(counts: np.ndarray) -> float:
+        times = counts.sum(1)
+        return float(np.mean((counts * (counts - 1)).sum(1) / (times * (times - 1))))
+
+    observed = agreement(repeated.distinct.counts)
+    expected = [agreement(counts) for counts in replicate(run, repeated, seed)]
+    mean, (low, high) = float(np.mean(expected)), np.quantile(expected, [0.025, 0.975])
+    return Check(
+        name,
+        bool(abs(observed - mean) < max(MARGIN, 3 * np.std(expected))),
+        f"Two judgments of one triplet agree {observed:.3f} of the time; the model expects "
+        f"{mean:.3f} (95%: {low:.3f} to {high:.3f}), over {count:,} triplets.",
+        "People agree more than the model expects, so it misses some structure; more data may "
+        "reveal it."
+        if observed > mean
+        else "People agree less than the model expects: it may be overfitted, or they may differ.",
+        {"observed": observed, "expected": mean},
+    )
+
+
+def check_items(run: Run, held_out: Triplets, seed: int) -> Check:
+    questions, counts, _ = held_out.distinct
+    size, options = len(run.items), counts.shape[1]
+    left_out = questions[:, ::-1][:, :options].ravel()
+    times = np.repeat(counts.sum(1), options)
+    shown = np.bincount(left_out, times, size)
+    observed = np.bincount(left_out, counts.ravel(), size)
+    copies = np.array(
+        [np.bincount(left_out, x.ravel(), size) for x in replicate(run, held_out, seed)]
+    )
+    surplus, tested = observed - copies.mean(0), shown > 0
+    z = np.maximum(np.abs(surplus) - 0.5, 0) / np.maximum(copies.std(0), 0.5)
+    clear = (z > ndtri(1 - 0.025 / tested.sum())) & (np.abs(surplus) > MARGIN * shown)
+    misfits = [run.items[item] for item in np.argsort(-z) if clear[item]]
+    outside = float(np.mean(z[tested] > 1.96))
+    return Check(
+        "Posterior predictive: items",
+        len(misfits) <= 0.01 * tested.sum(),
+        f"How often an item is left out lies outside the model's 95% interval for {outside:.1%} of "
+        f"{tested.sum():,} items. Clear misfits: {quoted(misfits) or 'none'}.",
+        f"Treat the weights of {quoted(misfits, 3)} with care.",
+        {"outside": outside, "misfits": misfits},
+    )
+
+
+def check_loo(run: Run, held_out: Triplets, seed: int) -> Check:
+    name = "PSIS-LOO"
+    if run.posterior.is_point or run.split is None:
+        return Check(name, None, "It needs posterior draws and the training data.")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the finding says the same
+        loo = arviz.loo(to_arviz(run, draws=400, seed=seed), pointwise=True, reff=1.0)
+    k = np.asarray(loo.pareto_k)
+    estimate = -float(loo.elpd_loo if hasattr(loo, "elpd_loo") else loo.elpd) / len(k)
+    # An infinite k means that the draws give a trial one likelihood, which needs no reweighting.
+    high = float(np.mean(np.isfinite(k) & (k > HIGH_K)))
+    actual = score(run.posterior, held_out, run.draws).cross_entropy
+    return Check(
+        name,
+        high <= 0.05,
+        f"Cross-entropy {estimate:.3f} (s.e. {loo.se / len(k):.3f}) on {len(k):,} training "
+        f"judgments, beside {actual:.3f} held out, which counts for more. Pareto k is above "
+        f"{HIGH_K} for {high:.1%}.",
+        "Single judgments sway the fit, so ignore the LOO estimate.",
+        {"cross_entropy": estimate, "high_k": high},
+    )
+
+
+def check_nuts(run: Run, chains: Chains, seed: int) -> list[Check]:
+    """On similarities, which do not depend on the order of the dimensions."""
+    rows = np.random.default_rng(seed).permutation(len(run.items))[:NUTS_ITEMS]
+    first, second = np.triu_indices(len(rows), 1)
+
+    def similarities(weights: np.ndarray) -> np.ndarray:
+        embedding = np.maximum(weights[..., rows, :], 0)
+        return (embedding @ embedding.swapaxes(-1, -2))[..., first, second].astype(float)
+
+    exact = similarities(chains.weights)
+    guide = similarities(np.array(list(run.posterior.sample(400, seed, mirrored=False))))
+    varying = (exact.std(1) > 0).all(0)
+    exact, guide = exact[..., varying], guide[..., varying]
+    data = xr.Dataset({"similarity": (("chain", "draw", "pair"), exact)})
+    r_hat = float(np.quantile(arviz.rhat(data)["similarity"], 0.95))
+    ess = float(np.quantile(arviz.ess(data)["similarity"], 0.05))
+    ratio = float(np.median(guide.std(0) / exact.std((0, 1))))
+    r = float(np.corrcoef(guide.mean(0), exact.mean((0, 1)))[0, 1])
+    diverging = float(chains.diverging.mean())
+    mixed = r_hat < MAX_R_HAT and ess >= MIN_ESS and diverging < 0.01
+    return [
+        Check(
+            "NUTS chains",
+            mixed,
+            f"For 95% of {exact.shape[-1]} similarities, R-hat is at most {r_hat:.3f} and ESS at "
+            f"least {ess:.0f}. {diverging:.1%} of the steps diverged.",
+            "The NUTS chains have not mixed, so they are a rough check: raise --samples.",
+            {"r_hat": r_hat, "ess": ess},
+        ),
+        Check(
+            "The guide against NUTS",
+            ratio > 0.8 and r > 0.95,
+            f"Their mean similarities correlate at {r:.3f}. The guide's intervals are {ratio:.2f} "
+            "times as wide as those of NUTS.",
+            "The guide's intervals are too narrow: take intervals from NUTS."
+            if r > 0.95
+            else "The guide's similarities differ from those of NUTS: prefer the latter.",
+            {"width_ratio": ratio, "correlation": r},
+        ),
+    ]

@@ -1,0 +1,62 @@
+"""All the checks that apply to a run, and their sum in plain words."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pyro_vice.data.triplets import Triplets
+from pyro_vice.diagnostics import checks
+from pyro_vice.diagnostics.checks import Check
+from pyro_vice.errors import InputError
+from pyro_vice.inference.nuts import Chains
+from pyro_vice.runs.run import Run
+
+MAX_TRIPLETS = 50_000
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    checks: tuple[Check, ...]
+
+    @property
+    def verdict(self) -> str:
+        applied = [check for check in self.checks if check.passed is not None]
+        failed = [check for check in applied if not check.passed]
+        if not failed:
+            return f"All {len(applied)} checks that apply found nothing wrong with this fit."
+        advice = " ".join(check.advice for check in failed)
+        return f"{len(applied) - len(failed)} of {len(applied)} checks passed. {advice}"
+
+
+def diagnose(
+    run: Run, test: Any = None, *, chains: Chains | None = None, seed: int = 0
+) -> Diagnosis:
+    """Check a run on `test` (default: its validation data) and against any NUTS `chains`."""
+    held_out, scope = _held_out(run, test, seed)
+    accuracy = checks.check_accuracy(run, held_out)
+    found = [
+        checks.check_convergence(run),
+        replace(accuracy, finding=f"{accuracy.finding} {scope}"),
+        checks.check_calibration(run, held_out),
+        checks.check_repeats(run, held_out, seed),
+        checks.check_items(run, held_out, seed),
+        checks.check_loo(run, held_out, seed),
+    ]
+    return Diagnosis((*found, *([] if chains is None else checks.check_nuts(run, chains, seed))))
+
+
+def _held_out(run: Run, test: Any, seed: int) -> tuple[Triplets, str]:
+    if test is not None:
+        judged = run.read(test)
+        seen = run.seen(judged)
+        if seen.all():
+            raise InputError("The run was trained on every test triplet. Give held-out ones.")
+        judged, scope = judged[~seen], f"They are from {judged.reading.source or 'the test data'}"
+        scope += f", less {seen.sum():,} whose triplet was trained on." if seen.any() else "."
+    elif run.split is None:
+        raise InputError("An imported embedding holds no judgments. Give some, with --test FILE.")
+    else:
+        judged, scope = run.split.validation, "They are from the validation data."
+    order = np.random.default_rng(seed).permutation(len(judged.distinct.questions))
+    return judged[order[judged.distinct.group] < MAX_TRIPLETS], scope

@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xarray
+from scipy.special import log_softmax
+from scipy.stats import norm
+
+from pyro_vice import Run, Triplets, fit_embedding, load_run, simulate_choices
+from pyro_vice.diagnostics import conversion, diagnose, sample_nuts, to_arviz
+from pyro_vice.inference.nuts import run_chains
+from pyro_vice.models import ViceModel
+
+
+def failed(diagnosis):
+    return [check.name for check in diagnosis.checks if check.passed is False]
+
+
+def test_arviz_data_are_labelled_and_consistent(fitted):
+    data = to_arviz(fitted, draws=20, max_trials=50)
+    weights = data.posterior["weights"]
+    assert tuple(weights["item"].values) == fitted.items
+    assert data.prior["weights"].shape == weights.shape == (1, 20, 24, 4)
+    assert data.posterior_predictive["choice"].shape == (1, 20, 50)
+    for place, row in enumerate(data.observed_data["trial"].values):
+        a, b, c = weights.values[0, 7, fitted.split.train.indices[row]].clip(0)
+        expected = log_softmax([a @ b, a @ c, b @ c])[0]
+        assert data.log_likelihood["choice"].values[0, 7, place] == pytest.approx(
+            expected, abs=1e-5
+        )
+        odd = data.constant_data["shown"].values[
+            place, 2 - data.observed_data["choice"].values[place]
+        ]
+        assert odd == fitted.items[fitted.split.train.indices[row, 2]]
+
+
+def test_arviz_data_are_bounded(fitted, monkeypatch):
+    monkeypatch.setattr(conversion, "MAX_VALUES", 4000)
+    assert to_arviz(fitted).posterior["weights"].size <= 4000
+
+
+def test_the_command_passes_a_good_fit_and_writes_netcdf(command, run_folder, tmp_path):
+    printed = command("diagnose", run_folder, "--netcdf", tmp_path / "run.nc").out
+    assert "found nothing wrong" in printed
+    assert "R-hat" not in printed
+    with xarray.open_dataset(tmp_path / "run.nc", group="posterior") as posterior:
+        assert posterior["weights"].sel(item="item03").shape == (1, 200, 4)
+
+
+def test_each_kind_of_misfit_is_found(planted):
+    test = simulate_choices(planted, 8000, seed=3)
+    assert failed(diagnose(load_run(planted), test)) == []
+    bold = diagnose(load_run(3 * planted), test)
+    assert {"Calibration", "Posterior predictive: repeated triplets"} <= set(failed(bold))
+    assert "too confident" in bold.verdict
+    lacking = planted.copy()
+    lacking.loc["item03"] = 0
+    assert diagnose(load_run(lacking), test).checks[4].values["misfits"][0] == "item03"
+
+
+def test_loo_is_near_the_true_cross_entropy(fitted, planted):
+    truth = load_run(planted).score(fitted.split.train).cross_entropy
+    assert diagnose(fitted).checks[5].values["cross_entropy"] == pytest.approx(truth, abs=0.03)
+
+
+def test_a_short_fit_is_called_unconverged(judgments):
+    assert "Convergence" in failed(diagnose(fit_embedding(judgments, epochs=10)))
+
+
+def test_nuts_recovers_a_posterior_known_by_quadrature():
+    import pyro.distributions as dist
+
+    train = Triplets(np.array([[0, 1, 2]] * 5 + [[0, 2, 1]]), tuple("abc"))
+    grid = np.linspace(-4, 4, 81)
+    w = np.stack(np.meshgrid(grid, grid, grid, indexing="ij"))
+    a, b, c = w.clip(0)
+    choices = log_softmax([a * b, a * c, b * c], axis=0)
+    density = np.exp(5 * choices[0] + choices[1]) * norm.pdf(w).prod(0)
+    exact = (w * density).sum((1, 2, 3)) / density.sum()
+    starts = [np.ones((3, 1), dtype=np.float32)]
+    chains = run_chains(ViceModel(3, 1, dist.Normal(0.0, 1.0)), train, starts, 500, 0)
+    assert chains.weights.mean((0, 1)).ravel() == pytest.approx(exact, abs=0.15)
+
+
+def test_nuts_agrees_with_the_guide_and_exposes_a_narrow_one(fitted):
+    chains = sample_nuts(fitted, chains=2, samples=40)
+    mixing, against = diagnose(fitted, chains=chains).checks[-2:]
+    assert mixing.values["r_hat"] < 1.3
+    assert against.values["correlation"] > 0.99
+    assert to_arviz(fitted, chains=chains).posterior["weights"].shape == (2, 40, 24, 4)
+    narrow = Run(replace(fitted.posterior, scale=fitted.posterior.scale / 5), split=fitted.split)
+    assert "too narrow" in diagnose(narrow, chains=chains).verdict

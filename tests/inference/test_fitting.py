@@ -1,0 +1,164 @@
+import numpy as np
+import pyro
+import pyro.distributions as dist
+import pytest
+import torch
+from pyro.infer.autoguide import AutoNormal
+
+from pyro_vice import (
+    FitError,
+    InputError,
+    NoDimensionsError,
+    Settings,
+    fit_embedding,
+    load_run,
+    read_triplets,
+    simulate_choices,
+)
+from pyro_vice.guides import MeanFieldNormal
+from pyro_vice.inference.adam import Adam
+from pyro_vice.inference.assembly import build_model, searching_guide
+from pyro_vice.inference.batches import Batches
+from pyro_vice.inference.fitting import fit_once
+from pyro_vice.posterior import importance
+from pyro_vice.study.preparation import prepare
+
+
+def best_matches(truth, run):
+    count = truth.shape[1]
+    return np.corrcoef(truth.T, run.embedding.T)[:count, count:].max(1)
+
+
+@pytest.mark.parametrize("task", ["odd-one-out", "anchor"])
+def test_a_planted_sparse_embedding_is_recovered(task):
+    random = np.random.default_rng(0)
+    truth = (random.random((80, 6)) < 0.25) * random.uniform(1, 2, (80, 6))
+    run = fit_embedding(simulate_choices(truth, 30_000, task=task))
+    assert len(run.dimensions) == 6
+    assert best_matches(truth, run).min() > 0.9
+    assert (np.diff(importance(run.posterior)) <= 0).all()
+    assert run.summary["warnings"] == []
+
+
+@pytest.mark.parametrize(("n_items", "n_trials"), [(16, 3000), (100, 20_000)])
+def test_random_choices_yield_no_dimension(n_items, n_trials):
+    with pytest.raises(NoDimensionsError, match="too few"):
+        fit_embedding(simulate_choices(np.zeros((n_items, 1)), n_trials))
+
+
+def test_a_seed_decides_the_result_and_the_callers_state_is_untouched(judgments, fitted):
+    before = torch.get_rng_state(), set(pyro.get_param_store().keys())
+    other = fit_embedding(judgments, seed=1)
+    assert np.array_equal(fit_embedding(judgments).posterior.loc, fitted.posterior.loc)
+    assert not np.array_equal(other.posterior.loc, fitted.posterior.loc)
+    assert torch.equal(torch.get_rng_state(), before[0])
+    assert set(pyro.get_param_store().keys()) == before[1]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"prior": "laplace-spike-and-slab"},
+        {"prior": "laplace"},
+        {"prior": "normal"},
+        {"guide": "point"},
+        {"guide": "low-rank"},
+        {"guide": AutoNormal},
+        {"prior": dist.Exponential(3.0), "guide": "point"},
+        {"prior": dist.Normal(torch.zeros(24, 16), 0.5)},
+        {"method": "spose"},
+        {"pruning": "clusters"},
+        {"pruning": "threshold"},
+        {"recipe": "paper", "epochs": 15, "learning_rate": 0.03, "dimensions": 12},
+    ],
+    ids=str,
+)
+def test_other_models_find_the_truth_and_can_be_stored(planted, judgments, options, tmp_path):
+    run = fit_embedding(judgments, **options)
+    assert best_matches(planted, run).min() > 0.8
+    run.save(tmp_path)
+    assert load_run(tmp_path).score(judgments) == run.score(judgments)
+
+
+def test_every_stage_resumes_to_the_same_bits(judgments):
+    problem, states = prepare(judgments).problem, {}
+
+    def keep(schedule):
+        states[schedule.position.stage] = {k: v.copy() for k, v in schedule.state().items()}
+
+    whole = fit_once(problem, Settings(), watcher=keep)
+    assert set(states) == {"explore", "cool", "grow", "refit"}
+    for state in states.values():
+        resumed = fit_once(problem, Settings(), resume=state)
+        assert np.array_equal(resumed.posterior.loc, whole.posterior.loc)
+        assert resumed.history == whole.history
+
+
+def test_the_papers_settings_and_start(judgments):
+    settings = Settings(recipe="paper").resolve(24, 4500)
+    names = ["dimensions", "learning_rate", "epochs", "batch_size", "spike", "slab", "pi", "draws", "pruning"]
+    values = [getattr(settings, name) for name in names]
+    assert values == [100, 0.001, 1000, 128, 0.125, 1.0, 0.4, 50, "clusters"]
+    torch.manual_seed(0)
+    model = build_model(prepare(judgments).problem, settings, torch.device("cpu"))
+    guide = searching_guide(model, MeanFieldNormal, settings)
+    assert guide.loc.var().item() == pytest.approx(2 / 100, rel=0.1)
+    assert torch.allclose(guide.scale.log(), -1 / guide.loc.std())
+
+
+def test_warnings_name_the_setting_to_raise(judgments):
+    warnings = " ".join(fit_embedding(judgments, epochs=10, dimensions=2).summary["warnings"])
+    assert "Raise --epochs" in warnings
+    assert "Raise --dimensions" in warnings
+
+
+def test_a_diverging_loss_is_named(judgments, recwarn):
+    with pytest.raises(FitError, match="diverged.*--learning-rate"):
+        fit_embedding(judgments, learning_rate=1000)
+    assert not recwarn
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"spike": 1.0, "slab": 1.0}, "narrower than the slab"),
+        ({"pi": 1.0}, "--pi must be between 0 and 1"),
+        ({"pi": float("nan")}, "--pi must be between 0 and 1"),
+        ({"device": "cuda:99"}, "CUDA"),
+        ({"dimensions": 10**9}, "limits"),
+        ({"prior": "normal", "spike": 0.1}, "no effect"),
+        ({"guide": "point", "pruning": "evidence"}, "point estimate lacks"),
+        ({"sead": 1}, "'seed'"),
+    ],
+)
+def test_bad_settings_are_refused(judgments, options, message):
+    with pytest.raises(InputError, match=message):
+        fit_embedding(judgments, **options)
+
+
+def test_adam_takes_torchs_steps():
+    ours, theirs = (torch.linspace(-1, 2, 7, requires_grad=True) for _ in range(2))
+    adam, stock = Adam({"x": ours}, 0.99), torch.optim.Adam([theirs], 0.1, (0.9, 0.99))
+    for _ in range(20):
+        stock.zero_grad()
+        (ours.pow(4).sum() + theirs.pow(4).sum()).backward()
+        adam.step(0.1)
+        stock.step()
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_an_epoch_shows_each_trial_once():
+    batches = Batches(103, 10, 0, torch.device("cpu"))
+    assert sorted(torch.cat([batches[step] for step in range(11)]).tolist()) == list(range(103))
+
+
+def test_the_markers_shapes_and_colours_are_found(real_data):
+    run = fit_embedding(read_triplets(real_data / "lab" / "markers16_odd.csv"))
+    groups = {frozenset(items) for items in run.top_items(4).values()}
+    parts = [item.replace("-", "_").replace(" ", "_").split("_") for item in run.items]
+    for position in (0, -1):
+        for word in {part[position] for part in parts}:
+            members = [
+                x for x, part in zip(run.items, parts, strict=True) if part[position] == word
+            ]
+            assert frozenset(members) in groups

@@ -1,0 +1,36 @@
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+EXPECTED = {
+    "arviz_diagnostics.py": "found nothing wrong",
+    "custom_guide.py": r"10 dimensions\n.* 0\.[6-9]\d to 0\.[6-9]\d",
+    "custom_prior.py": "t: 10 dimensions\nscale per dimension: 10 dimensions",
+    "hypothesis_test.py": "Preferred: hypothesis",
+    "stock_svi.py": r"accuracy: 0\.(5[5-9]|6)",
+}
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
+def test_example(script, capsys):
+    runpy.run_path(str(script), run_name="__main__")
+    assert re.search(EXPECTED[script.name], capsys.readouterr().out)
+
+
+def test_the_tutorial_works_as_written(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "csv":
+            Path("names.csv").write_text(block)
+        elif language == "python":
+            exec(block, {})
+        elif language == "sh":
+            for line in block.replace("\\\n", "").splitlines():
+                command(*shlex.split(line, comments=True)[1:])
+    assert "10 dimensions of 62 items" in Path("run/report.html").read_text(encoding="utf-8")
+    assert Path("embedding.csv").read_text().startswith("item,animal,")

@@ -1,0 +1,32 @@
+import ast
+from pathlib import Path
+
+import pyro_vice
+
+PACKAGE = Path(pyro_vice.__file__).parent
+# A part imports only from itself and from those before it.
+ORDER = ["_version", "errors", "limits", "atomic", "threads", "settings", "data", "identification", "models", "guides", "posterior", "inference", "runs", "study", "diagnostics", "report", "api", "cli", "fit", "__main__", "__init__"]
+ONLY_IN = {"arviz": "diagnostics", "matplotlib": "report", "jinja2": "report", "numba": "models"}
+
+
+def imports():
+    for file in PACKAGE.rglob("*.py"):
+        part = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                yield part, node.module.split(".")
+            elif isinstance(node, ast.Import):
+                yield from ((part, alias.name.split(".")) for alias in node.names)
+
+
+def test_imports_run_one_way():
+    own = [(part, module[1]) for part, module in imports() if module[0] == "pyro_vice"]
+    assert [(a, b) for a, b in own if ORDER.index(b) > ORDER.index(a)] == []
+
+
+def test_heavy_libraries_stay_in_their_part():
+    assert [(part, m) for part, m in imports() if ONLY_IN.get(m[0], part) != part] == []
+
+
+def test_every_public_name_exists():
+    assert all(hasattr(pyro_vice, name) for name in pyro_vice.__all__)

@@ -1,0 +1,114 @@
+import os
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+from scipy.stats import norm
+
+from pyro_vice import load_run
+from pyro_vice.report import plots
+from pyro_vice.report.page import write_report
+from pyro_vice.report.pictures import find_pictures
+
+HOSTILE = "<script>alert(1)</script>"
+
+
+@pytest.fixture
+def page():
+    browser = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if browser is None and not os.environ.get("PYRO_VICE_NEEDS_BROWSER"):
+        pytest.skip("no Chromium on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=browser)
+        yield chromium.new_page()
+        chromium.close()
+
+
+def test_a_reader_searches_names_and_saves(page, command, fitted, tmp_path):
+    items = ("item00", HOSTILE, "猫 $x^{$", *fitted.items[3:])
+    replace(fitted, posterior=replace(fitted.posterior, items=items)).save(tmp_path / "run")
+    Image.new("RGB", (300, 200), "red").save(tmp_path / "item03.png")
+    command("report", tmp_path / "run", "--images", tmp_path)
+    trouble, address = [], (tmp_path / "run" / "report.html").as_uri()
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, trouble.append)
+    page.on("request", lambda r: r.url.startswith(("data:", address)) or trouble.append(r.url))
+    page.goto(address)
+
+    assert page.locator("article bdi", has_text=HOSTILE).first.inner_text() == HOSTILE
+    assert page.locator("article .picture").first.evaluate("e => e.style.backgroundImage")
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+    page.get_by_label("Find an item").fill("<SCR")
+    assert page.locator("#found").inner_text() == HOSTILE
+    nearest = page.locator("#neighbours bdi").all_inner_texts()[:4]
+    assert set(nearest) == {"猫 $x^{$", "item03", "item04", "item05"}
+
+    name = '=round, "soft" 丸'
+    page.get_by_label("Name for dim_2").fill(name)
+    assert name in page.locator("#profile").inner_text()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save names").press("Enter")
+    download.value.save_as(tmp_path / "names.csv")
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert trouble == []
+
+    assert "\"'=round" in (tmp_path / "names.csv").read_text(encoding="utf-8")
+    command("report", tmp_path / "run", "--names", tmp_path / "names.csv")
+    assert load_run(tmp_path / "run").dimensions == ("dim_1", name, "dim_3", "dim_4")
+
+
+def test_missing_and_broken_pictures_are_counted(fitted, tmp_path):
+    Image.new("RGBA", (50, 50)).save(tmp_path / "ITEM01.png")
+    (tmp_path / "item02.jpg").write_text("not a picture")
+    write_report(fitted, tmp_path / "report.html", images=tmp_path)
+    text = (tmp_path / "report.html").read_text()
+    assert "22 of 24 items have none" in text
+    assert "1 could not be read" in text
+
+
+def test_pictures_match_by_path_name_or_folder(tmp_path):
+    names = ["a/1.png", "b/1.png", "ice_cream.JPG", "dog/dog_01b.jpg"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    found = find_pictures(tmp_path, ["a/1.png", "stimuli/b/1.png", "Ice cream", "dog", "../x"])
+    assert found == {row: tmp_path / name for row, name in enumerate(names)}
+
+
+def test_the_methods_paragraph_is_the_runs_own(fitted, tmp_path):
+    write_report(fitted, tmp_path / "report.html")
+    text = (tmp_path / "report.html").read_text()
+    assert f"trained on {len(fitted.split.train):,} odd-one-out judgments" in text
+    assert "Muttenthaler, L." in text
+    assert "SPoSE" not in text
+
+
+def test_plots_draw_the_runs_numbers_on_a_given_ax(fitted):
+    def drawn(plot):
+        return plot(fitted, Figure().subplots())
+
+    assert np.array_equal(drawn(plots.plot_training).lines[0].get_ydata(), fitted.history["loss"])
+    x, y = drawn(plots.plot_weights).lines[0].get_data()
+    spike, slab, pi = (fitted.summary["settings"][name] for name in ("spike", "slab", "pi"))
+    np.testing.assert_allclose(
+        y, pi * norm.pdf(x, 0, spike) + (1 - pi) * norm.pdf(x, 0, slab), rtol=1e-4
+    )
+    ax = drawn(plots.plot_similarity)
+    order = [label.get_text() for label in ax.get_yticklabels()]
+    np.testing.assert_allclose(ax.images[0].get_array(), fitted.similarity("dot", order), atol=1e-5)
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("pdf", b"%PDF"), ("svg", b"<?xml")])
+def test_an_imported_matrix_gets_a_report_and_figures(command, run_folder, tmp_path, suffix, start):
+    options = ["--out", tmp_path / "page.html", "--figures", tmp_path / "plots", "--format", suffix]
+    command("report", run_folder / "embedding.csv", *options)
+    assert "4 dimensions of 24 items" in (tmp_path / "page.html").read_text()
+    assert [file.read_bytes().startswith(start) for file in (tmp_path / "plots").iterdir()] == [
+        True
+    ] * 3
