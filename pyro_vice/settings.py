@@ -69,7 +69,7 @@ class Settings:
         defaults: dict[str, Any] = {
             "prior": "laplace" if self.method == "spose" else "spike-and-slab",
             "guide": "point" if self.method == "spose" else "mean-field",
-            # Many idle dimensions drown a weak signal in their noise, so start with what it can fill.
+            # Idle dimensions drown a weak signal in their noise, so start with what it can fill.
             "dimensions": min(100, max(16, min(2 * n_items, n_trials // n_items // 3))),
             "batch_size": min(n_trials, max(2048, min(math.ceil(n_trials / 8), 2**19))),
             "draws": 100,

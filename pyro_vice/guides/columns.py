@@ -26,7 +26,10 @@ class ColumnGuide(nn.Module):
         for name, site in self.sites.items():
             self.locs[name] = torch.zeros(site.shape, device=model.dimensions.device)
         with torch.no_grad():
-            self.loc.normal_(0, START_SPREAD)
+            for name, spread in (
+                {self.weights_site: START_SPREAD} | model.prior.start_spreads
+            ).items():
+                self.locs[name].normal_(0, spread)
 
     @property
     def loc(self) -> Tensor:

@@ -13,6 +13,7 @@ from pyro_vice.inference.devices import choose_device, isolated, reseed
 from pyro_vice.inference.problem import Arrays, Fit, Problem
 from pyro_vice.inference.schedule import Schedule
 from pyro_vice.inference.trainer import Trainer
+from pyro_vice.models.informed import MAP_UNIT
 from pyro_vice.posterior.frozen import Posterior, numbered
 from pyro_vice.posterior.pruning import by_importance, importance
 from pyro_vice.posterior.scores import score
@@ -56,11 +57,8 @@ def fit_once(
 
 
 def _finish(schedule: Schedule, problem: Problem, searcher: ColumnGuide) -> Fit:
-    settings, position, names = (
-        schedule.settings,
-        schedule.position,
-        schedule.trainer.model.prior.names,
-    )
+    settings, position = schedule.settings, schedule.position
+    names = schedule.trainer.model.prior.names
     posterior = schedule.posterior()
     order = by_importance(posterior, settings.fdr)
     if position.stage == "empty":
@@ -77,10 +75,8 @@ def _finish(schedule: Schedule, problem: Problem, searcher: ColumnGuide) -> Fit:
 
     warnings = []
     if not position.converged:
-        warnings.append(
-            f"The fit had not converged after {math.ceil(schedule.limit / schedule.trainer.batches.per_epoch):,} "
-            "epochs. Raise --epochs."
-        )
+        epochs = math.ceil(schedule.limit / schedule.trainer.batches.per_epoch)
+        warnings.append(f"The fit had not converged after {epochs:,} epochs. Raise --epochs.")
     live = np.count_nonzero(importance(posterior, settings.fdr))
     if live > 0.9 * settings.dimensions and settings.pruning != "none":
         warnings.append(
@@ -88,8 +84,8 @@ def _finish(schedule: Schedule, problem: Problem, searcher: ColumnGuide) -> Fit:
             "hold more. Raise --dimensions."
         )
     details = {"steps": schedule.trainer.step, "device": str(schedule.trainer.device)}
-    if "log_strength" in searcher.locs:
-        details["feature_strength"] = float(searcher.locs["log_strength"].detach().exp())
+    if problem.features is not None:
+        details["feature_strength"] = MAP_UNIT * math.exp(searcher.locs["log_strength"].item())
     if kept:
         tuning = score(posterior, problem.split.tuning, settings.draws).cross_entropy
     else:

@@ -1,6 +1,7 @@
 """Priors that bring in knowledge about the items."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 import pyro
@@ -15,6 +16,8 @@ from pyro_vice.models.priors import Prior, SpikeAndSlab
 
 DOUBT = 0.01  # the chance that the table is wrong about an item
 MAX_COMPONENTS = 256
+RESIDUAL_SHARE = 0.5  # what the features explain, the residual need not
+MAP_UNIT = 0.3  # one entry of the map moves every item, so its steps must be smaller
 
 
 class HypothesisPrior(Prior):
@@ -49,12 +52,14 @@ class FeaturePrior(Prior):
 
         log strength ~ Normal(0, 2)
         map ~ Normal(0, strength)          components x dimensions
-        weights = components(features) @ map + residual
+        weights = components(features) @ map + residual / 2
 
     The residual has the prior `residual`. Features that explain nothing drive the strength to 0.
     """
 
     site = "residual"
+    # From a start that ignores the features, dimensions die before the map is learned.
+    start_spreads: ClassVar[dict[str, float]] = {"map": 1.3, "residual": 0.1}
 
     def __init__(self, features: ArrayLike, residual: Prior | Distribution | None = None) -> None:
         residual = SpikeAndSlab() if residual is None else residual
@@ -64,7 +69,7 @@ class FeaturePrior(Prior):
             self.names, self.start = residual.names, residual.start
             residual = residual.distribution
         super().__init__(residual)
-        self.components = _principal_components(features)
+        self.components = MAP_UNIT * _principal_components(features)
 
     def __call__(self, n_items: int, dimensions: Tensor) -> Tensor:
         zero = self.components.new_zeros(())
@@ -72,14 +77,18 @@ class FeaturePrior(Prior):
         shape = (self.components.shape[1], len(dimensions))
         entries = dist.Normal(zero, strength[..., None, None])
         mapping = pyro.sample("map", entries.expand(strength.shape + shape).to_event(2))
-        return self.components @ mapping + super().__call__(n_items, dimensions)
+        return self.components @ mapping + RESIDUAL_SHARE * super().__call__(n_items, dimensions)
 
     def marginal_scale(self, scales: dict[str, Tensor]) -> Tensor:
-        return (self.components.square() @ scales["map"].square() + scales[self.site] ** 2).sqrt()
+        mapped = self.components.square() @ scales["map"].square()
+        return (mapped + (RESIDUAL_SHARE * scales[self.site]) ** 2).sqrt()
 
 
 def _principal_components(features: ArrayLike) -> Tensor:
-    """Leading components of the standardised features, scaled to a total variance of 1."""
+    """Leading components of the standardised features, with a total variance of 1.
+
+    Each has a spread in proportion to its eigenvalue, so that the minor ones need more evidence.
+    """
     values = torch.tensor(np.asarray(features), dtype=torch.float64)
     values = values[:, values.std(0) > 0]
     if not values.shape[1]:
@@ -90,4 +99,5 @@ def _principal_components(features: ArrayLike) -> Tensor:
     count = min(MAX_COMPONENTS, int((variances > 1e-5 * variances[-1]).sum()))
     variances, vectors = variances[-count:], vectors[:, -count:]
     components = values @ vectors if tall else vectors * variances.sqrt()
+    components = components * variances.sqrt()
     return (components / components.square().sum(1).mean().sqrt()).contiguous()

@@ -74,6 +74,7 @@ class Prior:
     site = "weights"  # the latent items x dimensions site
     names: tuple[str, ...] = ()  # of the first dimensions
     start: Tensor | None = None  # items x names: where the named dimensions begin
+    start_spreads: ClassVar[dict[str, float]] = {}  # of a site's random start, if not the usual
 
     def __init__(self, distribution: Distribution) -> None:
         if not isinstance(distribution, Distribution):

@@ -6,9 +6,9 @@ from pyro_vice.data.phrases import counted
 from pyro_vice.runs.run import Run
 
 _REFERENCES = {
-    "Muttenthaler et al., 2022": "Muttenthaler, L., Zheng, C. Y., McClure, P., Vandermeulen, R. A., "
-    "Hebart, M. N., & Pereira, F. (2022). VICE: Variational interpretable concept embeddings. "
-    "Advances in Neural Information Processing Systems, 35.",
+    "Muttenthaler et al., 2022": "Muttenthaler, L., Zheng, C. Y., McClure, P., Vandermeulen, "
+    "R. A., Hebart, M. N., & Pereira, F. (2022). VICE: Variational interpretable concept "
+    "embeddings. Advances in Neural Information Processing Systems, 35.",
     "Zheng et al., 2019": "Zheng, C. Y., Pereira, F., Baker, C. I., & Hebart, M. N. (2019). "
     "Revealing interpretable object representations from human behavior. International "
     "Conference on Learning Representations.",
@@ -58,9 +58,8 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
     ]
     if settings["recipe"] == "fast":
         tried = "Further dimensions were proposed from the residuals and judged alike, and the"
-        sentences.append(
-            f"{tried if settings['pruning'] == 'evidence' else 'The'} kept dimensions were refitted."
-        )
+        opening = tried if settings["pruning"] == "evidence" else "The"
+        sentences.append(f"{opening} kept dimensions were refitted.")
     if names := summary.get("hypothesis"):
         sentences.append(f"A hypothesis set the spike probabilities of: {', '.join(names)}.")
     if summary.get("features", {}).get("used"):

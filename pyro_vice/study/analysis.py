@@ -113,9 +113,7 @@ def _weigh_features(
         "tuning_cross_entropy_with": median.tuning_cross_entropy,
         "tuning_cross_entropy_without": baseline.tuning_cross_entropy,
     }
-    scores = (
-        f"{median.tuning_cross_entropy:.4f} with them, {baseline.tuning_cross_entropy:.4f} without"
-    )
+    scores = f"{median.tuning_cross_entropy:.4f} with, {baseline.tuning_cross_entropy:.4f} without"
     if gain > 0:
         summary["notes"].append(
             "This embedding is not from behaviour alone: the items' features informed its prior. "
@@ -133,10 +131,10 @@ def _too_few(study: Study) -> str:
     train = study.problem.split.train
     return (
         f"No dimension survived pruning: {len(train):,} judgments of {len(train.items):,} items "
-        f"({3 * len(train) / len(train.items):,.0f} an item) are too few, or no better than chance. "
-        "Check with `pyro-vice inspect` that the choices are read rightly. Then collect more "
-        "judgments, study fewer items, or add --features. For a first look at so little data, "
-        "use --prior normal --scale 1 --dimensions 2 --pruning none."
+        f"({3 * len(train) / len(train.items):,.0f} an item) are too few, or no better than "
+        "chance. Check with `pyro-vice inspect` that the choices are read rightly. Then collect "
+        "more judgments, study fewer items, or add --features. For a first look at so little "
+        "data, use --prior normal --scale 1 --dimensions 2 --pruning none."
     )
 
 

@@ -96,9 +96,9 @@ def test_every_stage_resumes_to_the_same_bits(judgments):
 
 def test_the_papers_settings_and_start(judgments):
     settings = Settings(recipe="paper").resolve(24, 4500)
-    names = ["dimensions", "learning_rate", "epochs", "batch_size", "spike", "slab", "pi", "draws", "pruning"]
-    values = [getattr(settings, name) for name in names]
-    assert values == [100, 0.001, 1000, 128, 0.125, 1.0, 0.4, 50, "clusters"]
+    paper = {"dimensions": 100, "learning_rate": 0.001, "epochs": 1000, "batch_size": 128}
+    paper |= {"spike": 0.125, "slab": 1.0, "pi": 0.4, "draws": 50, "pruning": "clusters"}
+    assert {name: getattr(settings, name) for name in paper} == paper
     torch.manual_seed(0)
     model = build_model(prepare(judgments).problem, settings, torch.device("cpu"))
     guide = searching_guide(model, MeanFieldNormal, settings)
@@ -113,7 +113,7 @@ def test_warnings_name_the_setting_to_raise(judgments):
 
 
 def test_a_diverging_loss_is_named(judgments, recwarn):
-    with pytest.raises(FitError, match="diverged.*--learning-rate"):
+    with pytest.raises(FitError, match=r"diverged.*--learning-rate"):
         fit_embedding(judgments, learning_rate=1000)
     assert not recwarn
 

@@ -5,7 +5,29 @@ import pyro_vice
 
 PACKAGE = Path(pyro_vice.__file__).parent
 # A part imports only from itself and from those before it.
-ORDER = ["_version", "errors", "limits", "atomic", "threads", "settings", "data", "identification", "models", "guides", "posterior", "inference", "runs", "study", "diagnostics", "report", "api", "cli", "fit", "__main__", "__init__"]
+ORDER = [
+    "_version",
+    "errors",
+    "limits",
+    "atomic",
+    "threads",
+    "settings",
+    "data",
+    "identification",
+    "models",
+    "guides",
+    "posterior",
+    "inference",
+    "runs",
+    "study",
+    "diagnostics",
+    "report",
+    "api",
+    "cli",
+    "fit",
+    "__main__",
+    "__init__",
+]
 ONLY_IN = {"arviz": "diagnostics", "matplotlib": "report", "jinja2": "report", "numba": "models"}
 
 

@@ -1,0 +1,128 @@
+"""The tables of docs/results.md: VICE and SPoSE on human data, beside the paper."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from common import LAB, THINGS, run_sections, table, things
+
+from pyro_vice import Run, fit_embedding, place_items, read_triplets, tune_prior
+from pyro_vice.posterior import Posterior
+from pyro_vice.study.agreement import consensus, correlations
+
+SIZES = (67_500, 135_000, 450_000)
+FEATURES = THINGS / "name_features.npy"
+LAMBDAS = (2, 3, 4, 5, 5.75, 7, 8)
+
+
+def fit(rows: int, seeds: int = 3, **options: Any) -> Run:
+    return fit_embedding(things("train")[:rows], things("validation"), seeds=seeds, **options)
+
+
+@cache
+def vice() -> Run:
+    return fit(450_000, seeds=20)
+
+
+@cache
+def spose(rows: int, l1: float) -> Run:
+    return fit(rows, seeds=10 if (rows, l1) == (450_000, 5.75) else 3, method="spose", l1=l1)
+
+
+def means(seeds: tuple[Posterior, ...]) -> tuple[str, str, str]:
+    """Accuracy, KL and dimensions on the paper's test set, as means over single seeds."""
+    scores = [Run(seed).score(things("test_repeats")) for seed in seeds]
+    accuracy, kl = np.mean([(each.accuracy, each.kl) for each in scores], axis=0)
+    return f"{accuracy:.4f}", f"{kl:.4f}", f"{np.mean([len(x.dimensions) for x in seeds]):.0f}"
+
+
+def averaged(run: Run) -> str:
+    scores = run.score(things("test_repeats"), average=True)
+    return f"accuracy {scores.accuracy:.4f}, KL {scores.kl:.4f}"
+
+
+def sizes() -> str:
+    rows = []
+    for size in SIZES:
+        data = things("train")[:size], things("validation")
+        grid = {"l1": LAMBDAS}
+        tuned = tune_prior(*data, method="spose", grid=grid, search="full").summary["settings"][
+            "l1"
+        ]
+        runs = {"VICE": vice() if size == 450_000 else fit(size)}
+        runs |= {"SPoSE, the paper's λ = 5.75": spose(size, 5.75)}
+        runs |= {f"SPoSE, tuned λ = {tuned:g}": spose(size, tuned)}
+        rows += [(f"{size:,}", name, *means(run.seeds[:3])) for name, run in runs.items()]
+    return table(("Rows", "Model", "Accuracy", "KL", "Dimensions"), rows)
+
+
+def seeds() -> str:
+    rows = []
+    for name, run in (("VICE", vice()), ("SPoSE", spose(450_000, 5.75))):
+        facts = run.summary["seeds"]
+        shares = [
+            f"{share['mean']:.1%} ({100 * share['sd']:.1f})" if share else "none pruned"
+            for share in (facts["reproducible_kept"], facts["reproducible_pruned"])
+        ]
+        count = f"{facts['dimensions_mean']:.1f} ({facts['dimensions_sd']:.2f})"
+        rows.append((name, len(run.seeds), count, *shares))
+    first, second = consensus(vice().seeds[:10]), consensus(vice().seeds[10:])
+    r = correlations(first.embedding, second.embedding)
+    shared = ((r.max(0) > 0.8).sum() + (r.max(1) > 0.8).sum()) / sum(r.shape)
+    header = "Model", "Seeds", "Dimensions (sd)", "Kept, reproducible (sd)", "Pruned, reproducible"
+    return table(header, rows) + (
+        f"\n\nVICE averaged over its seeds: {averaged(vice())}. The consensus of ten seeds and of "
+        f"ten others have {r.shape[0]} and {r.shape[1]} dimensions, and share {shared:.0%}."
+    )
+
+
+def features() -> str:
+    shuffled = np.random.default_rng(0).permutation(np.load(FEATURES))
+    runs = {(size, "names"): fit(size, features=FEATURES) for size in (20_000, 67_500, 450_000)}
+    runs[67_500, "shuffled"] = fit(67_500, features=shuffled)
+    rows = [(f"{size:,}", kind, *means(run.seeds)) for (size, kind), run in runs.items()]
+    return table(("Rows", "Features", "Accuracy", "KL", "Dimensions"), rows) + (
+        f"\n\nAveraged over three seeds, on all rows: {averaged(runs[450_000, 'names'])}."
+    )
+
+
+def new_items() -> str:
+    """100 objects are left out, placed afterwards, and tested on validation rows that hold them."""
+    train, held_out, random = things("train"), things("validation"), np.random.default_rng(0)
+    labels, new = np.array(train.items), random.permutation(len(train.items))[:100]
+    counts, holds_new = np.isin(train.indices, new).sum(1), np.isin(held_out.indices, new).any(1)
+    old = np.delete(labels, new).tolist()
+    run = fit_embedding(
+        labels[train.indices[counts == 0]], labels[held_out.indices[~holds_new]], items=old
+    )
+    single = train.indices[counts == 1]
+    few = labels[np.concatenate([single[(single == item).any(1)][:50] for item in new])]
+    placed = {
+        "Features alone": place_items(run, features=FEATURES, items=train.items),
+        "50 triplets each": place_items(run, few),
+        "Both": place_items(run, few, features=FEATURES, items=train.items),
+        "For comparison: in training from the start": fit_embedding(train, held_out[~holds_new]),
+    }
+    test = held_out[holds_new]
+    scores = {name: each.score(test) for name, each in placed.items()}
+    rows = [(name, f"{s.accuracy:.3f}", f"{s.cross_entropy:.3f}") for name, s in scores.items()]
+    return table(("Placed from", f"Accuracy on {len(test):,} judgments", "Cross-entropy"), rows)
+
+
+def lab() -> str:
+    """Ten splits, because a tenth of a small study is few triplets."""
+    rows = []
+    for name in ("markers16_odd.csv", "faces36_anchor.csv", "shapes300_anchor.csv"):
+        triplets = read_triplets(LAB / name)
+        runs = [fit_embedding(triplets, split_seed=split) for split in range(10)]
+        accuracy = np.array([run.summary["scores"]["validation"]["accuracy"] for run in runs])
+        unseen = np.mean([run.summary["scores"]["tuning_half"]["accuracy"] for run in runs])
+        counts = [len(run.dimensions) for run in runs]
+        spread = f"{accuracy.mean():.3f} ({accuracy.std(ddof=1):.3f})"
+        dimensions = f"{min(counts)} to {max(counts)}"
+        rows.append((f"`{name}`", spread, f"{unseen:.3f}", f"{accuracy[0]:.3f}", dimensions))
+    return table(("File", "Accuracy (sd)", "Tuning half", "Default split", "Dimensions"), rows)
+
+
+if __name__ == "__main__":
+    run_sections(__doc__, sizes, seeds, features, new_items, lab)
