@@ -20,6 +20,7 @@ from pyro_vice.posterior.scores import score
 Integers = NDArray[np.intp]
 
 MIN_WEIGHT = 0.1  # SPoSE's threshold
+TWIN_COSINE = 0.7
 HELD_OUT_EVIDENCE = math.log(100)  # a likelihood ratio that noise reaches at most 1 time in 100
 
 
@@ -97,7 +98,7 @@ def prune_by_evidence(
 
     Either held-out choices are 100 times likelier with it than without, or it gains more log
     likelihood on the training data than the information that its weights hold. The weakest go
-    first, so that of two redundant dimensions one stays.
+    first. One that resembles another must also beat the two merged.
     """
     order = prune_by_threshold(posterior, 0, fdr)
     if not len(order):
@@ -109,19 +110,26 @@ def prune_by_evidence(
     unseen = _Ablation([live.mean()], held_out)
     seen: _Ablation | None = None
     keep = np.ones(len(order), dtype=bool)
+    unit = live.embedding / np.linalg.norm(live.embedding, axis=0)
     for column in reversed(range(len(order))):
-        if unseen.gain(column) > HELD_OUT_EVIDENCE:
-            continue
-        seen = seen or _Ablation((np.maximum(draw, 0) for draw in live.sample(2)), train)
-        if seen.gain(column) < information[column]:
-            keep[column] = False
-            seen.remove(column)
-            unseen.remove(column)
+        likeness = unit[:, column] @ unit * keep * (np.arange(len(order)) != column)
+        for heir in [None] + [int(likeness.argmax())] * bool(likeness.max() > TWIN_COSINE):
+            if unseen.gain(column, heir) > HELD_OUT_EVIDENCE:
+                continue
+            seen = seen or _Ablation((np.maximum(draw, 0) for draw in live.sample(2)), train)
+            if seen.gain(column, heir) < information[column]:
+                keep[column] = False
+                seen.remove(column, heir)
+                unseen.remove(column, heir)
+                break
     return order[keep]
 
 
 class _Ablation:
-    """The log likelihood, averaged over some embeddings, as columns are taken away."""
+    """The log likelihood, averaged over some embeddings, as columns are taken away.
+
+    An `heir` is a column that takes over the weights of the one that goes.
+    """
 
     def __init__(self, embeddings: Iterable[Floats], triplets: Triplets) -> None:
         self.embeddings, self.trials = list(embeddings), triplets.indices
@@ -129,19 +137,28 @@ class _Ablation:
         self.logits = [pair_logits(x, self.trials, self.options) for x in self.embeddings]
         self.total = self._total(self.logits)
 
-    def gain(self, column: int) -> float:
-        return self.total - self._total(self._without(column))
+    def gain(self, column: int, heir: int | None = None) -> float:
+        return self.total - self._total(self._without(column, heir))
 
-    def remove(self, column: int) -> None:
-        self.logits = self._without(column)
+    def remove(self, column: int, heir: int | None) -> None:
+        self.logits = self._without(column, heir)
         self.total = self._total(self.logits)
+        if heir is not None:
+            for x in self.embeddings:
+                x[:, heir] = np.hypot(x[:, heir], x[:, column])
 
-    def _without(self, column: int) -> list[Floats]:
+    def _without(self, column: int, heir: int | None) -> list[Floats]:
         reduced = []
-        for embedding, logits in zip(self.embeddings, self.logits, strict=True):
-            a, b, c = (embedding[:, column].take(items) for items in self.trials.T)
-            reduced.append(logits - np.stack((a * b, a * c, b * c)[: self.options]))
+        for x, logits in zip(self.embeddings, self.logits, strict=True):
+            reduced.append(logits - self._products(x[:, column]))
+            if heir is not None:
+                merged = np.hypot(x[:, heir], x[:, column])
+                reduced[-1] += self._products(merged) - self._products(x[:, heir])
         return reduced
+
+    def _products(self, weights: Floats) -> Floats:
+        a, b, c = (weights.take(items) for items in self.trials.T)
+        return np.stack((a * b, a * c, b * c)[: self.options])
 
     @staticmethod
     def _total(logits: list[Floats]) -> float:

@@ -144,7 +144,7 @@ def _load_folder(folder: Path) -> Run:
             "params.npz", read_arrays(folder / "params.npz"), "", labels["unpruned"]
         )
         with reading(folder / "history.csv"):
-            history = pd.read_csv(folder / "history.csv", float_precision="round_trip")
+            history = pd.read_csv(folder / "history.csv")
             history = history[list(HISTORY)]
         run = replace(run, unpruned=unpruned, history=history)
     if "hash" in summary.get("data", {}):

@@ -65,7 +65,7 @@ def test_a_seed_decides_the_result_and_the_callers_state_is_untouched(judgments,
         {"guide": "low-rank"},
         {"guide": AutoNormal},
         {"prior": dist.Exponential(3.0), "guide": "point"},
-        {"prior": dist.Normal(torch.zeros(24, 16), 0.5)},
+        {"prior": dist.Normal(torch.zeros(24, 16), 0.5), "dimensions": 16},
         {"method": "spose"},
         {"pruning": "clusters"},
         {"pruning": "threshold"},
@@ -155,10 +155,5 @@ def test_an_epoch_shows_each_trial_once():
 def test_the_markers_shapes_and_colours_are_found(real_data):
     run = fit_embedding(read_triplets(real_data / "lab" / "markers16_odd.csv"))
     groups = {frozenset(items) for items in run.top_items(4).values()}
-    parts = [item.replace("-", "_").replace(" ", "_").split("_") for item in run.items]
-    for position in (0, -1):
-        for word in {part[position] for part in parts}:
-            members = [
-                x for x, part in zip(run.items, parts, strict=True) if part[position] == word
-            ]
-            assert frozenset(members) in groups
+    ids = np.arange(16).reshape(4, 4).astype(str)  # a row or a column shares a shape or a colour
+    assert {frozenset(members) for members in (*ids, *ids.T)} <= groups
