@@ -48,4 +48,6 @@ def describe_scores(scores: Mapping[str, Any], rows: str) -> str:
             f"  noise ceiling {scores['noise_ceiling']:.4f} and KL {scores['kl']:.4f}, from the "
             f"{counted(scores['repeated_triplets'], 'repeated triplet')} among them"
         )
+        if scores["judgments"] < 10 * scores["repeated_triplets"]:
+            lines[-1] += " (few repeats inflate both)"
     return "\n".join(lines)

@@ -12,13 +12,23 @@ from pyro_vice.errors import InputError
 def split_by_triplet(
     triplets: Triplets, fraction: float, seed: int = 0
 ) -> tuple[Triplets, Triplets]:
-    """The rest, and the judgments of a random `fraction` of the distinct triplets."""
+    """The rest, and the judgments of a random `fraction` of the distinct triplets.
+
+    Where triplets repeat, the sample is stratified by how often they were asked and how well
+    people agreed. Otherwise a small study's score would mostly tell which triplets were drawn.
+    """
     keys, group = np.unique(triplets.question_keys(), return_inverse=True)
     if len(keys) < 2:
         raise InputError("The data hold too few distinct triplets to set any aside.")
     count = min(max(round(fraction * len(keys)), 1), len(keys) - 1)
-    held_out = (np.random.default_rng(seed).permutation(len(keys)) < count)[group]
-    return triplets[~held_out], triplets[held_out]
+    random = np.random.default_rng(seed)
+    order = random.permutation(len(keys))
+    if len(keys) < 0.99 * len(triplets):
+        counts = triplets.distinct.counts[order]
+        order = order[np.lexsort((counts.max(1), counts.sum(1)))]
+    held_out = np.zeros(len(keys), dtype=bool)
+    held_out[order[(np.arange(count) * len(keys) + random.integers(len(keys))) // count]] = True
+    return triplets[~held_out[group]], triplets[held_out[group]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ MAX_STEPS = 6000
 MAX_ROUNDS = 8
 CANDIDATES = 12
 GENTLE = 0.4  # the later stages' share of the peak learning rate
-TOLERANCE = 0.002  # nats a trial that the ELBO may still gain over a quarter of the steps so far
+TOLERANCE = 0.005  # nats a trial that the ELBO may still gain over a quarter of the steps so far
 WATCHED_ROWS = 10_000
 
 
@@ -88,7 +88,7 @@ class Schedule:
         if stage == "train":
             return self.limit
         if stage == "explore":
-            return min(max(step + self.span, 5 * self.span), self.limit) + 2 * self.span
+            return min(max(step + self.span, 4 * self.span), self.limit) + 3 * self.span
         return max(step, self.position.began + self.span * (1 if stage == "refit" else 2))
 
     @property
@@ -119,7 +119,7 @@ class Schedule:
         # A high, steady rate shakes out spurious dimensions and turns the rest to sparse axes.
         while not self.position.converged and (left := self.limit - self.trainer.step) > 0:
             self._window(self._rates(1, math.inf)[:left], drop_dead=True)
-            self.position.converged = self._age >= 2 * self.span and self._has_converged()
+            self.position.converged = self._age >= 3 * self.span and self._has_converged()
         self.begin("cool")
 
     def _cool(self) -> None:

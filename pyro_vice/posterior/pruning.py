@@ -21,7 +21,8 @@ Integers = NDArray[np.intp]
 
 MIN_WEIGHT = 0.1  # SPoSE's threshold
 TWIN_COSINE = 0.7
-HELD_OUT_EVIDENCE = math.log(100)  # a likelihood ratio that noise reaches at most 1 time in 100
+# Noise reaches this likelihood ratio at most 1 time in 1,000, and a fit tries dozens of dimensions.
+HELD_OUT_EVIDENCE = math.log(1000)
 
 
 def importance(posterior: Posterior, fdr: float = 0.05) -> Integers:
@@ -96,7 +97,7 @@ def prune_by_evidence(
 ) -> Integers:
     """The default rule. A dimension needs a significant item, and one of two kinds of evidence.
 
-    Either held-out choices are 100 times likelier with it than without, or it gains more log
+    Either held-out choices are 1,000 times likelier with it than without, or it gains more log
     likelihood on the training data than the information that its weights hold. The weakest go
     first. One that resembles another must also beat the two merged.
     """

@@ -114,7 +114,7 @@ def _figure(run: Run, plot: Plot) -> Figure:
         left = 0.2 if len(run.items) <= plots.MAX_LABELLED_ITEMS else 0.06
         size, margins = (8.0, 6.2), {"left": left, "right": 0.98, "bottom": 0.06, "top": 0.99}
     else:
-        size, margins = (4.4, 3.1), {"left": 0.16, "right": 0.97, "bottom": 0.16, "top": 0.97}
+        size, margins = (4.4, 3.1), {"left": 0.19, "right": 0.97, "bottom": 0.16, "top": 0.97}
     figure = Figure(figsize=size)
     plot.draw(run, figure.subplots(gridspec_kw=margins))
     return figure

@@ -153,12 +153,14 @@ def _add_scores(run: Run, study: Study) -> None:
         average = score(run.seeds, split.validation, run.draws)
         rows = f"all validation rows, predictions averaged over {len(run.seeds)} seeds"
         run.summary["scores"]["seed_average"] = {"rows": rows, **asdict(average)}
+    if whole.repeated_triplets:
+        run.summary["median_repeats"] = float(np.median(counts.sum(1)[counts.sum(1) > 1]))
     run.summary["calibration"] = calibration(counts, chances).tolist()
     if not whole.beats_chance():
         run.summary["warnings"].append(
-            f"The fit is not clearly better than chance on held-out judgments ({whole.accuracy:.3f} "
-            f"against {whole.chance:.3f}). Check with `pyro-vice inspect` how the file is read; "
-            "if it is right, the data are too few to trust these dimensions."
+            "The fit is not clearly better than chance on held-out judgments "
+            f"({whole.accuracy:.3f} against {whole.chance:.3f}). Check with `pyro-vice inspect` "
+            "how the file is read; if it is right, the data are too few to trust these dimensions."
         )
     if study.settings.pruning == "none":
         run.summary["warnings"].append("Nothing was pruned, so some dimensions may be noise.")

@@ -135,16 +135,20 @@ def _regress(run: Run, table: pd.DataFrame, new: Sequence[str]) -> tuple[Floats,
 
 
 class _FixedSpace(Prior):
-    """Old items are drawn from their frozen posterior; only the new ones are latent."""
+    """Old items are drawn from their frozen posterior; only the new ones are latent.
+
+    The latent values are whitened, so that a mean-field guide can keep the prior's correlations.
+    """
 
     def __init__(self, old: Posterior, loc: Floats, covariance: Floats) -> None:
         self.old_loc, self.old_scale = torch.tensor(old.loc), torch.tensor(old.scale)
         self.centre = torch.tensor(loc, dtype=torch.float32)
-        factor = torch.tensor(np.linalg.cholesky(covariance), dtype=torch.float32)
-        super().__init__(dist.MultivariateNormal(self.centre, scale_tril=factor).to_event(1))
+        variances, axes = np.linalg.eigh(covariance)
+        self.root = torch.tensor(axes * np.sqrt(variances) @ axes.T, dtype=torch.float32)
+        super().__init__(dist.Normal(torch.zeros_like(self.centre), 1.0).to_event(2))
 
     def __call__(self, n_items: int, dimensions: Tensor) -> Tensor:
-        new = pyro.sample(self.site, self.distribution)
+        new = self.centre + pyro.sample(self.site, self.distribution) @ self.root
         return torch.cat([self.old_loc + self.old_scale * torch.randn_like(self.old_loc), new])
 
 
@@ -152,8 +156,8 @@ def _update(prior: _FixedSpace, trials: Triplets, seed: int) -> tuple[Floats, Fl
     with isolated(torch.device("cpu")):
         model = ViceModel(len(trials.items), prior.centre.shape[1], prior, trials.task)
         guide = MeanFieldNormal(model)
-        guide.loc.data.copy_(prior.centre)
+        guide.loc.data.zero_()
         trainer = Trainer(model, guide, trials, 2**17, seed)
         trainer.run([RATE * min(1, 2 * (1 - step / STEPS)) for step in range(STEPS)])
-    loc, scale = guide.loc.detach().numpy(), guide.scale.detach().numpy()
-    return loc, scale
+    loc, variance = prior.centre + guide.loc @ prior.root, guide.scale**2 @ prior.root**2
+    return loc.detach().numpy(), variance.sqrt().detach().numpy()

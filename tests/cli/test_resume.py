@@ -32,7 +32,7 @@ def test_a_killed_fit_resumes_to_the_unbroken_result(command, fitted, study_file
 
     assert "unfinished run" in command(*arguments, status=1).err
     assert "seed was 0, not 1" in command(*arguments, "--resume", "--seed", 1, status=1).err
-    assert "data differ" in command(*arguments, "--resume", "--odd-first", status=1).err
+    assert "data differ" in command("fit", study_file, *arguments[1:], "--resume", status=1).err
     command(*arguments, "--resume")
     resumed = load_run(tmp_path)
     assert resumed.embedding.equals(fitted.embedding)

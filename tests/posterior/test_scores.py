@@ -84,3 +84,12 @@ def test_similarity_intervals_are_the_normal_quantiles():
     posterior = Posterior([[5.0], [2.0], [1.0]], [[1.0], [0.0], [0.0]], tuple("abc"))
     lower, upper = similarity_interval(posterior, "dot", np.arange(3), 0.9, 3000)
     assert [lower[0, 1], upper[1, 0]] == pytest.approx(norm.interval(0.9, 10, 2), abs=0.2)
+
+
+def test_a_split_holds_out_every_triplet_equally_often_and_a_typical_sample(planted):
+    triplets = simulate_choices(planted.iloc[::3], 1200)
+    samples = [split_by_triplet(triplets, 0.25, seed)[1] for seed in range(400)]
+    keys = np.concatenate([np.unique(sample.question_keys()) for sample in samples])
+    assert np.unique(keys, return_counts=True)[1] / 400 == pytest.approx([0.25] * 56, abs=0.08)
+    unstratified = triplets.distinct.counts.sum(1).std() * (14 * 0.75) ** 0.5
+    assert np.std([len(sample) for sample in samples]) < unstratified / 2

@@ -43,6 +43,13 @@ function barRow(label, value, reach, interval) {
 
 const nameOf = (column) => nameFields[column].value.trim() || data.dimensions[column];
 
+// An unnamed dimension is known by its top item.
+function labelOf(column) {
+  const label = element("span", "item", nameOf(column)), field = nameFields[column];
+  if (!field.value.trim()) label.append(element("small", "", field.closest(".card").querySelector("bdi").textContent));
+  return label;
+}
+
 function showItem(row) {
   shownRow = row;
   const own = embedding[row];
@@ -56,7 +63,7 @@ function showItem(row) {
     .sort((a, b) => cosines[b] - cosines[a]).slice(0, 10);
   byId("found").replaceChildren(...picture(row), element("bdi", "", data.items[row]));
   byId("profile").replaceChildren(...columns.map((column) =>
-    barRow(element("span", "item", nameOf(column)), own[column], reach, intervals[column])));
+    barRow(labelOf(column), own[column], reach, intervals[column])));
   byId("neighbours").replaceChildren(...nearest.map((index) => barRow(itemButton(index), cosines[index], 1)));
   byId("result").hidden = false;
 }
