@@ -37,9 +37,9 @@ def fit(*arguments: Any, repeats: int = 1, device: str = "cpu") -> tuple[float, 
     return seconds, memory
 
 
-def fit_simulated(truth: np.ndarray, rows: int, seed: int = 0) -> tuple[float, float]:
+def fit_simulated(truth: np.ndarray, rows: int, *options: Any) -> tuple[float, float]:
     np.save(file := Path(SCRATCH.name, "simulated.npy"), simulate_choices(truth, rows).indices)
-    return fit(file, "--seed", seed)
+    return fit(file, *options)
 
 
 def published() -> np.ndarray:
@@ -174,8 +174,10 @@ def recovery() -> str:
     """Simulated from the published embedding, at the paper's size."""
     truth, rows = published(), []
     test: Triplets = simulate_choices(truth, 200_000, seed=1)
+    held_out = Path(SCRATCH.name, "validation.npy")
+    np.save(held_out, simulate_choices(truth, 140_000, seed=2).indices)
     for seed in range(3):
-        seconds, memory = fit_simulated(truth, 1_300_000, seed)
+        seconds, memory = fit_simulated(truth, 1_300_000, "--seed", seed, "--validation", held_out)
         run = load_run(RUN)
         found = (correlations(truth, run.posterior.embedding).max(1) > 0.8).sum()
         gap = run.score(test).cross_entropy - load_run(truth).score(test).cross_entropy

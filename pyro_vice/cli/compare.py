@@ -43,5 +43,11 @@ def run(args: argparse.Namespace) -> None:
             print("  No clear difference: two seeds of one model can differ by as much.")
         else:
             print("  No clear difference in log score.")
+    counts = {len(fitted.dimensions) for fitted in runs.values()}
+    if len(counts) > 1 and not all(fitted.seeds for fitted in runs.values()):
+        print(
+            "\nThis compares single fits, which kept different numbers of dimensions. Seeds alone "
+            "can do that;\nto compare models, fit each with --seeds 5."
+        )
     if target:
         write_csv(table, target)

@@ -26,15 +26,18 @@ def model_of(run: Run, prior: Any = None) -> ViceModel | None:
     summary = run.summary
     if run.split is None or "settings" not in summary or "placed" in summary:
         return None
-    stored = {setting.name: summary["settings"].get(setting.name) for setting in fields(Settings)}
+    stored: dict[str, Any] = {
+        setting.name: summary["settings"].get(setting.name) for setting in fields(Settings)
+    }
     if stored["prior"].startswith("custom"):
         if prior is None:
             return None
         stored["prior"] = None
+    stored["guide"] = None
     features = run.features if summary.get("features", {}).get("used") else None
     names = tuple(summary.get("hypothesis", ()))
     problem = Problem(run.split, run.hypothesis, names, features, prior)
-    model = build_model(problem, Settings(**stored | {"guide": None}), _CPU)
+    model = build_model(problem, Settings(**stored), _CPU)
     return model.with_dimensions(torch.tensor([row["column"] for row in summary["dimensions"]]))
 
 

@@ -15,7 +15,8 @@ from pyro_vice.posterior.prediction import choice_probabilities
 MAX_DENSE_ITEMS = 2500
 MIN_PASSING_ITEMS = 200  # message passing rests on sums over many items
 # What a faint dimension looks like: its weights, and the share of items at each.
-LEVELS, SHARES = np.float32([0, 0.4, 0.8, 1.2]), np.float32([0.88, 0.07, 0.035, 0.015])
+LEVELS = np.array([0, 0.4, 0.8, 1.2], dtype=np.float32)
+SHARES = np.array([0.88, 0.07, 0.035, 0.015], dtype=np.float32)
 
 
 def propose_dimensions(posterior: Posterior, train: Triplets, count: int, seed: int) -> Floats:
@@ -36,7 +37,7 @@ def _tight_groups(residuals: Any, masks: Floats, random: np.random.Generator) ->
     """Sparse leading eigenvectors, sought within each mask. The most promising come first."""
     size, squares = len(masks), residuals * residuals
     noise = np.sqrt((masks * (squares @ masks)).sum(0) / masks.sum(0))
-    vectors = random.standard_normal(masks.shape, dtype=np.float32) * masks
+    vectors: Floats = random.standard_normal(masks.shape, dtype=np.float32) * masks
     for _ in range(20):  # power iteration; the shift favours positive eigenvalues
         vectors = _unit(masks * (residuals @ vectors) + noise * vectors)
 
@@ -79,7 +80,8 @@ def _faint_groups(residuals: Any, masks: Floats, random: np.random.Generator) ->
 
 def _distinct(columns: Floats) -> Floats:
     """Without those that resemble an earlier one."""
-    unit, chosen = _unit(columns), []
+    unit = _unit(columns)
+    chosen: list[int] = []
     for column in range(unit.shape[1]):
         if (unit[:, column] @ unit[:, chosen] < 0.5).all():
             chosen.append(column)

@@ -97,7 +97,7 @@ class Schedule:
         return self.position.stage != "final guide"
 
     def state(self) -> Arrays:
-        extra = {"archive": self.archive, "position": as_text(asdict(self.position))}
+        extra: Arrays = {"archive": self.archive, "position": as_text(asdict(self.position))}
         return self.trainer.state() | extra
 
     def restore(self, state: Arrays) -> None:
@@ -164,7 +164,11 @@ class Schedule:
         if settings.pruning == "threshold":
             return pruning.prune_by_threshold(posterior, settings.min_items, fdr)
         if settings.pruning == "evidence":
-            return pruning.prune_by_evidence(posterior, split.train, split.pruning, fdr)
+            expected = np.zeros(self.archive.shape[1:], dtype=bool)
+            if (start := self.trainer.model.prior.start) is not None:
+                expected[:, : start.shape[1]] = start.cpu().numpy() > 0.5
+            expected = expected[:, self.columns()]
+            return pruning.prune_by_evidence(posterior, split.train, split.pruning, fdr, expected)
         importances = pruning.importance(posterior, fdr)
         if not importances.any():
             return np.flatnonzero(importances)

@@ -52,7 +52,7 @@ class Trainer:
         else:
             with poutine.trace(param_only=True) as capture:
                 guide(self.triplets, self.batches[self.step])
-            nodes = capture.trace.nodes
+            nodes: dict[str, Any] = capture.trace.nodes
             parameters = {name: node["value"].unconstrained() for name, node in nodes.items()}
         self.optimiser = Adam(parameters, self.beta2)
 

@@ -39,7 +39,7 @@ class TripletChoice(TorchDistribution):
     lacks, keeps (1, 2). On the CPU, large batches of `first_option` go through a fused kernel.
     """
 
-    arg_constraints: ClassVar[dict[str, Any]] = {}  # type: ignore[misc]
+    arg_constraints: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, embedding: Tensor, triplets: Tensor, rows: Tensor, task: Task) -> None:
         self.embedding, self.triplets, self.rows = embedding, triplets, rows

@@ -1,6 +1,7 @@
 """The choice log-likelihood and its gradient in one pass over the trials, on the CPU."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -104,10 +105,12 @@ def _evaluate(
 
 class _FusedLogProb(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, embedding: Tensor, *trials: Any) -> Tensor:
-        log_probs, ctx.gradient = _evaluate(embedding, *trials, ctx.needs_input_grad[0])
+    def forward(
+        ctx: Any, embedding: Tensor, triplets: Tensor, rows: Tensor, anchored: bool
+    ) -> Tensor:
+        ctx.evaluate = partial(_evaluate, triplets=triplets, rows=rows, anchored=anchored)
+        log_probs, ctx.gradient = ctx.evaluate(embedding, with_gradient=ctx.needs_input_grad[0])
         ctx.save_for_backward(embedding)
-        ctx.trials = trials
         return log_probs
 
     @staticmethod
@@ -118,7 +121,7 @@ class _FusedLogProb(torch.autograd.Function):
         if len(values) and values.min() == values.max():
             return ctx.gradient * upstream[0], None, None, None
         (embedding,) = ctx.saved_tensors
-        return _evaluate(embedding, *ctx.trials, True, upstream)[1], None, None, None
+        return ctx.evaluate(embedding, with_gradient=True, weights=upstream)[1], None, None, None
 
 
 def fused_log_prob(embedding: Tensor, triplets: Tensor, rows: Tensor, anchored: bool) -> Tensor:

@@ -47,8 +47,8 @@ class ViceModel:
     def __call__(self, triplets: Tensor, rows: Tensor | None = None) -> Tensor:
         weights = self.prior(self.n_items, self.dimensions)
         embedding = weights.relu()
-        with pyro.plate("trials", len(triplets), subsample=rows, device=triplets.device) as rows:
-            choice = TripletChoice(embedding, triplets, rows, self.task)
+        with pyro.plate("trials", len(triplets), subsample=rows, device=str(triplets.device)) as at:
+            choice = TripletChoice(embedding, triplets, at, self.task)
             pyro.sample("choice", choice, obs=choice.first_option)
         return weights
 

@@ -110,7 +110,7 @@ def _moved(value: Any, device: torch.device | str) -> Any:
 class WeightMatrix(dist.TorchDistribution):
     """`base` broadcast over the items and the chosen columns, as one event."""
 
-    arg_constraints: ClassVar[dict[str, Any]] = {}  # type: ignore[misc]
+    arg_constraints: ClassVar[dict[str, Any]] = {}
 
     def __init__(
         self, base: Distribution, n_items: int, dimensions: Tensor, batch_shape: Any = ()

@@ -9,9 +9,10 @@ import math
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+intrinsic: Any = extending.intrinsic  # its type hints keep an argument that Numba supplies
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

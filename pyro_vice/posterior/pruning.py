@@ -93,21 +93,25 @@ def best_cluster_subset(
 
 
 def prune_by_evidence(
-    posterior: Posterior, train: Triplets, held_out: Triplets, fdr: float = 0.05
+    posterior: Posterior,
+    train: Triplets,
+    held_out: Triplets,
+    fdr: float = 0.05,
+    expected: NDArray[np.bool_] | None = None,
 ) -> Integers:
     """The default rule. A dimension needs a significant item, and one of two kinds of evidence.
 
     Either held-out choices are 1,000 times likelier with it than without, or it gains more log
     likelihood on the training data than the information that its weights hold. The weakest go
-    first. One that resembles another must also beat the two merged.
+    first. One that resembles another must also beat the two merged. `expected` marks the
+    weights that a hypothesis said would load; which those are is then not counted as information.
     """
     order = prune_by_threshold(posterior, 0, fdr)
     if not len(order):
         return order
     live = posterior.select(order)
-    # The KL divergence from each column to the zero-mean Normal that fits it best.
-    spread = np.sqrt(np.mean(live.loc**2 + live.scale**2, axis=0))
-    information = np.log(spread / np.maximum(live.scale, 1e-12)).sum(0)
+    marked = np.zeros(live.loc.shape, dtype=bool) if expected is None else expected[:, order]
+    information = _information(live, marked) + _information(live, ~marked)
     unseen = _Ablation([live.mean()], held_out)
     seen: _Ablation | None = None
     keep = np.ones(len(order), dtype=bool)
@@ -124,6 +128,12 @@ def prune_by_evidence(
                 unseen.remove(column, heir)
                 break
     return order[keep]
+
+
+def _information(posterior: Posterior, part: NDArray[np.bool_]) -> Floats:
+    """The KL divergence from a part of each column to the zero-mean Normal that fits it best."""
+    squares = ((posterior.loc**2 + posterior.scale**2) * part).sum(0) / np.maximum(part.sum(0), 1)
+    return np.log(np.where(part, np.sqrt(squares) / np.maximum(posterior.scale, 1e-12), 1)).sum(0)
 
 
 class _Ablation:
@@ -149,7 +159,7 @@ class _Ablation:
                 x[:, heir] = np.hypot(x[:, heir], x[:, column])
 
     def _without(self, column: int, heir: int | None) -> list[Floats]:
-        reduced = []
+        reduced: list[Floats] = []
         for x, logits in zip(self.embeddings, self.logits, strict=True):
             reduced.append(logits - self._products(x[:, column]))
             if heir is not None:

@@ -25,7 +25,7 @@ class ReportWriter:
 
     def write(self, run: Path, target: Path, images: str | None, hints: Any) -> None:
         """Write the report of the run folder `run`."""
-        request = [str(run), str(target), images, hints]
+        request: list[Any] = [str(run), str(target), images, hints]
         if self._process is not None:
             assert self._process.stdin and self._process.stdout
             try:

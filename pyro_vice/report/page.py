@@ -42,7 +42,8 @@ def write_report(
     hints: Hints | None = None,
 ) -> None:
     """Write the page. `images` is a folder of pictures; `hints` come from `dimension_hints`."""
-    cards, pictures, warnings = _cards(run, hints or {}), {}, list(run.summary.get("warnings", ()))
+    cards, warnings = _cards(run, hints or {}), list(run.summary.get("warnings", ()))
+    pictures: dict[int, str] = {}
     if images is not None:
         files = find_pictures(images, run.items)
         rows = [entry["row"] for card in cards for entry in card["top"] + card["lower"]]

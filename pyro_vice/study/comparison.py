@@ -19,7 +19,7 @@ from pyro_vice.runs.run import Run
 
 log = logging.getLogger(__name__)
 
-# The t-test treats two fits as fixed. Two seeds of one model can differ by this many nats.
+# The t-test treats two fits as fixed. With ample data, two seeds differ by under this many nats.
 SEED_NOISE = 0.003
 COLUMNS = ("first", "second", "measure", "first_mean", "second_mean", "difference", "se", "t", "p")
 
@@ -32,7 +32,8 @@ def compare_runs(
     The unit is the distinct triplet. Triplets that any run was trained on are set aside; their
     judgments are counted in `attrs["set_aside"]`. Without `test`, the runs must share their
     validation data, whose tuning half is used. `preferred` names the better run where p < 0.05
-    and, for the log score, the difference is more than seeds alone would give.
+    and, for the log score, the difference is more than seeds alone would give: 0.003 nats or, for
+    runs of several seeds, twice the standard deviation that their own seeds imply.
     """
     if len(runs) < 2:
         raise InputError("Name two different runs or more to compare.")
@@ -44,7 +45,7 @@ def compare_runs(
     for name, run in runs.items():
         if run.split is None:
             log.warning(f"{name} does not record its training rows, so they cannot be set aside.")
-        known = np.isin(judged.items, run.items)[judged.indices].all(1)
+        known = np.asarray(np.isin(judged.items, run.items)[judged.indices].all(1))
         if not known.all() and reading.get("unknown") != "skip":
             raise InputError(
                 f"{name} lacks items that the test data show. Check that the runs label their "
@@ -62,18 +63,17 @@ def compare_runs(
             "triplets that no run was trained on."
         )
     asked = Triplets(questions, judged.items, judged.task)
-    measures = {
-        name: _measures(
-            counts,
-            choice_probabilities(run.models(average), _onto(run, asked).indices, 4 * run.draws),
-        )
-        for name, run in runs.items()
-    }
-    table = pd.DataFrame(
-        _test(a, b, measure, measures[a][measure], measures[b][measure])
-        for a, b in itertools.combinations(runs, 2)
-        for measure in measures[a]
-    )
+    measures, variances = {}, {}
+    for name, run in runs.items():
+        trials = _onto(run, asked).indices
+        chances = choice_probabilities(run.models(average), trials, 4 * run.draws)
+        measures[name] = _measures(counts, chances)
+        variances[name] = _seed_variance(run, trials, counts) / len(run.models(average))
+    rows = []
+    for a, b in itertools.combinations(runs, 2):
+        noise = max(SEED_NOISE, 2 * (variances[a] + variances[b]) ** 0.5)
+        rows += [_test(a, b, m, measures[a][m], measures[b][m], noise) for m in measures[a]]
+    table = pd.DataFrame(rows)
     table.attrs = {"set_aside": set_aside, "judgments": len(judged)}
     return table
 
@@ -107,12 +107,21 @@ def _measures(counts: np.ndarray, probabilities: Floats) -> dict[str, Floats]:
     return measures
 
 
-def _test(a: str, b: str, measure: str, first: Floats, second: Floats) -> dict[str, Any]:
+def _seed_variance(run: Run, trials: np.ndarray, counts: np.ndarray) -> float:
+    """Of the mean log score, across the run's seeds; 0 if it has only one."""
+    each = (choice_probabilities(seed, trials, run.draws) for seed in run.seeds)
+    scores = [_measures(counts, chances)["log_score"].mean() for chances in each]
+    return float(np.var(scores, ddof=1)) if len(scores) > 1 else 0.0
+
+
+def _test(
+    a: str, b: str, measure: str, first: Floats, second: Floats, noise: float
+) -> dict[str, Any]:
     differences = first - second
     mean, error = differences.mean(), differences.std(ddof=1) / len(differences) ** 0.5
     t = mean / error if error else np.sign(mean) * np.inf if mean else 0.0
     p = 2 * stdtr(len(differences) - 1, -abs(t))
-    clear = p < 0.05 and (measure == "accuracy" or abs(mean) > SEED_NOISE)
+    clear = p < 0.05 and (measure == "accuracy" or abs(mean) > noise)
     better = a if (mean > 0) != (measure == "kl") else b
     values = a, b, measure, first.mean(), second.mean(), mean, error, t, p
     row = dict(zip(COLUMNS, values, strict=True))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyro
 import pyro.distributions as dist
 import torch
 from torch import Tensor
@@ -145,10 +144,10 @@ class _FixedSpace(Prior):
         self.centre = torch.tensor(loc, dtype=torch.float32)
         variances, axes = np.linalg.eigh(covariance)
         self.root = torch.tensor(axes * np.sqrt(variances) @ axes.T, dtype=torch.float32)
-        super().__init__(dist.Normal(torch.zeros_like(self.centre), 1.0).to_event(2))
+        super().__init__(dist.Normal(0.0, 1.0))
 
     def __call__(self, n_items: int, dimensions: Tensor) -> Tensor:
-        new = self.centre + pyro.sample(self.site, self.distribution) @ self.root
+        new = self.centre + super().__call__(len(self.centre), dimensions) @ self.root
         return torch.cat([self.old_loc + self.old_scale * torch.randn_like(self.old_loc), new])
 
 

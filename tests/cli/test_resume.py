@@ -30,9 +30,11 @@ def test_a_killed_fit_resumes_to_the_unbroken_result(command, fitted, study_file
         "--resume to the same command to continue."
     )
 
+    shorter = tmp_path / "shorter.csv"
+    shorter.write_text("\n".join(study_file.read_text().splitlines()[:-1]))
     assert "unfinished run" in command(*arguments, status=1).err
     assert "seed was 0, not 1" in command(*arguments, "--resume", "--seed", 1, status=1).err
-    assert "data differ" in command("fit", study_file, *arguments[1:], "--resume", status=1).err
+    assert "data differ" in command("fit", shorter, *arguments[2:], "--resume", status=1).err
     command(*arguments, "--resume")
     resumed = load_run(tmp_path)
     assert resumed.embedding.equals(fitted.embedding)

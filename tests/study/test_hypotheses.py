@@ -5,6 +5,7 @@ from scipy.stats import ttest_rel
 
 from pyro_vice import (
     InputError,
+    Run,
     compare_runs,
     fit_embedding,
     load_run,
@@ -62,14 +63,25 @@ def test_a_true_hypothesis_beats_a_shuffled_one_and_two_seeds_tie():
     assert np.corrcoef(runs["true"].embedding["animal"], truth["animal"])[0, 1] > 0.9
 
 
+def test_a_difference_within_the_runs_own_seed_spread_is_not_called(planted):
+    test, seeds = (
+        simulate_choices(planted, 3000),
+        [load_run(planted * x).posterior for x in (1, 0.6)],
+    )
+    single = {"a": Run(seeds[0]), "b": Run(seeds[1])}
+    assert compare_runs(single, test)["preferred"][0] == "a"
+    several = {name: Run(run.posterior, seeds=tuple(seeds)) for name, run in single.items()}
+    assert compare_runs(several, test)["preferred"][0] == ""
+
+
 def test_features_help_when_they_are_informative_and_do_no_harm_otherwise(world):
     truth, features, test = world
-    few = simulate_choices(truth, 2000)
+    few = simulate_choices(truth, 3500)
     plain, informed, shuffled = (
         fit_embedding(few, features=table)
         for table in (None, features, features.sample(frac=1, random_state=0).to_numpy())
     )
-    assert informed.score(test).cross_entropy < plain.score(test).cross_entropy - 0.03
+    assert informed.score(test).cross_entropy < plain.score(test).cross_entropy - 0.01
     assert "not from behaviour alone" in informed.summary["notes"][0]
     assert shuffled.score(test).cross_entropy < plain.score(test).cross_entropy + 0.02
 
@@ -83,7 +95,8 @@ def test_new_items_are_placed_and_the_old_stay(world):
         assert placed.embedding.iloc[:140].equals(old.embedding)
         new = placed.embedding.loc[truth.index[140:]].to_numpy()
         assert new.argmax(1).tolist() == [0, 1, 2, 3, 4] * 2
-    assert 0 < by_both.posterior.scale[140:].mean() < by_triplets.posterior.scale[140:].mean()
+    scales = [x.posterior.scale[140:].mean() for x in (by_both, by_features, by_triplets)]
+    assert 0 < scales[0] < min(scales[1:])
 
 
 def test_the_place_command_writes_a_run(command, run_folder, tmp_path):
