@@ -48,6 +48,7 @@ class ViceModel:
         weights = self.prior(self.n_items, self.dimensions)
         embedding = weights.relu()
         with pyro.plate("trials", len(triplets), subsample=rows, device=str(triplets.device)) as at:
+            assert at is not None  # a plate with a size gives indices
             choice = TripletChoice(embedding, triplets, at, self.task)
             pyro.sample("choice", choice, obs=choice.first_option)
         return weights
