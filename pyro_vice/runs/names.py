@@ -13,16 +13,18 @@ from pyro_vice.errors import InputError
 
 
 def read_names(path: str | os.PathLike[str], dimensions: Sequence[str]) -> dict[str, str]:
-    """The names that are filled in."""
+    """The names that are filled in. Further columns, such as notes, are passed over."""
     table = read_labelled_table(path)
-    if [column.lower() for column in table.columns] != ["name"]:
+    columns = [column.lower() for column in table.columns]
+    if columns.count("name") != 1:
         raise InputError(f"{path} must start with the header line: dimension,name")
     if unknown := [label for label in table.index if label not in dimensions]:
         raise InputError(
             f"{path} names {quoted(unknown)}, but the run's dimensions are {quoted(dimensions)}. "
             "Mend its first column."
         )
-    names = {str(label): name for label, name in table.iloc[:, 0].items() if name}
+    written = table.iloc[:, columns.index("name")]
+    names = {str(label): name for label, name in written.items() if name}
     final = Counter(names.get(label, label) for label in dimensions)
     if repeated := [name for name, count in final.items() if count > 1]:
         raise InputError(f"{path} gives two dimensions the name {quoted(repeated)}. Change one.")

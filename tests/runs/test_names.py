@@ -1,0 +1,33 @@
+import pytest
+
+from pyro_vice import InputError
+from pyro_vice.runs.names import read_names
+
+DIMENSIONS = ["dim_1", "dim_2"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dimension,name\ndim_2,café\n",
+        "Dimension;Name\r\ndim_1;\r\ndim_2;café\r\n",
+        "dimension,note,name\ndim_1,unsure,\ndim_2,,café\n",
+    ],
+)
+def test_only_the_names_that_are_filled_in_are_read(tmp_path, text):
+    (path := tmp_path / "names.csv").write_bytes(text.encode())
+    assert read_names(path, DIMENSIONS) == {"dim_2": "café"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,dimension\nfood,dim_1\n", "header line"),
+        ("dimension,name\ndim_3,food\n", "dim_3"),
+        ("dimension,name\ndim_1,food\ndim_2,food\n", "two dimensions"),
+    ],
+)
+def test_names_that_do_not_fit_the_run_are_refused(tmp_path, text, message):
+    (path := tmp_path / "names.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_names(path, DIMENSIONS)
