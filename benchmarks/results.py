@@ -1,6 +1,7 @@
 """The tables of docs/results.md: VICE and SPoSE on human data, beside the paper."""
 
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,31 +9,33 @@ from common import LAB, THINGS, run_sections, table, things
 
 from pyro_vice import Run, fit_embedding, place_items, read_triplets, tune_prior
 from pyro_vice.posterior import Posterior
+from pyro_vice.posterior.scores import score
 from pyro_vice.study.agreement import consensus, correlations
+from pyro_vice.study.jobs import Job, Runner
+from pyro_vice.study.preparation import prepare
 
 SIZES = (67_500, 135_000, 450_000)
 FEATURES = THINGS / "name_features.npy"
-LAMBDAS = (2, 3, 4, 5, 5.75, 7, 8)
+SPOSE_GRID = {"l1": (1.5, 2, 2.5, 3, 4, 5, 5.75, 7), "dimensions": (4, 8, 16, 100)}
 
 
 def fit(rows: int, seeds: int = 3, **options: Any) -> Run:
     return fit_embedding(things("train")[:rows], things("validation"), seeds=seeds, **options)
 
 
-@cache
-def vice() -> Run:
-    return fit(450_000, seeds=20)
+def spose(rows: int, **options: Any) -> list[Posterior]:
+    """Three seeds. One that ends with no dimension predicts chance, and counts."""
+    study = prepare(things("train")[:rows], things("validation"), method="spose", **options)
+    jobs = [Job(study.problem, replace(study.settings, seed=seed), "") for seed in range(3)]
+    return [each.posterior for each in Runner().run(jobs)]
 
 
-@cache
-def spose(rows: int, l1: float) -> Run:
-    return fit(rows, seeds=10 if (rows, l1) == (450_000, 5.75) else 3, method="spose", l1=l1)
-
-
-def means(seeds: tuple[Posterior, ...]) -> tuple[str, str, str]:
+def means(seeds: Sequence[Posterior]) -> tuple[str, str, str]:
     """Accuracy, KL and dimensions on the paper's test set, as means over single seeds."""
-    scores = [Run(seed).score(things("test_repeats")) for seed in seeds]
-    accuracy, kl = np.mean([(each.accuracy, each.kl) for each in scores], axis=0)
+    scores = [score(seed, things("test_repeats"), 100) for seed in seeds]
+    # With no dimension every choice is a tie, which would count as wrong rather than as a guess.
+    pairs = [(each.accuracy or each.chance, each.kl) for each in scores]
+    accuracy, kl = np.mean(pairs, axis=0)
     return f"{accuracy:.4f}", f"{kl:.4f}", f"{np.mean([len(x.dimensions) for x in seeds]):.0f}"
 
 
@@ -45,20 +48,22 @@ def sizes() -> str:
     rows = []
     for size in SIZES:
         data = things("train")[:size], things("validation")
-        grid = {"l1": LAMBDAS}
-        tuned = tune_prior(*data, method="spose", grid=grid, search="full").summary["settings"][
-            "l1"
-        ]
-        runs = {"VICE": vice() if size == 450_000 else fit(size)}
-        runs |= {"SPoSE, the paper's λ = 5.75": spose(size, 5.75)}
-        runs |= {f"SPoSE, tuned λ = {tuned:g}": spose(size, tuned)}
-        rows += [(f"{size:,}", name, *means(run.seeds[:3])) for name, run in runs.items()]
+        tuned = tune_prior(*data, method="spose", grid=SPOSE_GRID, search="full")
+        best = tuned.summary["tuning"]["best"]
+        runs = {
+            "VICE": fit(size).seeds,
+            "SPoSE, the paper's λ": spose(size),
+            f"SPoSE, tuned: λ {best['l1']:g} from {best['dimensions']} dimensions": spose(
+                size, **best
+            ),
+        }
+        rows += [(f"{size:,}", name, *means(members)) for name, members in runs.items()]
     return table(("Rows", "Model", "Accuracy", "KL", "Dimensions"), rows)
 
 
 def seeds() -> str:
-    rows = []
-    for name, run in (("VICE", vice()), ("SPoSE", spose(450_000, 5.75))):
+    rows, vice = [], fit(450_000, seeds=20)
+    for name, run in (("VICE", vice), ("SPoSE", fit(450_000, seeds=20, method="spose"))):
         facts = run.summary["seeds"]
         shares = [
             f"{share['mean']:.1%} ({100 * share['sd']:.1f})" if share else "none pruned"
@@ -66,12 +71,12 @@ def seeds() -> str:
         ]
         count = f"{facts['dimensions_mean']:.1f} ({facts['dimensions_sd']:.2f})"
         rows.append((name, len(run.seeds), count, *shares))
-    first, second = consensus(vice().seeds[:10]), consensus(vice().seeds[10:])
+    first, second = consensus(vice.seeds[:10]), consensus(vice.seeds[10:])
     r = correlations(first.embedding, second.embedding)
     shared = ((r.max(0) > 0.8).sum() + (r.max(1) > 0.8).sum()) / sum(r.shape)
     header = "Model", "Seeds", "Dimensions (sd)", "Kept, reproducible (sd)", "Pruned, reproducible"
     return table(header, rows) + (
-        f"\n\nVICE averaged over its seeds: {averaged(vice())}. The consensus of ten seeds and of "
+        f"\n\nVICE averaged over its seeds: {averaged(vice)}. The consensus of ten seeds and of "
         f"ten others have {r.shape[0]} and {r.shape[1]} dimensions, and share {shared:.0%}."
     )
 

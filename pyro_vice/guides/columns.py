@@ -13,6 +13,7 @@ from pyro_vice.models.model import ViceModel
 
 START_SPREAD = 0.3  # wide enough that some weights begin in the slab; from less, dimensions die
 START_LOG_SCALE = -3.0
+NEARLY_ZERO = 1e-6
 
 
 class ColumnGuide(nn.Module):
@@ -113,18 +114,18 @@ class PointEstimate(ColumnGuide):
                 "the density grows without bound as a scale shrinks. Use the mean-field guide."
             )
         # Some densities on positive numbers are not finite at zero itself.
-        self.floor = 1e-6 if self.sites[self.weights_site].transform else 0.0
+        self.floor = NEARLY_ZERO if self.sites[self.weights_site].transform else 0.0
         with torch.no_grad():
             self.loc.abs_()
 
     def median(self) -> dict[str, Tensor]:
-        return {self.weights_site: self.loc}
+        return {self.weights_site: self.loc.clamp(min=self.floor)}
 
     def constrain(self) -> None:
         self.loc.data.clamp_(min=self.floor)
 
     def forward(self, *model_args: Any, **model_kwargs: Any) -> None:
         loc = self._register(f"{self.weights_site}.loc", self.loc)
-        # Keeps to the support under an optimiser that does not call `constrain`.
-        value = loc + (loc.clamp(min=self.floor) - loc).detach() if self.floor else loc
+        # At zero itself the ReLU has no gradient, so a weight that touched it could never return.
+        value = loc.detach().clamp(min=NEARLY_ZERO) + (loc - loc.detach())
         pyro.sample(self.weights_site, dist.Delta(value, event_dim=2))

@@ -129,6 +129,12 @@ def _weigh_features(
 
 def _too_few(study: Study) -> str:
     train = study.problem.split.train
+    if study.settings.method == "spose":
+        return (
+            f"No dimension survived SPoSE's penalty on {len(train):,} judgments of "
+            f"{len(train.items):,} items. Lower --l1, choose it with `pyro-vice tune`, or leave "
+            "out --method spose: VICE needs fewer data."
+        )
     return (
         f"No dimension survived pruning: {len(train):,} judgments of {len(train.items):,} items "
         f"({3 * len(train) / len(train.items):,.0f} an item) are too few, or no better than "

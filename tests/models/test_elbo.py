@@ -49,6 +49,15 @@ def test_spose_loss_is_an_l1_penalty_less_the_log_likelihood():
 
 
 @pytest.mark.parametrize("n_items", [8, 500], ids=["plain", "kernel"])
+def test_a_point_weight_at_zero_is_still_drawn_up_by_the_data(n_items):
+    model = ViceModel(n_items, 1, dist.Laplace(0.0, 1 / 2))
+    guide = PointEstimate(model)
+    guide.loc.data.zero_()[1] = 1
+    Trace_ELBO().differentiable_loss(model, guide, torch.tensor([[0, 1, 2]] * 30)).backward()
+    assert guide.loc.grad[0].item() == pytest.approx(2 - 30 * (1 - 1 / 3), rel=1e-3)
+
+
+@pytest.mark.parametrize("n_items", [8, 500], ids=["plain", "kernel"])
 def test_minibatch_gradients_average_to_the_full_gradient(n_items):
     triplets, model = trials(n_items, 120), ViceModel(n_items, 3)
     guide = MeanFieldNormal(model)
