@@ -4,7 +4,7 @@ import argparse
 
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
 from pyro_vice.data.spreadsheet import write_csv
-from pyro_vice.runs.folder import check_target
+from pyro_vice.runs.folder import check_csv_target
 from pyro_vice.study.comparison import compare_runs
 
 _MEASURES = {"log_score": "log score", "accuracy": "accuracy", "kl": "KL"}
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     runs = {source: open_run(args, source) for source in args.runs}
-    target = args.out and check_target(args.out, *args.runs, args.test)
+    target = args.out and check_csv_target(args.out, *args.runs, args.test, args.items)
     table = compare_runs(runs, args.test, average=args.average, **judgment_options(args))
     source = args.test or "the tuning half of the validation data"
     print(f"{table.attrs['judgments']:,} judgments of {source}; the unit is the distinct triplet")

@@ -71,8 +71,8 @@ def run(args: argparse.Namespace) -> None:
 def _layout(table: pd.DataFrame) -> str:
     shown = table[["method", "rows"]].assign(dimensions=table["dimensions"].round(1))
     for measure in ("accuracy", "cross_entropy"):
-        reach = table[f"{measure}_upper"] - table[measure]
-        shown[measure] = table[measure].map("{:.3f}".format) + reach.map(
-            lambda value: "" if pd.isna(value) else f" +/- {value:.3f}"
-        )
+        shown[measure] = [
+            f"{mean:.3f}" + ("" if pd.isna(lower) else f" ({lower:.3f} to {upper:.3f})")
+            for mean, lower, upper in table.filter(regex=f"^{measure}").to_numpy()
+        ]
     return shown.assign(across=table["interval_across"]).to_string(index=False)

@@ -1,10 +1,11 @@
 """`pyro-vice export`: the embedding or a similarity matrix, for another tool."""
 
 import argparse
+from pathlib import Path
 
 from pyro_vice.cli.opening import add_run_argument, open_run
 from pyro_vice.posterior.similarity import KINDS
-from pyro_vice.runs.export import export_run
+from pyro_vice.runs.export import export_run, side_files
 from pyro_vice.runs.folder import check_target
 
 
@@ -30,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options = {name: getattr(args, name) for name in ("similarity", "subset", "interval", "draws")}
-    target = check_target(args.out, args.run, args.subset, args.names, args.items)
+    target = Path(args.out)
+    for file in (target, *side_files(target)):
+        check_target(file, args.run, args.subset, args.names, args.items)
     for file in export_run(open_run(args), target, **options):
         print(f"Wrote {file}")

@@ -44,6 +44,8 @@ def open_run(args: argparse.Namespace, source: str | None = None) -> Run:
     if "imported_from" in run.summary:
         for warning in run.summary["warnings"]:
             log.warning(warning)
+    if getattr(args, "average", False) and not run.seeds:
+        log.warning(f"{source or args.run} has one seed, so --average changes nothing for it.")
     if names := getattr(args, "names", None):
         run = replace(run, names=read_names(names, run.posterior.dimensions))
     return run

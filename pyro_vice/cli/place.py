@@ -4,8 +4,9 @@ import argparse
 
 from pyro_vice.cli.opening import RUN_HELP, open_run
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
+from pyro_vice.data.tables import read_items
 from pyro_vice.runs.folder import claim
-from pyro_vice.runs.storage import write_run
+from pyro_vice.runs.storage import load_run, write_run
 
 _SHOWN = 20
 
@@ -24,8 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pyro_vice.study.placement import place_items
 
-    # Here --items lists the old and the new items, so it cannot label the run's rows.
+    # Here --items lists the old and the new items, so only its start can name a matrix's rows.
     old = open_run(argparse.Namespace(run=args.run, items=None, task=args.task))
+    unnamed = old.items == tuple(map(str, range(len(old.items))))
+    if args.items and unnamed and "imported_from" in old.summary:
+        old = load_run(args.run, items=read_items(args.items)[: len(old.items)], task=args.task)
+        print(f"The rows of {args.run} are taken as the first {len(old.items):,} of {args.items}.")
     options = reading_options(args) | {"features": args.features, "seed": args.seed}
     with claim(args.out, overwrite=args.overwrite) as folder:
         placed = place_items(old, args.triplets or None, **options)

@@ -7,7 +7,7 @@ import sys
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
 from pyro_vice.cli.reading import describe_reading
 from pyro_vice.data.spreadsheet import write_csv
-from pyro_vice.runs.folder import check_target
+from pyro_vice.runs.folder import check_csv_target
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     fitted = open_run(args)
-    target = check_target(args.out, args.run, *args.triplets) if args.out else sys.stdout
+    inputs = args.run, args.items, *args.triplets
+    target = check_csv_target(args.out, *inputs) if args.out else sys.stdout
     shown = fitted.read_questions(args.triplets, **judgment_options(args))
     log.info(describe_reading(shown))
     for warning in shown.reading.warnings:

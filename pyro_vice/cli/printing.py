@@ -43,6 +43,10 @@ def describe_scores(scores: Mapping[str, Any], rows: str) -> str:
         f"  accuracy {scores['accuracy']:.4f} (chance {scores['chance']:.2f}), "
         f"cross-entropy {scores['cross_entropy']:.4f}",
     ]
+    if scores.get("ties", 0) >= 0.01:
+        lines.append(
+            f"  on {scores['ties']:.0%} the model's top choices tie, which counts as wrong"
+        )
     if scores["kl"] is not None:
         lines.append(
             f"  noise ceiling {scores['noise_ceiling']:.4f} and KL {scores['kl']:.4f}, from the "

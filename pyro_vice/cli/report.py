@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     if not (args.out or folder.is_dir()):
         raise InputError(f"{folder} is not a run folder, so say where the page goes with --out.")
     target = Path(args.out or folder / REPORT)
-    if target.name != REPORT:
+    if target.resolve() != (folder / REPORT).resolve():
         check_target(target, folder, args.names, args.items, *(args.hints or ()))
     write_report(fitted, target, images=args.images, hints=hints_for(args.hints, fitted))
     print(f"Wrote {target}")

@@ -10,8 +10,7 @@ import pandas as pd
 from pyro_vice.data.simulation import simulate_choices
 from pyro_vice.data.spreadsheet import write_csv
 from pyro_vice.data.triplets import TASKS
-from pyro_vice.errors import InputError
-from pyro_vice.runs.folder import check_target
+from pyro_vice.runs.folder import check_csv_target
 from pyro_vice.runs.storage import load_run
 
 _HEADERS = {"odd-one-out": "similar_1 similar_2 odd", "anchor": "anchor chosen other"}
@@ -29,18 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    source, task = Path(args.embedding), args.task
-    target = check_target(args.out, source) if args.out else sys.stdout
-    if args.out and Path(args.out).suffix.lower() in (".npy", ".xlsx", ".npz"):
-        raise InputError(f"{args.out} would hold CSV text. End its name in .csv.")
-    embedding: Path | pd.DataFrame = source
-    if source.is_dir() or source.suffix == ".npz":
-        fitted = load_run(source, items=args.items)
-        embedding, task = fitted.embedding, task or fitted.task
+    source = Path(args.embedding)
+    target = check_csv_target(args.out, source, args.items) if args.out else sys.stdout
+    is_run = source.is_dir() or source.suffix == ".npz"
     triplets = simulate_choices(
-        embedding,
+        load_run(source, items=args.items) if is_run else source,
         args.trials,
-        task=task or "odd-one-out",
+        task=args.task,
         items=args.items,
         noise_free=args.noise_free,
         seed=args.seed,

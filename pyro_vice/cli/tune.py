@@ -1,6 +1,7 @@
 """`pyro-vice tune`: choose the prior's settings, and fit at the best."""
 
 import argparse
+import math
 from typing import Any
 
 from pyro_vice.cli.fitting import add_run_arguments, add_study_arguments, make_run
@@ -28,6 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     grid = dict(map(_axis, args.grid)) if args.grid else None
+    if grid and len(grid) < len(args.grid):
+        raise InputError("--grid names a setting twice. List its values once, as in pi=0.4,0.6.")
 
     def work(study: Any, runner: Any) -> Any:
         from pyro_vice.study.tuning import tune
@@ -41,8 +44,9 @@ def _axis(text: str) -> tuple[str, list[float]]:
     name, _, values = text.partition("=")
     number = int if name == "dimensions" else float
     try:
-        return name.replace("-", "_"), [number(value) for value in values.split(",")]
+        numbers: list[float] = [number(value) for value in values.split(",")]
     except ValueError:
-        raise InputError(
-            f"--grid takes a name and numbers, as in pi=0.4,0.6; not {text!r}."
-        ) from None
+        numbers = [math.nan]
+    if not all(map(math.isfinite, numbers)):
+        raise InputError(f"--grid takes a name and numbers, as in pi=0.4,0.6; not {text!r}.")
+    return name.replace("-", "_"), numbers

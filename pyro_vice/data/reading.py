@@ -196,11 +196,13 @@ def _unknown_items(
             f"{message} The items have names, such as {items[0]!r}. Use those, or add --id-base 0 "
             "or --id-base 1 if the ids are positions in the list of items."
         )
+    elif absent == [str(len(items))] and items == tuple(map(str, range(len(items)))):
+        message += " The model's ids count from 0; if the file's count from 1, add --id-base 1."
     else:
         message += suggestion(absent[0], items) or f" Its items are {quoted(items, 3)}."
     fix = {
         None: "Mend the file or the list.",
-        "error": "Add --unknown skip to set such rows aside.",
+        "error": "To set such rows aside, add --unknown skip.",
     }
     return InputError(f"{message} {fix.get(unknown, 'No row is left to use.')}")
 

@@ -18,19 +18,23 @@ def simulate_choices(
     embedding: Any,
     n_trials: int,
     *,
-    task: Task = "odd-one-out",
+    task: Task | None = None,
     items: Any = None,
     noise_free: bool = False,
     seed: int = 0,
 ) -> Triplets:
     """Answer random triplets by the softmax of dot products, or by the largest if `noise_free`.
 
-    `embedding` is items x features, as an array, a DataFrame or a file. It is used as given,
-    negative values too. Exact ties are broken at random.
+    `embedding` is items x features, as an array, a DataFrame or a file, or it is a `Run`. It is
+    used as given, negative values too. Exact ties are broken at random. The task is by default
+    the run's, or odd-one-out.
 
     >>> simulate_choices([[2, 0], [2, 0], [0, 2]], 5, noise_free=True).indices[:, 2]
     array([2, 2, 2, 2, 2], dtype=int32)
     """
+    if hasattr(type(embedding), "embedding"):
+        embedding, task = embedding.embedding, task or embedding.task
+    task = task or "odd-one-out"
     names = None if items is None else read_items(items)
     values, labels, _ = read_matrix(
         np.asarray(embedding) if isinstance(embedding, list) else embedding, names

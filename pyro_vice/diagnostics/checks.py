@@ -48,8 +48,8 @@ def check_convergence(run: Run) -> Check:
         name,
         bool(run.summary["training"]["converged"] and steady),
         f"The ELBO gained {gain:.4f} nats a judgment over the last quarter of the search, and the "
-        f"number of dimensions ended {'steady' if steady else 'still changing'} "
-        f"({last.min()} to {last.max()}).",
+        f"number of dimensions with a significant item ended "
+        f"{'steady' if steady else 'still changing'} ({last.min()} to {last.max()}).",
         "Training had not settled: fit again with more --epochs.",
         {"elbo_gain": gain},
     )

@@ -140,8 +140,8 @@ def _read_answers(source: Any, name: str) -> pd.DataFrame:
         raise InputError(
             f"{places[0]}, and {slips.sum():,} of {slips.size:,} cells are neither yes nor no. "
             "Give words in the first column and a column for each feature, holding yes/no, "
-            "TRUE/FALSE or 1/0. Recode counts or ratings first; a table of domains goes after "
-            "--domains."
+            "TRUE/FALSE or 1/0. Recode counts or ratings first. For `identify`, a table of "
+            "domains goes after --domains."
         )
     for place in places:
         log.warning(f"{place}, which is neither yes nor no. It counts as unknown.")

@@ -15,7 +15,12 @@ from pyro_vice.inference.schedule import Schedule
 from pyro_vice.inference.trainer import Trainer
 from pyro_vice.models.informed import MAP_UNIT
 from pyro_vice.posterior.frozen import Posterior, numbered
-from pyro_vice.posterior.pruning import by_importance, importance
+from pyro_vice.posterior.pruning import (
+    by_importance,
+    importance,
+    prune_by_magnitude,
+    prune_by_threshold,
+)
 from pyro_vice.posterior.scores import score
 from pyro_vice.settings import Settings
 
@@ -64,7 +69,9 @@ def _finish(schedule: Schedule, problem: Problem, searcher: ColumnGuide) -> Fit:
     if position.stage == "empty":
         order = order[:0]
     elif settings.pruning == "evidence":
-        order = order[importance(posterior, settings.fdr)[order] > 0]
+        order = prune_by_threshold(posterior, 0, settings.fdr)
+    elif settings.pruning == "magnitude":  # the refit may have emptied a dimension
+        order = prune_by_magnitude(posterior, settings.fdr)
     kept = [schedule.columns()[column] for column in order]
     labels = numbered(len(kept), [names[slot] if slot < len(names) else None for slot in kept])
     posterior = replace(posterior.select(order), dimensions=labels)

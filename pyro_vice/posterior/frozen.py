@@ -63,6 +63,7 @@ class Posterior:
 
     def interval(self, mass: float = 0.9) -> tuple[Floats, Floats]:
         """The central credible interval of each rectified weight."""
+        check_mass(mass)
         reach = float(ndtri(0.5 + mass / 2)) * self.scale
         return np.maximum(self.loc - reach, 0), np.maximum(self.loc + reach, 0)
 
@@ -100,3 +101,8 @@ def numbered(count: int, names: Sequence[str | None] = ()) -> tuple[str, ...]:
     """dim_1, dim_2, ..., except where `names` gives one."""
     given = [*names, *[None] * count]
     return tuple(given[column] or f"dim_{column + 1}" for column in range(count))
+
+
+def check_mass(mass: float) -> None:
+    if not 0 < mass < 1:
+        raise InputError(f"An interval's mass must lie between 0 and 1, such as 0.9; not {mass}.")

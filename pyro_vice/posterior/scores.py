@@ -24,6 +24,7 @@ class Scores:
     repeated_triplets: int
     noise_ceiling: float | None
     kl: float | None  # from people's choice frequencies to the model's
+    ties: float  # the share of judgments for which the model has no single first choice
 
     def beats_chance(self) -> bool:
         """Whether accuracy is two standard errors above guessing."""
@@ -49,6 +50,7 @@ def score_probabilities(triplets: Triplets, probabilities: Floats) -> Scores:
     counts = triplets.distinct.counts
     repeated = counts.sum(1) > 1
     kl = divergences(counts[repeated], probabilities[repeated])
+    tied = (probabilities == probabilities.max(1, keepdims=True)).sum(1) > 1
     return Scores(
         judgments=len(triplets),
         accuracy=float(correct_counts(counts, probabilities).sum() / len(triplets)),
@@ -57,6 +59,7 @@ def score_probabilities(triplets: Triplets, probabilities: Floats) -> Scores:
         repeated_triplets=int(repeated.sum()),
         noise_ceiling=triplets.noise_ceiling(),
         kl=float(kl.mean()) if len(kl) else None,
+        ties=float(counts[tied].sum() / len(triplets)),
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyro_vice.errors import InputError
-from pyro_vice.posterior.frozen import Floats, Posterior
+from pyro_vice.posterior.frozen import Floats, Posterior, check_mass
 
 KINDS = ("choice", "dot")
 MAX_VALUES = 100_000_000  # held at once, as float32
@@ -55,6 +55,7 @@ def similarity_interval(
     posterior: Posterior, kind: str, rows: Rows, mass: float = 0.9, draws: int = 50
 ) -> tuple[Floats, Floats]:
     """The central credible interval of each similarity, from posterior draws."""
+    check_mass(mass)
     measure = _measure(posterior, kind, rows, draws)
     upper = np.triu_indices(len(rows))
     values = [measure(np.maximum(x, 0), rows)[upper] for x in posterior.sample(draws, 0, False)]

@@ -98,9 +98,9 @@ def save_figures(run: Run, folder: str | os.PathLike[str], suffix: str) -> list[
 
 
 def save_learning_curve(table: pd.DataFrame, path: Path, chance: float) -> None:
-    figure = Figure(figsize=(11, 3.6), layout="constrained")
-    second = "kl" if table["kl"].notna().all() else "cross_entropy"
-    for ax, measure in zip(figure.subplots(1, 3), ("accuracy", second, "dimensions"), strict=True):
+    measures = table[["accuracy", "cross_entropy", "kl", "dimensions"]].dropna(axis=1).columns
+    figure = Figure(figsize=(3.6 * len(measures), 3.6), layout="constrained")
+    for ax, measure in zip(figure.subplots(1, len(measures)), measures, strict=True):
         if measure == "accuracy":
             ax.axhline(chance, color=plots.GREY, linestyle=":", label="chance")
         plots.plot_learning_curve(table, ax, measure)

@@ -161,9 +161,16 @@ def plot_learning_curve(
     for (method, rows), colour, marker in zip(
         table.groupby("method", sort=False), COLOURS, "os^", strict=False
     ):
-        reach = (rows[f"{measure}_upper"] - rows[measure]).fillna(0)
+        reach = [
+            (rows[f"{measure}_{end}"] - rows[measure]).abs().fillna(0) for end in ("lower", "upper")
+        ]
         style: dict[str, Any] = {"color": colour, "marker": marker, "capsize": 3}
         ax.errorbar(rows["rows"], rows[measure], reach, label=method, **style)
+    # An interval from two subsets can be so wide that it would flatten the curves.
+    low, high = table[measure].min(), table[measure].max()
+    if margin := (high - low) / 2:
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(max(bottom, low - margin), min(top, high + margin))
     name = "KL" if measure == "kl" else measure.replace("_", "-").capitalize()
     ax.set(xscale="log", xlabel="Training judgments", ylabel=name)
     sizes = sorted(set(table["rows"]))

@@ -1,5 +1,6 @@
 """Embeddings and similarity matrices in the formats of other tools."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from pyro_vice.data.spreadsheet import write_csv
 from pyro_vice.errors import InputError
 from pyro_vice.runs.folder import check_target
 from pyro_vice.runs.run import Run
+
+log = logging.getLogger(__name__)
 
 FORMATS = (".csv", ".npy", ".mat")
 
@@ -31,6 +34,8 @@ def export_run(
     them only if it is given. Returns the files written.
     """
     path = check_target(target)
+    for file in side_files(path):
+        check_target(file, subset if isinstance(subset, str | os.PathLike) else None)
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}, which sets the format.")
     if (interval is not None and not 0 < interval < 1) or draws < 2:
@@ -53,6 +58,8 @@ def export_run(
     if path.suffix.lower() == ".mat":
         return [_write_mat(tables, path, "embedding" if similarity is None else "similarity")]
     written = {path.with_stem(path.stem + suffix): table for suffix, table in tables.items()}
+    if stale := [str(file) for file in side_files(path)[:2] if file.exists() and len(tables) == 1]:
+        log.warning(f"{' and '.join(stale)} are from an earlier export, not from this one.")
     if path.suffix.lower() == ".csv":
         for file, table in written.items():
             write_csv(table.reset_index(allow_duplicates=True), file)
@@ -67,6 +74,13 @@ def export_run(
         with atomic_path(path.with_name(f"{path.stem}_{kind}.txt")) as partial:
             partial.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
     return [*written, *(path.with_name(f"{path.stem}_{kind}.txt") for kind in labels)]
+
+
+def side_files(path: Path) -> list[Path]:
+    """What an export to `path` may write beside it: the intervals first, then the labels."""
+    bounds = [f"_lower{path.suffix}", f"_upper{path.suffix}"]
+    endings = {".csv": bounds, ".npy": [*bounds, "_items.txt", "_dimensions.txt"]}
+    return [path.with_name(path.stem + end) for end in endings.get(path.suffix.lower(), [])]
 
 
 def _write_mat(tables: dict[str, pd.DataFrame], path: Path, variable: str) -> Path:

@@ -154,6 +154,12 @@ def check_target(target: str | os.PathLike[str], *inputs: str | os.PathLike[str]
     return path
 
 
+def check_csv_target(target: str, *inputs: str | os.PathLike[str] | None) -> Path:
+    if Path(target).suffix.lower() in (".npy", ".npz", ".xlsx", ".xls", ".mat"):
+        raise InputError(f"{target} would hold CSV text. End its name in .csv.")
+    return check_target(target, *inputs)
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     try:

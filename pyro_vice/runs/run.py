@@ -1,5 +1,6 @@
 """A fitted embedding with everything needed to use, judge and store it."""
 
+import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyro_vice.data.labels import is_integer
 from pyro_vice.data.phrases import quoted, suggestion
 from pyro_vice.data.reading import Unknown, read_for, read_questions, read_triplets
 from pyro_vice.data.splits import Split
@@ -18,6 +20,8 @@ from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import DRAWS, choice_probabilities
 from pyro_vice.posterior.scores import Scores, score
 from pyro_vice.posterior.similarity import Rows, similarity, similarity_interval
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +69,11 @@ class Run:
         """How many posterior draws a prediction averages over."""
         return self.summary.get("settings", {}).get("draws", DRAWS)
 
+    @property
+    def id_base(self) -> int | None:
+        """Where the training file's ids began, if they were positions in a list of items."""
+        return self.summary.get("data", {}).get("id_base")
+
     def top_items(self, count: int = 6) -> dict[str, list[str]]:
         """Each dimension's highest items, leaving out those under a quarter of its top weight."""
         return {
@@ -90,7 +99,13 @@ class Run:
 
         With `average`, predictions are averaged over all seeds.
         """
-        trials = self.read_questions(shown, **reading).indices
+        if isinstance(shown, tuple | list) and len(shown) == 3 and all(map(self._has, shown)):
+            shown = [shown]
+        asked = self.read_questions(shown, **reading)
+        if asked.reading.set_aside and not isinstance(shown, Triplets):
+            reasons = ", ".join(f"{n:,} {why}" for why, n in asked.reading.set_aside.items())
+            log.warning(f"The predictions have fewer rows than the input. Set aside: {reasons}.")
+        trials = asked.indices
         chances = choice_probabilities(self.models(average), trials, self.draws)
         labels = np.array(self.items, dtype=object)[trials]
         if self.task == "anchor":
@@ -149,15 +164,28 @@ class Run:
 
         save_run(self, folder, overwrite)
 
+    def _has(self, item: Any) -> bool:
+        return isinstance(item, str) and item in self.items
+
     def _square(self, values: Floats, rows: Rows) -> pd.DataFrame:
         labels = [self.items[row] for row in rows]
         return pd.DataFrame(values, pd.Index(labels, name="item"), labels)
 
+    def _has_ids_with_gaps(self) -> bool:
+        if self.id_base is not None or not all(map(is_integer, self.items)):
+            return False
+        return bool((np.diff([int(item) for item in self.items]) != 1).any())
+
     def _options(self, reading: dict[str, Any]) -> dict[str, Any]:
-        options = {"id_base": self.summary.get("data", {}).get("id_base"), **reading}
+        options = {"id_base": self.id_base, **reading}
         if options.pop("task", self.task) != self.task:
             raise InputError(f"This run was fitted to the {self.task} task. Leave out --task.")
         items = options.pop("items", None)
+        if items is None and reading.get("id_base") is not None and self._has_ids_with_gaps():
+            raise InputError(
+                "This run's items are ids with gaps, so an id is a label and not a position. "
+                "Leave out --id-base, and number the items as in the run's own data."
+            )
         if items is not None and read_items(items) != self.items:
             raise InputError("--items differs from the run's own list of items. Leave it out.")
         return options

@@ -103,6 +103,11 @@ def load_run(source: Any, *, items: Any = None, task: Task | None = None) -> Run
     run = _load_folder(path)
     if task not in (None, run.task):
         raise InputError(f"{path} was fitted to the {run.task} task. Leave out --task.")
+    if items is not None and set(read_items(items)) != set(run.items):
+        raise InputError(
+            f"{path} has its own labels, which differ from --items. Leave that out or, to name "
+            "the items, fit again with it."
+        )
     return run
 
 
@@ -146,11 +151,15 @@ def _load_folder(folder: Path) -> Run:
         with reading(folder / "history.csv"):
             history = pd.read_csv(folder / "history.csv")
             history = history[list(HISTORY)]
+            if history.empty:
+                raise ValueError("it has no rows")
         run = replace(run, unpruned=unpruned, history=history)
     if "hash" in summary.get("data", {}):
         data = read_arrays(folder / "data.npz")
         with reading(folder / "data.npz"):
             split = Split(*(Triplets(data[part], items, task) for part in ("train", "validation")))
+            if len(split.validation) != summary["data"]["validation_rows"]:
+                raise ValueError(f"its rows are not those that {SUMMARY} counts")
         run = replace(
             run, split=split, hypothesis=data.get("hypothesis"), features=data.get("features")
         )
@@ -171,8 +180,8 @@ def _check_summary(summary: dict[str, Any], n_dimensions: int) -> None:
     if "settings" not in summary:
         return
     for part in ("settings", "versions", "data", "training", "scores"):
-        if not isinstance(summary[part], dict):
-            raise ValueError(f"its {part} are not a JSON object")
+        if not isinstance(summary[part], dict) or not summary[part]:
+            raise ValueError(f"its {part} are empty, or not a JSON object")
     if len([row["column"] for row in summary["dimensions"]]) != n_dimensions:
         raise ValueError("its dimensions are not those of labels.json")
 

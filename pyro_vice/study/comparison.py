@@ -35,12 +35,20 @@ def compare_runs(
     and, for the log score, the difference is more than seeds alone would give: 0.003 nats or, for
     runs of several seeds, twice the standard deviation that their own seeds imply.
     """
+    if not isinstance(runs, Mapping):
+        raise InputError('Give the runs with their names, as in {"plain": a, "informed": b}.')
     if len(runs) < 2:
         raise InputError("Name two different runs or more to compare.")
     first = next(iter(runs.values()))
     if any(run.task != first.task for run in runs.values()):
         raise InputError("These runs were fitted to different tasks, so they cannot be compared.")
     judged = _shared_validation(runs) if test is None else first.read(test, **reading)
+    bases = {run.id_base for run in runs.values()} - {None}
+    if len(bases) > 1 and judged.reading.id_base is not None and reading.get("id_base") is None:
+        raise InputError(
+            "Some of these runs counted ids from 0, and some from 1. Say how the test data count "
+            "them, with --id-base."
+        )
     set_aside = dict(judged.reading.set_aside)
     for name, run in runs.items():
         if run.split is None:

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from pyro_vice.data.triplets import Triplets, count_options
+from pyro_vice.data.phrases import counted
+from pyro_vice.data.triplets import Triplets
 from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Fit, Problem
-from pyro_vice.posterior.scores import score, score_probabilities
+from pyro_vice.posterior.prediction import choice_probabilities
+from pyro_vice.posterior.scores import score_probabilities
 from pyro_vice.settings import Settings
 from pyro_vice.study.jobs import Job, Runner
 from pyro_vice.study.preparation import Study, read_like
@@ -83,13 +85,13 @@ def _methods(problem: Problem, settings: Settings) -> list[tuple[str, Problem, S
 
 
 def _measure(fit: Fit, test: Triplets, draws: int) -> dict[str, Any]:
-    if fit.kept:
-        scores = score(fit.posterior, test, draws)
-    else:  # with no dimension, a model guesses
-        options = count_options(test.task)
-        scores = score_probabilities(test, np.full(test.distinct.counts.shape, 1 / options))
-        scores = replace(scores, accuracy=scores.chance)
-    values = scores.accuracy, scores.cross_entropy, scores.kl or math.nan, len(fit.kept)
+    questions, counts, _ = test.distinct
+    chances = choice_probabilities(fit.posterior, questions, draws)
+    scores = score_probabilities(test, chances)
+    # Here a tie is a guess, so that a fit with few dimensions, or none, is not below chance.
+    best = chances == chances.max(1, keepdims=True)
+    accuracy = ((counts * best).sum(1) / best.sum(1)).sum() / len(test)
+    values = accuracy, scores.cross_entropy, scores.kl or math.nan, len(fit.kept)
     return dict(zip(MEASURES, values, strict=True))
 
 
@@ -100,10 +102,11 @@ def summarise_curve(fits: pd.DataFrame) -> pd.DataFrame:
         unit = "subset" if group["subset"].nunique() > 1 else "seed"
         means = group.groupby(unit)[list(MEASURES)].mean()
         reach = means.sem() * stdtrit(len(means) - 1, 0.975)
-        row = {"method": method, "rows": size, "interval_across": f"{len(means)} {unit}s"}
+        row = {"method": method, "rows": size, "interval_across": counted(len(means), unit)}
         for measure, mean in means.mean().items():
-            row |= {measure: mean, f"{measure}_lower": mean - reach[measure]}
-            row[f"{measure}_upper"] = mean + reach[measure]
+            ends = [mean - reach[measure], mean + reach[measure]]
+            lower, upper = np.clip(ends, 0, 1 if measure == "accuracy" else None)
+            row |= {measure: mean, f"{measure}_lower": lower, f"{measure}_upper": upper}
         rows.append(row)
     return pd.DataFrame(rows).sort_values(
         ["method", "rows"], ascending=[False, True], ignore_index=True

@@ -99,12 +99,12 @@ def place_items(
 
 def _read_features(source: Any, items: Any) -> pd.DataFrame:
     names = None if items is None else read_items(items)
-    values, rows, _ = read_matrix(source)
+    values, rows, columns = read_matrix(source)
     if rows is None and (names is None or len(names) != len(values)):
         raise InputError(
             "The features need a first column of labels, or --items with a name for each row."
         )
-    return pd.DataFrame(values, index=list(rows or names or ()))
+    return pd.DataFrame(values, list(rows or names or ()), columns and list(columns))
 
 
 def _regress(run: Run, table: pd.DataFrame, new: Sequence[str]) -> tuple[Floats, Floats]:
@@ -116,7 +116,7 @@ def _regress(run: Run, table: pd.DataFrame, new: Sequence[str]) -> tuple[Floats,
     if set(run.items) <= set(table.index):
         old = table.loc[list(run.items)].to_numpy()
     elif run.features is not None and run.features.shape[1] == table.shape[1]:
-        old = run.features.astype(float)
+        old, table = run.features.astype(float), _in_fitted_order(run, table)
     else:
         raise InputError(
             "The features must cover the run's own items too, since the run does not hold "
@@ -133,6 +133,19 @@ def _regress(run: Run, table: pd.DataFrame, new: Sequence[str]) -> tuple[Floats,
     return predicted.reshape(len(new), -1), errors
 
 
+def _in_fitted_order(run: Run, table: pd.DataFrame) -> pd.DataFrame:
+    """Columns are matched by name where both the run's features and these have names."""
+    fitted = run.summary.get("data", {}).get("feature_names")
+    if not fitted or isinstance(table.columns, pd.RangeIndex):
+        return table
+    if absent := [name for name in fitted if name not in table.columns]:
+        raise InputError(
+            f"The features lack the columns {quoted(absent)}, which the run was fitted with. "
+            "Use the same names, or add rows for the run's own items."
+        )
+    return table[list(fitted)]
+
+
 class _FixedSpace(Prior):
     """Old items are drawn from their frozen posterior; only the new ones are latent.
 
@@ -147,8 +160,9 @@ class _FixedSpace(Prior):
         super().__init__(dist.Normal(0.0, 1.0))
 
     def __call__(self, n_items: int, dimensions: Tensor) -> Tensor:
-        new = self.centre + super().__call__(len(self.centre), dimensions) @ self.root
-        return torch.cat([self.old_loc + self.old_scale * torch.randn_like(self.old_loc), new])
+        new = self.centre + super().__call__(len(self.centre), dimensions) @ self.root[dimensions]
+        old = self.old_loc + self.old_scale * torch.randn_like(self.old_loc)
+        return torch.cat([old, new])[:, dimensions]
 
 
 def _update(prior: _FixedSpace, trials: Triplets, seed: int) -> tuple[Floats, Floats]:

@@ -96,9 +96,10 @@ def prepare(
         )
 
     membership, names = _read_hypothesis(hypothesis, triplets.items)
-    table = (
-        None if features is None else read_matrix(features, triplets.items)[0].astype(np.float32)
-    )
+    table = None
+    if features is not None:
+        values, _, facts["feature_names"] = read_matrix(features, triplets.items)
+        table = values.astype(np.float32)
     if names and settings.dimensions is None:
         usual = settings.resolve(len(triplets.items), len(split.train)).dimensions
         settings = replace(settings, dimensions=usual + len(names))

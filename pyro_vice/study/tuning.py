@@ -32,6 +32,8 @@ SCOUTS, FINALISTS, SCOUTING_STEPS = 16, 3, 150
 def candidates(study: Study, grid: Grid | None = None) -> list[dict[str, float]]:
     """Every valid combination. By default, the grid of each prior setting that is not fixed."""
     settings = study.settings
+    if fixed := [name for name in grid or () if name in GRIDS and getattr(settings, name)]:
+        raise InputError(f"{flag(fixed[0])} is both fixed and in the grid. Leave out one of them.")
     if grid is None:
         if study.problem.prior is not None:
             raise InputError("A prior given as an object has no settings to tune. Give a grid.")
@@ -41,7 +43,8 @@ def candidates(study: Study, grid: Grid | None = None) -> list[dict[str, float]]
         grid = {name: GRIDS[name] for name in free}
     if unknown := [name for name in grid if name not in TUNABLE]:
         raise InputError(f"{unknown[0]!r} cannot be tuned. Choose from: {', '.join(TUNABLE)}.")
-    values = itertools.product(*(sorted(set(axis)) for axis in grid.values()))
+    checked = ({getattr(_at(settings, {k: v}), k) for v in axis} for k, axis in grid.items())
+    values = itertools.product(*map(sorted, checked))
     points = [dict(zip(grid, combination, strict=True)) for combination in values]
     usual = study.resolved()
     if usual.spike is not None:

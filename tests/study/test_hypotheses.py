@@ -107,3 +107,14 @@ def test_the_place_command_writes_a_run(command, run_folder, tmp_path):
     assert embedding.loc["novel"].idxmax() == embedding.loc["item02"].idxmax()
     command("report", tmp_path / "more")
     assert "1 item" in (tmp_path / "more" / "report.html").read_text()
+
+
+def test_a_new_items_features_are_matched_by_name(world, tmp_path):
+    truth, features, _ = world
+    features = features.rename(columns="f{}".format)
+    fit_embedding(simulate_choices(truth.iloc[:140], 3000), features=features).save(tmp_path)
+    run, new = load_run(tmp_path), features.iloc[140:]
+    placed = place_items(run, features=new).embedding
+    assert placed.equals(place_items(run, features=new.iloc[:, ::-1]).embedding)
+    with pytest.raises(InputError, match="lack the columns 'f0'"):
+        place_items(run, features=new.rename(columns={"f0": "other"}))
