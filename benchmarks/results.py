@@ -16,7 +16,7 @@ from pyro_vice.study.preparation import prepare
 
 SIZES = (67_500, 135_000, 450_000)
 FEATURES = THINGS / "name_features.npy"
-SPOSE_GRID = {"l1": (1.5, 2, 2.5, 3, 4, 5, 5.75, 7), "dimensions": (4, 8, 16, 100)}
+SPOSE_GRID = {"l1": (1, 1.5, 2, 2.5, 3, 4, 5.75, 7), "dimensions": (4, 8, 16, 100)}
 
 
 def fit(rows: int, seeds: int = 3, **options: Any) -> Run:

@@ -155,13 +155,16 @@ def check_loo(run: Run, held_out: Triplets, seed: int) -> Check:
     name = "PSIS-LOO"
     if run.posterior.is_point or run.split is None:
         return Check(name, None, "It needs posterior draws and the training data.")
+    data = to_arviz(run, draws=400, seed=seed)
+    # Rectified draws can give a trial one likelihood, and ArviZ cannot fit a tail to a constant.
+    values = data["log_likelihood"]["choice"].values
+    values += np.random.default_rng(seed).normal(0, 1e-6, values.shape)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the finding says the same
-        loo = arviz.loo(to_arviz(run, draws=400, seed=seed), pointwise=True, reff=1.0)
+        loo = arviz.loo(data, pointwise=True, reff=1.0)
     k = np.asarray(loo.pareto_k)
     estimate = -float(loo.elpd_loo if hasattr(loo, "elpd_loo") else loo.elpd) / len(k)
-    # An infinite k means that the draws give a trial one likelihood, which needs no reweighting.
-    high = float(np.mean(np.isfinite(k) & (k > HIGH_K)))
+    high = float(np.mean(k > HIGH_K))
     actual = score(run.posterior, held_out, run.draws).cross_entropy
     return Check(
         name,

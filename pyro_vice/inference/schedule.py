@@ -22,6 +22,7 @@ WARM_UP = 20
 MAX_STEPS = 6000
 MAX_ROUNDS = 8
 CANDIDATES = 12
+EXPLORERS = 4  # columns that stay even if idle: a weak signal takes hundreds of steps to catch
 GENTLE = 0.4  # the later stages' share of the peak learning rate
 TOLERANCE = 0.005  # nats a trial that the ELBO may still gain over a quarter of the steps so far
 WATCHED_ROWS = 10_000
@@ -205,7 +206,8 @@ class Schedule:
         )
         may_drop = drop_dead and self.settings.pruning != "none" and self._age >= self.span // 3
         if may_drop and not alive.all():
-            alive[pruning.by_importance(posterior)[0]] = True  # a model needs one column
+            least = EXPLORERS if self.position.stage == "explore" else 1
+            alive[pruning.by_importance(posterior)[:least]] = True
             self.trainer.keep(np.flatnonzero(alive))
 
     def _has_converged(self) -> bool:

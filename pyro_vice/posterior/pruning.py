@@ -23,6 +23,7 @@ MIN_WEIGHT = 0.1  # SPoSE's threshold
 TWIN_COSINE = 0.7
 # Noise reaches this likelihood ratio at most 1 time in 1,000, and a fit tries dozens of dimensions.
 HELD_OUT_EVIDENCE = math.log(1000)
+ALLOWANCE = 20  # nats; in a small study, a real dimension can gain this much less than it holds
 
 
 def importance(posterior: Posterior, fdr: float = 0.05) -> Integers:
@@ -101,9 +102,9 @@ def prune_by_evidence(
 ) -> Integers:
     """The default rule. A dimension needs a significant item, and one of two kinds of evidence.
 
-    Either held-out choices are 1,000 times likelier with it than without, or it gains more log
-    likelihood on the training data than the information that its weights hold. The weakest go
-    first. One that resembles another must also beat the two merged. `expected` marks the
+    Either held-out choices are 1,000 times likelier with it than without, or the log likelihood
+    that it gains on the training data nearly pays for the information in its weights. The weakest
+    go first. One that resembles another must also beat the two merged. `expected` marks the
     weights that a hypothesis said would load; which those are is then not counted as information.
     """
     order = prune_by_threshold(posterior, 0, fdr)
@@ -112,6 +113,7 @@ def prune_by_evidence(
     live = posterior.select(order)
     marked = np.zeros(live.loc.shape, dtype=bool) if expected is None else expected[:, order]
     information = _information(live, marked) + _information(live, ~marked)
+    needed = np.maximum(information - ALLOWANCE, information / 2 + HELD_OUT_EVIDENCE)
     unseen = _Ablation([live.mean()], held_out)
     seen: _Ablation | None = None
     keep = np.ones(len(order), dtype=bool)
@@ -122,7 +124,7 @@ def prune_by_evidence(
             if unseen.gain(column, heir) > HELD_OUT_EVIDENCE:
                 continue
             seen = seen or _Ablation((np.maximum(draw, 0) for draw in live.sample(2)), train)
-            if seen.gain(column, heir) < information[column]:
+            if seen.gain(column, heir) < needed[column]:
                 keep[column] = False
                 seen.remove(column, heir)
                 unseen.remove(column, heir)

@@ -15,6 +15,7 @@ from pyro_vice import (
     read_triplets,
     simulate_choices,
 )
+from pyro_vice.data.example import example_features
 from pyro_vice.guides import MeanFieldNormal
 from pyro_vice.inference.adam import Adam
 from pyro_vice.inference.assembly import build_model, searching_guide
@@ -157,3 +158,17 @@ def test_the_markers_shapes_and_colours_are_found(real_data):
     groups = {frozenset(items) for items in run.top_items(4).values()}
     ids = np.arange(16).reshape(4, 4).astype(str)  # a row or a column shares a shape or a colour
     assert {frozenset(members) for members in (*ids, *ids.T)} <= groups
+
+
+def test_a_small_study_keeps_its_real_dimensions_at_no_cost_in_prediction():
+    truth = example_features()
+    few, test = simulate_choices(truth, 2000), simulate_choices(truth, 10_000, seed=1)
+    pruned, unpruned = fit_embedding(few), fit_embedding(few, pruning="none")
+    assert 8 <= len(pruned.dimensions) <= truth.shape[1]
+    assert pruned.score(test).cross_entropy < unpruned.score(test).cross_entropy + 0.02
+
+
+def test_a_signal_that_is_slow_to_catch_is_found(real_data):
+    shapes = read_triplets(real_data / "lab" / "shapes300_anchor.csv")
+    run = fit_embedding(shapes, validation_fraction=0.6)
+    assert run.summary["scores"]["tuning_half"]["accuracy"] > 0.8
