@@ -150,9 +150,13 @@ def recipes() -> str:
     )
     rows = [(f"{m:.2f}", *(at(curve, m) for curve in curves.values())) for m in moments]
     goal = max(entropy for _, entropy in ends) + 0.002
-    fast, paper = (next(t for t, entropy in curve if entropy <= goal) for curve in curves.values())
+
+    def settled(curve: list[tuple[float, float]]) -> float:
+        return curve[max(i for i, (_, entropy) in enumerate(curve) if entropy > goal) + 1][0]
+
+    fast, paper = map(settled, curves.values())
     return table(("Seconds", "Default", "`--recipe paper`"), rows) + (
-        f"\n\nTo come within 0.002 of the worse final score ({goal:.4f}): {fast:.2f} s and "
+        f"\n\nTo stay within 0.002 of the worse final score ({goal:.4f}): {fast:.2f} s and "
         f"{paper:.1f} s, a ratio of {paper / fast:.0f}. To finish: {ends[1][0] / ends[0][0]:.0f}."
     )
 
