@@ -56,7 +56,7 @@ RESAVED = {
     "bom": BARE.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 without a bom": CLEAN.encode("utf-16-be"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
@@ -161,7 +161,7 @@ def test_the_authors_folder(tmp_path):
         (CLEAN + '"1,3,4\n', "row 5 opens a quote"),
         (CLEAN + '"1,3,4\n3",4,1\n', "row 5 has a stray quote"),
         ('[{"a": 1, "b": 2, "c": 3}]', "JSON"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04broken", "damaged"),
         (b"\x93NUMPY\x01", "damaged"),
         (b"\xd0\xcf\x11\xe0", "old or password-protected Excel"),
@@ -189,7 +189,7 @@ def test_limits(tmp_path, monkeypatch):
         read_triplets(np.arange(100_002).reshape(-1, 3))
     monkeypatch.setattr(files, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="limits of 2 rows"):
-        read(tmp_path, gzip.compress(CLEAN.encode()))
+        read(tmp_path, gzip.compress(CLEAN.encode(), mtime=0))
 
 
 NAMES = ["NA", "null", "007", "ice cream", "a,b", 'say "hi"', "x;y", "é.png", "#f00", "it's"]
