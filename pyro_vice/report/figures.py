@@ -104,6 +104,8 @@ def save_learning_curve(table: pd.DataFrame, path: Path, chance: float) -> None:
         if measure == "accuracy":
             ax.axhline(chance, color=plots.GREY, linestyle=":", label="chance")
         plots.plot_learning_curve(table, ax, measure)
+        if measure == "accuracy":
+            ax.set_ylim(bottom=min(ax.get_ylim()[0], chance - 0.02))
     with atomic_path(path) as partial:
         figure.savefig(partial, dpi=150)
 
