@@ -76,12 +76,12 @@ def test_a_difference_within_the_runs_own_seed_spread_is_not_called(planted):
 
 def test_features_help_when_they_are_informative_and_do_no_harm_otherwise(world):
     truth, features, test = world
-    few = simulate_choices(truth, 3500)
+    few = simulate_choices(truth, 2000)
     plain, informed, shuffled = (
         fit_embedding(few, features=table)
         for table in (None, features, features.sample(frac=1, random_state=0).to_numpy())
     )
-    assert informed.score(test).cross_entropy < plain.score(test).cross_entropy - 0.01
+    assert informed.score(test).cross_entropy < plain.score(test).cross_entropy - 0.03
     assert "not from behaviour alone" in informed.summary["notes"][0]
     assert shuffled.score(test).cross_entropy < plain.score(test).cross_entropy + 0.02
 
