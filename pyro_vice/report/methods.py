@@ -19,8 +19,8 @@ _REFERENCES = {
 }
 _PRUNING = {
     "evidence": "A dimension was kept if an item's weight on it was above zero {test} and it "
-    "either made held-out choices 1,000 times likelier or gained more training log likelihood "
-    "than the information in its weights.",
+    "either made held-out choices 1,000 times likelier or gained a training log likelihood "
+    "above both I - 20 and I / 2 + log 1000, where I is the information in its weights in nats.",
     "clusters": "Dimensions were clustered by their number of items above zero {test}, and the "
     "clusters with the lowest held-out cross-entropy were kept.",
     "threshold": "A dimension was kept if more than {min_items} items were above zero {test}.",
