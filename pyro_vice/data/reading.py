@@ -15,7 +15,7 @@ from pyro_vice.data.labels import (
 )
 from pyro_vice.data.misreading import misreading_signs
 from pyro_vice.data.options import Options
-from pyro_vice.data.phrases import counted, quoted, suggestion
+from pyro_vice.data.phrases import by_reason, counted, quoted, suggestion
 from pyro_vice.data.rows import Rows, authors_folder, load_rows
 from pyro_vice.data.tables import read_items
 from pyro_vice.data.trials import BLOCK_ROWS, Trials, count_codes, sift_rows
@@ -154,7 +154,7 @@ def _place(
             raise _unknown_items(rows.place(row), absent, items, id_base, unknown)
         tally.remove(_UNKNOWN_ITEM, has_absent)
     if not tally.kept.any():
-        reasons = ", ".join(f"{number:,} {why}" for why, number in tally.set_aside.items())
+        reasons = by_reason(tally.set_aside)
         raise InputError(
             f"No trial is left of {counted(tally.rows_read, 'row')} in {rows.source}: {reasons}. "
             f"Check the file and the flags. It was read as: {trials.layout}."

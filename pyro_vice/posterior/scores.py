@@ -32,9 +32,14 @@ class Scores:
         return self.accuracy >= self.chance + 2 * error
 
 
+def first_choices(probabilities: Floats) -> NDArray[np.bool_]:
+    """Marks each triplet's most probable option; several are a tie."""
+    return probabilities == probabilities.max(1, keepdims=True)
+
+
 def correct_counts(counts: NDArray[np.int64], probabilities: Floats) -> NDArray[np.int64]:
     """For each triplet, the judgments that chose the model's one most probable option."""
-    best = probabilities == probabilities.max(1, keepdims=True)
+    best = first_choices(probabilities)
     return (counts * best).sum(1) * (best.sum(1) == 1)
 
 
@@ -50,7 +55,7 @@ def score_probabilities(triplets: Triplets, probabilities: Floats) -> Scores:
     counts = triplets.distinct.counts
     repeated = counts.sum(1) > 1
     kl = divergences(counts[repeated], probabilities[repeated])
-    tied = (probabilities == probabilities.max(1, keepdims=True)).sum(1) > 1
+    tied = first_choices(probabilities).sum(1) > 1
     return Scores(
         judgments=len(triplets),
         accuracy=float(correct_counts(counts, probabilities).sum() / len(triplets)),

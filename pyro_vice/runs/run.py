@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pyro_vice.data.labels import is_integer
-from pyro_vice.data.phrases import quoted, suggestion
+from pyro_vice.data.phrases import by_reason, quoted, suggestion
 from pyro_vice.data.reading import Unknown, read_for, read_questions, read_triplets
 from pyro_vice.data.splits import Split
 from pyro_vice.data.tables import read_items
@@ -18,7 +18,7 @@ from pyro_vice.data.triplets import Task, Triplets
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import DRAWS, choice_probabilities
-from pyro_vice.posterior.scores import Scores, score
+from pyro_vice.posterior.scores import Scores, first_choices, score
 from pyro_vice.posterior.similarity import Rows, similarity, similarity_interval
 
 log = logging.getLogger(__name__)
@@ -103,7 +103,7 @@ class Run:
             shown = [shown]
         asked = self.read_questions(shown, **reading)
         if asked.reading.set_aside and not isinstance(shown, Triplets):
-            reasons = ", ".join(f"{n:,} {why}" for why, n in asked.reading.set_aside.items())
+            reasons = by_reason(asked.reading.set_aside)
             log.warning(f"The predictions have fewer rows than the input. Set aside: {reasons}.")
         trials = asked.indices
         chances = choice_probabilities(self.models(average), trials, self.draws)
@@ -115,7 +115,7 @@ class Run:
             heads, answers, chances = ["item_1", "item_2", "item_3"], labels, chances[:, ::-1]
             columns = ["p_odd_1", "p_odd_2", "p_odd_3"]
         frame = pd.DataFrame(labels, columns=heads).join(pd.DataFrame(chances, columns=columns))
-        tied = (chances == chances.max(1, keepdims=True)).sum(1) > 1
+        tied = first_choices(chances).sum(1) > 1
         frame["prediction"] = np.where(tied, "", answers[np.arange(len(frame)), chances.argmax(1)])
         return frame
 

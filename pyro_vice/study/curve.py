@@ -14,7 +14,7 @@ from pyro_vice.data.triplets import Triplets
 from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.posterior.prediction import choice_probabilities
-from pyro_vice.posterior.scores import score_probabilities
+from pyro_vice.posterior.scores import first_choices, score_probabilities
 from pyro_vice.settings import Settings
 from pyro_vice.study.jobs import Job, Runner
 from pyro_vice.study.preparation import Study, read_like
@@ -89,7 +89,7 @@ def _measure(fit: Fit, test: Triplets, draws: int) -> dict[str, Any]:
     chances = choice_probabilities(fit.posterior, questions, draws)
     scores = score_probabilities(test, chances)
     # Here a tie is a guess, so that a fit with few dimensions, or none, is not below chance.
-    best = chances == chances.max(1, keepdims=True)
+    best = first_choices(chances)
     accuracy = ((counts * best).sum(1) / best.sum(1)).sum() / len(test)
     values = accuracy, scores.cross_entropy, scores.kl or math.nan, len(fit.kept)
     return dict(zip(MEASURES, values, strict=True))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pyro_vice.data.phrases import counted, quoted, suggestion
+from pyro_vice.data.phrases import by_reason, counted, quoted, suggestion
 from pyro_vice.data.reading import authors_folder, misreading_signs, read_for, read_triplets
 from pyro_vice.data.splits import Split, split_by_triplet
 from pyro_vice.data.tables import read_matrix
@@ -123,7 +123,7 @@ def read_like(triplets: Triplets, source: Any, reading: dict[str, Any]) -> Tripl
 def _validation_warnings(split: Split) -> list[str]:
     reading, warnings = split.validation.reading, list(split.validation.reading.warnings)
     if reading.set_aside:
-        reasons = ", ".join(f"{count:,} {why}" for why, count in reading.set_aside.items())
+        reasons = by_reason(reading.set_aside)
         warnings.append(f"Set aside in {reading.source or 'the validation data'}: {reasons}.")
     held_out = np.unique(split.validation.question_keys())
     trained = np.sort(split.train.question_keys())
