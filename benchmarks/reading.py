@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pyro_vice.data.reading import read_triplets
+from pyro_vice.io.reading import read_triplets
 
 N_ITEMS = 1854
 

@@ -8,9 +8,9 @@ from pyro_vice.errors import FitError, InputError, NoDimensionsError, RunFolderE
 
 if TYPE_CHECKING:
     from pyro_vice.api import fit_embedding, learning_curve, tune_prior
-    from pyro_vice.data.reading import read_triplets
-    from pyro_vice.data.simulation import simulate_choices
-    from pyro_vice.data.triplets import Triplets
+    from pyro_vice.data.judgments import Judgments, Triplets
+    from pyro_vice.io.reading import read_triplets
+    from pyro_vice.planning.simulation import simulate_choices
     from pyro_vice.runs.export import export_run
     from pyro_vice.runs.run import Run
     from pyro_vice.runs.storage import load_run
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 __all__ = [
     "FitError",
     "InputError",
+    "Judgments",
     "NoDimensionsError",
     "Run",
     "RunFolderError",
@@ -41,17 +42,18 @@ __all__ = [
 
 # Imported on first use, so that reading a file or a run does not wait for torch.
 _HOMES = {
+    "Judgments": "data.judgments",
     "Run": "runs.run",
     "Settings": "settings",
-    "Triplets": "data.triplets",
+    "Triplets": "data.judgments",
     "compare_runs": "study.comparison",
     "export_run": "runs.export",
     "fit_embedding": "api",
     "learning_curve": "api",
     "load_run": "runs.storage",
     "place_items": "study.placement",
-    "read_triplets": "data.reading",
-    "simulate_choices": "data.simulation",
+    "read_triplets": "io.reading",
+    "simulate_choices": "planning.simulation",
     "tune_prior": "api",
 }
 

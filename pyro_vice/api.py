@@ -30,7 +30,7 @@ def fit_embedding(
     """Fit, prune and score an embedding.
 
     Args:
-        judgments: `Triplets`, or anything that `read_triplets` takes.
+        judgments: `Judgments`, or anything that `read_triplets` takes.
         validation: Held-out judgments. By default a tenth of the distinct triplets.
         seeds: Fit this many models; the result is their median, with their agreement.
         halves: "participants" or "trials": also fit two halves, for split-half reliability.

@@ -3,7 +3,7 @@
 import argparse
 
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
-from pyro_vice.data.spreadsheet import write_csv
+from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.runs.folder import check_csv_target
 from pyro_vice.study.comparison import compare_runs
 

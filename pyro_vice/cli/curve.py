@@ -8,8 +8,8 @@ import pandas as pd
 
 from pyro_vice.cli.fitting import add_study_arguments, read_study, working_in
 from pyro_vice.cli.reading import reading_options
-from pyro_vice.data.spreadsheet import write_csv
-from pyro_vice.data.triplets import count_options
+from pyro_vice.data.tasks import Task
+from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.runs.folder import SUMMARY, write_json
 from pyro_vice.runs.storage import FORMAT_VERSION
 
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
             write_csv(table, staging / "curve.csv")
             write_csv(fits, staging / "curve_fits.csv")
             for name in ("curve.png", "curve.pdf"):
-                save_learning_curve(table, staging / name, 1 / count_options(test.task))
+                save_learning_curve(table, staging / name, 1 / len(Task(test.task).options))
             summary = {"format_version": FORMAT_VERSION, "curve": {"scored_on": rows}}
             write_json(staging / SUMMARY, summary | {"plan": plan, "warnings": warnings})
 

@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 from pyro_vice.cli import fit
-from pyro_vice.data.example import example_export, example_features
-from pyro_vice.data.spreadsheet import write_csv
+from pyro_vice.data.example import example_features
+from pyro_vice.io.spreadsheet import write_csv
+from pyro_vice.planning.example import example_export
 from pyro_vice.runs.folder import writing
 
 _DATA, _FEATURES = "simulated_study.csv", "simulated_features.csv"

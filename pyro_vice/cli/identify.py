@@ -78,9 +78,9 @@ def _rank(ratings: Ratings, args: argparse.Namespace) -> None:
 
 
 def _evaluate(ratings: Ratings, args: argparse.Namespace) -> None:
-    from pyro_vice.data.phrases import counted
     from pyro_vice.identification import CollocationClassifier, evaluation
     from pyro_vice.identification.domains import read_domains
+    from pyro_vice.phrases import counted
 
     domains = read_domains(args.domains, ratings.words) if args.domains else None
     if args.out:
@@ -120,7 +120,7 @@ def _write(
 ) -> None:
     import pandas as pd
 
-    from pyro_vice.data.spreadsheet import write_csv
+    from pyro_vice.io.spreadsheet import write_csv
     from pyro_vice.report.identification import save_residual_ranks
 
     tables = {

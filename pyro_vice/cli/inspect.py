@@ -8,8 +8,9 @@ import sys
 import numpy as np
 
 from pyro_vice.cli.reading import add_reading_arguments, describe_reading, reading_options
-from pyro_vice.data.phrases import counted, quoted
-from pyro_vice.data.triplets import Triplets, count_options
+from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.tasks import Task
+from pyro_vice.phrases import counted, quoted
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pyro_vice.data.reading import misreading_signs, read_triplets
+    from pyro_vice.io.reading import misreading_signs, read_triplets
 
     triplets = read_triplets(args.triplets, **reading_options(args))
     sections = [describe_reading, _examples, _coverage, _repeats]
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         log.warning(warning)
 
 
-def _examples(triplets: Triplets) -> str:
+def _examples(triplets: Judgments) -> str:
     sentence = (
         "  {1} was judged more like {0} than {2} was"
         if triplets.task == "anchor"
@@ -44,7 +45,7 @@ def _examples(triplets: Triplets) -> str:
     return "\n".join(["First trials", *(sentence.format(*row) for row in rows)])
 
 
-def _coverage(triplets: Triplets) -> str:
+def _coverage(triplets: Judgments) -> str:
     counts = np.bincount(triplets.indices.ravel(), minlength=len(triplets.items))
     seen = [item for item in np.argsort(counts, kind="stable") if counts[item]]
     lines = ["Trials for each item", f"  median: {np.median(counts[seen]):,.0f}"]
@@ -56,7 +57,7 @@ def _coverage(triplets: Triplets) -> str:
     return "\n".join(lines)
 
 
-def _repeats(triplets: Triplets) -> str:
+def _repeats(triplets: Judgments) -> str:
     times = triplets.distinct.counts.sum(axis=1)
     possible = math.comb(len(triplets.items), 3) * (3 if triplets.task == "anchor" else 1)
     lines = ["Repeats", f"  {counted(len(times), 'distinct triplet')} of {possible:,} possible"]
@@ -68,7 +69,7 @@ def _repeats(triplets: Triplets) -> str:
         f"  {len(repeats):,} asked more than once (median {np.median(repeats):,.0f} times, "
         f"most {repeats.max():,})"
     )
-    chance = 1 / count_options(triplets.task)
+    chance = 1 / len(Task(triplets.task).options)
     lines.append(f"  noise ceiling on those: {ceiling:.4f} (chance is {chance:.2f})")
     if np.median(repeats) < 10:
         lines.append("  with so few repeats, that overstates the accuracy that a model can reach")

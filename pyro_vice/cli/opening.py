@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
-from pyro_vice.data.triplets import TASKS
+from pyro_vice.data.tasks import TASKS
 from pyro_vice.runs.names import read_names
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.storage import load_run

@@ -6,7 +6,7 @@ import sys
 
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
 from pyro_vice.cli.reading import describe_reading
-from pyro_vice.data.spreadsheet import write_csv
+from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.runs.folder import check_csv_target
 
 log = logging.getLogger(__name__)

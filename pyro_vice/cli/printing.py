@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pyro_vice.data.phrases import counted
+from pyro_vice.phrases import counted
 from pyro_vice.runs.run import Run
 
 

@@ -3,8 +3,9 @@
 import argparse
 from typing import Any
 
-from pyro_vice.data.phrases import counted
-from pyro_vice.data.triplets import TASKS, Triplets
+from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.tasks import TASKS
+from pyro_vice.phrases import counted
 
 _FLAGS: dict[str, dict[str, Any]] = {
     "task": {"choices": TASKS, "help": "default: what the header shows, or else odd-one-out"},
@@ -58,7 +59,7 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
 
 
-def describe_reading(triplets: Triplets) -> str:
+def describe_reading(triplets: Judgments) -> str:
     """What was read and what was set aside, in a few lines."""
     reading = triplets.reading
     counts = f"{counted(len(triplets), f'{triplets.task} trial')} of {len(triplets.items):,} items"

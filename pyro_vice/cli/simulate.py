@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pyro_vice.data.simulation import simulate_choices
-from pyro_vice.data.spreadsheet import write_csv
-from pyro_vice.data.triplets import TASKS
+from pyro_vice.data.tasks import TASKS
+from pyro_vice.io.spreadsheet import write_csv
+from pyro_vice.planning.simulation import simulate_choices
 from pyro_vice.runs.folder import check_csv_target
 from pyro_vice.runs.storage import load_run
 

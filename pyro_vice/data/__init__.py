@@ -1,1 +1,1 @@
-"""Triplet judgments: their one form, and how they are read, split and simulated."""
+"""What a judgment is: its task, its one form, and its splits. No files."""

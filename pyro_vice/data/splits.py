@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from pyro_vice.data.triplets import Triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 
 
 def split_by_triplet(
-    triplets: Triplets, fraction: float, seed: int = 0
-) -> tuple[Triplets, Triplets]:
+    triplets: Judgments, fraction: float, seed: int = 0
+) -> tuple[Judgments, Judgments]:
     """The rest, and the judgments of a random `fraction` of the distinct triplets.
 
     Where triplets repeat, the sample is stratified by how often they were asked and how well
@@ -35,19 +35,19 @@ def split_by_triplet(
 class Split:
     """Training data, and validation data with the paper's two halves."""
 
-    train: Triplets
-    validation: Triplets
+    train: Judgments
+    validation: Judgments
 
     @cached_property
-    def _halves(self) -> tuple[Triplets, Triplets]:
+    def _halves(self) -> tuple[Judgments, Judgments]:
         return split_by_triplet(self.validation, 0.5)
 
     @property
-    def pruning(self) -> Triplets:
+    def pruning(self) -> Judgments:
         """The half that decides which dimensions stay."""
         return self._halves[0]
 
     @property
-    def tuning(self) -> Triplets:
+    def tuning(self) -> Judgments:
         """The half that chooses among settings and seeds."""
         return self._halves[1]

@@ -8,10 +8,10 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtri
 
-from pyro_vice.data.phrases import counted, quoted
-from pyro_vice.data.triplets import Triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.diagnostics.conversion import arviz, to_arviz
 from pyro_vice.inference.nuts import Chains
+from pyro_vice.phrases import counted, quoted
 from pyro_vice.posterior.prediction import choice_probabilities, log_softmax, pair_logits
 from pyro_vice.posterior.scores import calibration, score
 from pyro_vice.runs.run import Run
@@ -55,7 +55,7 @@ def check_convergence(run: Run) -> Check:
     )
 
 
-def check_accuracy(run: Run, held_out: Triplets) -> Check:
+def check_accuracy(run: Run, held_out: Judgments) -> Check:
     scores = score(run.posterior, held_out, run.draws)
     return Check(
         "Held-out prediction",
@@ -67,7 +67,7 @@ def check_accuracy(run: Run, held_out: Triplets) -> Check:
     )
 
 
-def check_calibration(run: Run, held_out: Triplets) -> Check:
+def check_calibration(run: Run, held_out: Judgments) -> Check:
     questions, counts, _ = held_out.distinct
     chances = choice_probabilities(run.posterior, questions, run.draws)
     predicted, chosen, shown = calibration(counts, chances).T
@@ -87,7 +87,7 @@ def check_calibration(run: Run, held_out: Triplets) -> Check:
     )
 
 
-def replicate(run: Run, held_out: Triplets, seed: int) -> Any:
+def replicate(run: Run, held_out: Judgments, seed: int) -> Any:
     """Yields counts like `held_out.distinct.counts`, each from one draw of the weights."""
     questions, counts, _ = held_out.distinct
     random, made = np.random.default_rng(seed), 0
@@ -99,7 +99,7 @@ def replicate(run: Run, held_out: Triplets, seed: int) -> Any:
             made += 1
 
 
-def check_repeats(run: Run, held_out: Triplets, seed: int) -> Check:
+def check_repeats(run: Run, held_out: Judgments, seed: int) -> Check:
     name = "Posterior predictive: repeated triplets"
     repeated = held_out[held_out.distinct.counts.sum(1)[held_out.distinct.group] > 1]
     count = len(repeated.distinct.counts) if len(repeated) else 0
@@ -126,7 +126,7 @@ def check_repeats(run: Run, held_out: Triplets, seed: int) -> Check:
     )
 
 
-def check_items(run: Run, held_out: Triplets, seed: int) -> Check:
+def check_items(run: Run, held_out: Judgments, seed: int) -> Check:
     questions, counts, _ = held_out.distinct
     size, options = len(run.items), counts.shape[1]
     left_out = questions[:, ::-1][:, :options].ravel()
@@ -151,7 +151,7 @@ def check_items(run: Run, held_out: Triplets, seed: int) -> Check:
     )
 
 
-def check_loo(run: Run, held_out: Triplets, seed: int) -> Check:
+def check_loo(run: Run, held_out: Judgments, seed: int) -> Check:
     name = "PSIS-LOO"
     if run.posterior.is_point or run.split is None:
         return Check(name, None, "It needs posterior draws and the training data.")

@@ -10,7 +10,8 @@ import xarray as xr
 
 from pyro_vice._version import __version__
 from pyro_vice.atomic import atomic_path
-from pyro_vice.data.triplets import Triplets, count_options
+from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.tasks import Task
 from pyro_vice.diagnostics.sampling import model_of, sample_prior
 from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
@@ -57,7 +58,9 @@ def to_arviz(
 
     kept, replicated, log_likelihood = [], [], []
     for draw in weights:
-        logits = log_softmax(pair_logits(np.maximum(draw, 0), questions, count_options(run.task)))
+        logits = log_softmax(
+            pair_logits(np.maximum(draw, 0), questions, len(Task(run.task).options))
+        )
         kept.append(draw[items])
         replicated.append((logits + random.gumbel(size=logits.shape)).argmax(0).astype(np.int8))
         log_likelihood.append(logits[observed, np.arange(len(rows))].astype(float))
@@ -106,7 +109,7 @@ def to_netcdf(
         data.to_netcdf(str(partial), engine="h5netcdf")
 
 
-def _judgments(run: Run, judgments: Any) -> Triplets:
+def _judgments(run: Run, judgments: Any) -> Judgments:
     if judgments is not None:
         return run.read(judgments)
     if run.split is None:
@@ -114,7 +117,7 @@ def _judgments(run: Run, judgments: Any) -> Triplets:
     return run.split.train
 
 
-def _questions(triplets: Triplets) -> tuple[np.ndarray, np.ndarray]:
+def _questions(triplets: Judgments) -> tuple[np.ndarray, np.ndarray]:
     """Each trial's items in an order that hides the answer, and the option that was chosen."""
     questions = triplets.distinct.questions[triplets.distinct.group]
     left_out = (questions == triplets.indices[:, 2:]).argmax(1)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pyro_vice.data.triplets import Triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.diagnostics import checks
 from pyro_vice.diagnostics.checks import Check
 from pyro_vice.errors import InputError
@@ -46,7 +46,7 @@ def diagnose(
     return Diagnosis((*found, *([] if chains is None else checks.check_nuts(run, chains, seed))))
 
 
-def _held_out(run: Run, test: Any, seed: int) -> tuple[Triplets, str]:
+def _held_out(run: Run, test: Any, seed: int) -> tuple[Judgments, str]:
     if test is not None:
         judged = run.read(test)
         seen = run.seen(judged)

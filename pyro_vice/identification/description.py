@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from pyro_vice.data.phrases import quoted
 from pyro_vice.errors import InputError
 from pyro_vice.identification.collocation import Floats
 from pyro_vice.identification.ratings import Ratings, label_key
+from pyro_vice.phrases import quoted
 
 __all__ = ["rank_concepts"]
 

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from pyro_vice.data.phrases import counted, plain_name, quoted
-from pyro_vice.data.sheets import TextSheet, cell_text, open_sheet
 from pyro_vice.errors import InputError
 from pyro_vice.identification.ratings import label_key
+from pyro_vice.io.sheets import TextSheet, cell_text, open_sheet
+from pyro_vice.phrases import counted, plain_name, quoted
 
 __all__ = ["read_domains"]
 

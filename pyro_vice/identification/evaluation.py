@@ -14,12 +14,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from pyro_vice.data.phrases import counted, quoted
 from pyro_vice.errors import InputError
 from pyro_vice.identification.classifier import CollocationClassifier
 from pyro_vice.identification.collocation import Floats
 from pyro_vice.identification.ratings import Ratings
 from pyro_vice.identification.selection import ranks_of
+from pyro_vice.phrases import counted, quoted
 
 __all__ = ["accuracy_table", "baselines", "concept_table", "leave_one_rater_out"]
 

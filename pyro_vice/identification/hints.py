@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyro_vice.data.phrases import quoted
 from pyro_vice.errors import InputError
 from pyro_vice.identification.ratings import label_key, read_ratings
+from pyro_vice.phrases import quoted
 
 __all__ = ["dimension_hints"]
 

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from pyro_vice.data.files import is_path
-from pyro_vice.data.phrases import counted, quoted, suggestion
-from pyro_vice.data.tables import read_labelled_table
 from pyro_vice.errors import InputError
 from pyro_vice.identification.collocation import Floats, Indices
+from pyro_vice.io.files import is_path
+from pyro_vice.io.tables import read_labelled_table
+from pyro_vice.phrases import counted, quoted, suggestion
 
 __all__ = ["Ratings", "read_ratings"]
 

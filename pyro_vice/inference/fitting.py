@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyro_vice.data.triplets import count_options
+from pyro_vice.data.tasks import Task
 from pyro_vice.guides.columns import ColumnGuide
 from pyro_vice.inference import assembly
 from pyro_vice.inference.devices import choose_device, isolated, reseed
@@ -96,7 +96,7 @@ def _finish(schedule: Schedule, problem: Problem, searcher: ColumnGuide) -> Fit:
     if kept:
         tuning = score(posterior, problem.split.tuning, settings.draws).cross_entropy
     else:
-        tuning = math.log(count_options(posterior.task))
+        tuning = math.log(len(Task(posterior.task).options))
     return Fit(
         posterior, unpruned, kept, position.history, tuning, position.converged, warnings, details
     )

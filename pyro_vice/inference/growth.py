@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pyro_vice.data.triplets import Triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import choice_probabilities
 
@@ -19,7 +19,7 @@ LEVELS = np.array([0, 0.4, 0.8, 1.2], dtype=np.float32)
 SHARES = np.array([0.88, 0.07, 0.035, 0.015], dtype=np.float32)
 
 
-def propose_dimensions(posterior: Posterior, train: Triplets, count: int, seed: int) -> Floats:
+def propose_dimensions(posterior: Posterior, train: Judgments, count: int, seed: int) -> Floats:
     """Items x up to `count` sparse, non-negative columns along which the residuals agree."""
     residuals = _pair_residuals(posterior, train, seed)
     size, random = len(posterior.items), np.random.default_rng(seed)
@@ -92,7 +92,7 @@ def _unit(columns: Floats) -> Floats:
     return columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-12)
 
 
-def _pair_residuals(posterior: Posterior, train: Triplets, seed: int) -> Any:
+def _pair_residuals(posterior: Posterior, train: Judgments, seed: int) -> Any:
     """Items x items: how much more often each pair was kept together than predicted."""
     size = len(posterior.items)
     surplus = -choice_probabilities(posterior, train.indices, 2, seed).T.astype(np.float32)

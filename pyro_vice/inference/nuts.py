@@ -8,7 +8,7 @@ from pyro import poutine
 from pyro.infer import MCMC, NUTS
 from pyro.infer.autoguide import init_to_median, init_to_value
 
-from pyro_vice.data.triplets import Triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.inference.devices import isolated, reseed
 from pyro_vice.models.model import ViceModel
 from pyro_vice.posterior.frozen import Floats
@@ -22,7 +22,7 @@ class Chains(NamedTuple):
 
 
 def run_chains(
-    model: ViceModel, train: Triplets, starts: list[Floats], samples: int, seed: int
+    model: ViceModel, train: Judgments, starts: list[Floats], samples: int, seed: int
 ) -> Chains:
     """A chain from each start, on local cores, with as many warm-up steps as samples."""
     from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -36,7 +36,7 @@ def run_chains(
 
 
 def _chain(
-    model: ViceModel, train: Triplets, start: Floats, samples: int, seed: int, number: int
+    model: ViceModel, train: Judgments, start: Floats, samples: int, seed: int, number: int
 ) -> tuple[Floats, np.ndarray]:
     device = torch.device("cpu")
     with isolated(device, threads=1):

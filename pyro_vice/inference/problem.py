@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split
-from pyro_vice.data.triplets import Triplets
 from pyro_vice.posterior.frozen import Floats, Posterior, numbered
 
 Arrays = dict[str, NDArray[Any]]
@@ -27,7 +27,7 @@ class Problem:
     prior: Any = None
     guide: Any = None
 
-    def trained_on(self, train: Triplets) -> "Problem":
+    def trained_on(self, train: Judgments) -> "Problem":
         return replace(self, split=Split(train, self.split.validation))
 
     @cached_property

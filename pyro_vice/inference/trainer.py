@@ -11,7 +11,7 @@ from pyro import poutine
 from pyro.infer import Trace_ELBO
 from torch import Tensor, nn
 
-from pyro_vice.data.triplets import Triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import FitError
 from pyro_vice.guides.columns import ColumnGuide
 from pyro_vice.inference.adam import Adam
@@ -29,7 +29,7 @@ class Trainer:
         self,
         model: ViceModel,
         guide: Any,
-        train: Triplets,
+        train: Judgments,
         batch_size: int,
         seed: int,
         beta2: float = 0.99,

@@ -6,7 +6,7 @@ import torch
 from pyro.distributions import Categorical, TorchDistribution, constraints
 from torch import Size, Tensor
 
-from pyro_vice.data.triplets import Task, count_options
+from pyro_vice.data.tasks import Task
 
 MAX_PRODUCT_ITEMS = 4096  # beyond this, an items x items matrix is not worth its memory
 # Below both, plain torch is done before Numba would have loaded.
@@ -41,9 +41,9 @@ class TripletChoice(TorchDistribution):
 
     arg_constraints: ClassVar[dict[str, Any]] = {}
 
-    def __init__(self, embedding: Tensor, triplets: Tensor, rows: Tensor, task: Task) -> None:
+    def __init__(self, embedding: Tensor, triplets: Tensor, rows: Tensor, task: str) -> None:
         self.embedding, self.triplets, self.rows = embedding, triplets, rows
-        self.options = count_options(task)
+        self.options = len(Task(task).options)
         self.first_option = rows.new_zeros(()).expand(len(rows))
         # Vectorised particles arrive as (particles, 1, items, dimensions); trials take the 1.
         particles = embedding.shape[:-2]

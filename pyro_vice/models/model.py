@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution
 
-from pyro_vice.data.triplets import Task, count_options
+from pyro_vice.data.tasks import Task
 from pyro_vice.models.choice import TripletChoice
 from pyro_vice.models.priors import Prior, SpikeAndSlab
 
@@ -33,10 +33,10 @@ class ViceModel:
         n_items: int,
         n_dimensions: int,
         prior: Prior | Distribution | None = None,
-        task: Task = "odd-one-out",
+        task: str = "odd-one-out",
         device: torch.device | str = "cpu",
     ) -> None:
-        count_options(task)
+        Task(task)
         prior = SpikeAndSlab() if prior is None else prior
         self.prior = (prior if isinstance(prior, Prior) else Prior(prior)).to(device)
         self.n_items = n_items

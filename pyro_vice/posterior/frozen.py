@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
-from pyro_vice.data.triplets import Task
 from pyro_vice.errors import InputError
 
 Floats = NDArray[np.floating[Any]]
@@ -25,7 +24,7 @@ class Posterior:
     loc: Floats
     scale: Floats
     items: tuple[str, ...]
-    task: Task = "odd-one-out"
+    task: str = "odd-one-out"
     dimensions: tuple[str, ...] = ()  # default: dim_1, dim_2, ...
     draws: Floats | None = None
 

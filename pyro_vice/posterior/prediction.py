@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pyro_vice.data.triplets import count_options
+from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats, Posterior
 
@@ -48,7 +48,7 @@ def choice_probabilities(
     if not isinstance(posteriors, Posterior):
         each = (choice_probabilities(member, trials, draws, seed) for member in posteriors)
         return sum(each, np.zeros(())) / len(posteriors)
-    options = count_options(posteriors.task)
+    options = len(Task(posteriors.task).options)
     total = np.zeros((options, len(trials)))
     for weights in posteriors.sample(draws, seed):
         logits = pair_logits(np.maximum(weights, 0), trials, options)

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from pyro_vice.data.triplets import Triplets, count_options
+from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.tasks import Task
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import log_softmax, pair_logits
 from pyro_vice.posterior.scores import score
@@ -77,7 +78,7 @@ def cluster_importances(importances: Integers, max_clusters: int = 6) -> Integer
 
 
 def best_cluster_subset(
-    posterior: Posterior, clusters: Integers, held_out: Triplets, draws: int = 50
+    posterior: Posterior, clusters: Integers, held_out: Judgments, draws: int = 50
 ) -> Integers:
     """The paper's third step: the clusters that together give the lowest cross-entropy."""
     labels = np.unique(clusters)
@@ -95,8 +96,8 @@ def best_cluster_subset(
 
 def prune_by_evidence(
     posterior: Posterior,
-    train: Triplets,
-    held_out: Triplets,
+    train: Judgments,
+    held_out: Judgments,
     fdr: float = 0.05,
     expected: NDArray[np.bool_] | None = None,
 ) -> Integers:
@@ -144,9 +145,9 @@ class _Ablation:
     An `heir` is a column that takes over the weights of the one that goes.
     """
 
-    def __init__(self, embeddings: Iterable[Floats], triplets: Triplets) -> None:
+    def __init__(self, embeddings: Iterable[Floats], triplets: Judgments) -> None:
         self.embeddings, self.trials = list(embeddings), triplets.indices
-        self.options = count_options(triplets.task)
+        self.options = len(Task(triplets.task).options)
         self.logits = [pair_logits(x, self.trials, self.options) for x in self.embeddings]
         self.total = self._total(self.logits)
 

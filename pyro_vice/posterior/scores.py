@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import rel_entr
 
-from pyro_vice.data.triplets import Triplets, count_options
+from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import DRAWS, choice_probabilities
@@ -48,7 +49,7 @@ def divergences(counts: NDArray[np.int64], probabilities: Floats) -> Floats:
     return rel_entr(counts / counts.sum(1, keepdims=True), probabilities).sum(1)
 
 
-def score_probabilities(triplets: Triplets, probabilities: Floats) -> Scores:
+def score_probabilities(triplets: Judgments, probabilities: Floats) -> Scores:
     """Score predictions for `triplets.distinct.questions`."""
     if not len(triplets):
         raise InputError("There are no judgments to score.")
@@ -60,7 +61,7 @@ def score_probabilities(triplets: Triplets, probabilities: Floats) -> Scores:
         judgments=len(triplets),
         accuracy=float(correct_counts(counts, probabilities).sum() / len(triplets)),
         cross_entropy=float(-(counts * np.log(probabilities)).sum() / len(triplets)),
-        chance=1 / count_options(triplets.task),
+        chance=1 / len(Task(triplets.task).options),
         repeated_triplets=int(repeated.sum()),
         noise_ceiling=triplets.noise_ceiling(),
         kl=float(kl.mean()) if len(kl) else None,
@@ -69,7 +70,7 @@ def score_probabilities(triplets: Triplets, probabilities: Floats) -> Scores:
 
 
 def score(
-    posteriors: Posterior | Sequence[Posterior], triplets: Triplets, draws: int = DRAWS
+    posteriors: Posterior | Sequence[Posterior], triplets: Judgments, draws: int = DRAWS
 ) -> Scores:
     """Score the posterior-predictive probabilities on judgments of the same items."""
     probabilities = choice_probabilities(posteriors, triplets.distinct.questions, draws)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pyro_vice.data.phrases import counted
+from pyro_vice.phrases import counted
 from pyro_vice.runs.run import Run
 
 _REFERENCES = {

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pyro_vice.atomic import atomic_path
-from pyro_vice.data.spreadsheet import write_csv
 from pyro_vice.errors import InputError
+from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.runs.folder import check_target
 from pyro_vice.runs.run import Run
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pyro_vice.data.phrases import quoted
-from pyro_vice.data.spreadsheet import write_csv
-from pyro_vice.data.tables import read_labelled_table
 from pyro_vice.errors import InputError
+from pyro_vice.io.spreadsheet import write_csv
+from pyro_vice.io.tables import read_labelled_table
+from pyro_vice.phrases import quoted
 
 
 def read_names(path: str | os.PathLike[str], dimensions: Sequence[str]) -> dict[str, str]:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyro_vice.data.labels import is_integer
-from pyro_vice.data.phrases import by_reason, quoted, suggestion
-from pyro_vice.data.reading import Unknown, read_for, read_questions, read_triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split
-from pyro_vice.data.tables import read_items
-from pyro_vice.data.triplets import Task, Triplets
 from pyro_vice.errors import InputError
+from pyro_vice.io.labels import is_integer
+from pyro_vice.io.reading import Unknown, read_for, read_questions, read_triplets
+from pyro_vice.io.tables import read_items
+from pyro_vice.phrases import by_reason, quoted, suggestion
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import DRAWS, choice_probabilities
 from pyro_vice.posterior.scores import Scores, first_choices, score
@@ -50,7 +50,7 @@ class Run:
         return self.posterior.items
 
     @property
-    def task(self) -> Task:
+    def task(self) -> str:
         return self.posterior.task
 
     @property
@@ -81,7 +81,7 @@ class Run:
             for name, column in self.embedding.items()
         }
 
-    def read(self, judgments: Any, *, unknown: Unknown = "error", **reading: Any) -> Triplets:
+    def read(self, judgments: Any, *, unknown: Unknown = "error", **reading: Any) -> Judgments:
         """Judgments on this run's items."""
         options = self._options(reading)
         if reading.get("items") is not None and options["id_base"] is None and unknown == "error":
@@ -89,8 +89,10 @@ class Run:
             return read_triplets(judgments, task=self.task, items=self.items, **options)
         return read_for(self.items, self.task, judgments, unknown=unknown, **options)
 
-    def read_questions(self, shown: Any, *, unknown: Unknown = "error", **reading: Any) -> Triplets:
-        """Triplets that need no answer, on this run's items."""
+    def read_questions(
+        self, shown: Any, *, unknown: Unknown = "error", **reading: Any
+    ) -> Judgments:
+        """Judgments that need no answer, on this run's items."""
         options = self._options(reading)
         return read_questions(self.items, self.task, shown, unknown=unknown, **options)
 
@@ -102,7 +104,7 @@ class Run:
         if isinstance(shown, tuple | list) and len(shown) == 3 and all(map(self._has, shown)):
             shown = [shown]
         asked = self.read_questions(shown, **reading)
-        if asked.reading.set_aside and not isinstance(shown, Triplets):
+        if asked.reading.set_aside and not isinstance(shown, Judgments):
             reasons = by_reason(asked.reading.set_aside)
             log.warning(f"The predictions have fewer rows than the input. Set aside: {reasons}.")
         trials = asked.indices
@@ -127,7 +129,7 @@ class Run:
         """The posteriors that a prediction averages over."""
         return self.seeds if average and self.seeds else (self.posterior,)
 
-    def seen(self, triplets: Triplets) -> np.ndarray:
+    def seen(self, triplets: Judgments) -> np.ndarray:
         """For each of `triplets`, on this run's items, whether training showed that triplet."""
         if self.split is None:
             return np.zeros(len(triplets), dtype=bool)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split
-from pyro_vice.data.spreadsheet import write_csv
-from pyro_vice.data.tables import read_items, read_matrix
-from pyro_vice.data.triplets import Task, Triplets
 from pyro_vice.errors import InputError, RunFolderError
+from pyro_vice.io.spreadsheet import write_csv
+from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.runs.folder import (
     CHECKPOINTS,
@@ -89,7 +89,7 @@ def _embedding_table(posterior: Posterior) -> pd.DataFrame:
     return frame
 
 
-def load_run(source: Any, *, items: Any = None, task: Task | None = None) -> Run:
+def load_run(source: Any, *, items: Any = None, task: str | None = None) -> Run:
     """Open a run folder, the authors' `pruned_params.npz`, or a plain embedding matrix.
 
     The last two do not say what their items and task are: give `items` and `task` for them.
@@ -157,7 +157,7 @@ def _load_folder(folder: Path) -> Run:
     if "hash" in summary.get("data", {}):
         data = read_arrays(folder / "data.npz")
         with reading(folder / "data.npz"):
-            split = Split(*(Triplets(data[part], items, task) for part in ("train", "validation")))
+            split = Split(*(Judgments(data[part], items, task) for part in ("train", "validation")))
             if len(split.validation) != summary["data"]["validation_rows"]:
                 raise ValueError(f"its rows are not those that {SUMMARY} counts")
         run = replace(
@@ -186,7 +186,7 @@ def _check_summary(summary: dict[str, Any], n_dimensions: int) -> None:
         raise ValueError("its dimensions are not those of labels.json")
 
 
-def _load_foreign(source: Any, path: Path | None, items: Any, task: Task) -> Run:
+def _load_foreign(source: Any, path: Path | None, items: Any, task: str) -> Run:
     names = None if items is None else read_items(items)
     rows = columns = None
     if path is not None and path.suffix == ".npz":

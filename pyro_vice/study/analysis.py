@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pyro_vice._version import __version__
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import split_by_triplet
-from pyro_vice.data.triplets import Triplets
 from pyro_vice.errors import InputError, NoDimensionsError
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.posterior.prediction import choice_probabilities
@@ -231,7 +231,7 @@ def _shares(scores: list[Any]) -> dict[str, float] | None:
     return {"mean": float(np.mean(shares)), "sd": float(np.std(shares, ddof=1))}
 
 
-def _split_in_halves(study: Study, by: str) -> tuple[Triplets, Triplets]:
+def _split_in_halves(study: Study, by: str) -> tuple[Judgments, Judgments]:
     train = study.problem.split.train
     if by not in HALVES:
         raise InputError(f"--halves must be one of {', '.join(HALVES)}, not {by!r}.")

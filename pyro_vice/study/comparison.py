@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from pyro_vice.data.triplets import Triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import choice_probabilities
@@ -29,7 +29,7 @@ def compare_runs(
 ) -> pd.DataFrame:
     """Differences, first less second, between each two runs, with a paired two-sided t-test.
 
-    The unit is the distinct triplet. Triplets that any run was trained on are set aside; their
+    The unit is the distinct triplet. Judgments that any run was trained on are set aside; their
     judgments are counted in `attrs["set_aside"]`. Without `test`, the runs must share their
     validation data, whose tuning half is used. `preferred` names the better run where p < 0.05
     and, for the log score, the difference is more than seeds alone would give: 0.003 nats or, for
@@ -70,7 +70,7 @@ def compare_runs(
             f"Fewer than 2 test triplets are left (set aside: {reasons or 'none'}). Compare on "
             "triplets that no run was trained on."
         )
-    asked = Triplets(questions, judged.items, judged.task)
+    asked = Judgments(questions, judged.items, judged.task)
     measures, variances = {}, {}
     for name, run in runs.items():
         trials = _onto(run, asked).indices
@@ -86,20 +86,20 @@ def compare_runs(
     return table
 
 
-def _shared_validation(runs: Mapping[str, Run]) -> Triplets:
+def _shared_validation(runs: Mapping[str, Run]) -> Judgments:
     splits = [run.split for run in runs.values() if run.split is not None]
     if len(splits) < len(runs) or len({split.validation.fingerprint() for split in splits}) > 1:
         raise InputError("These runs do not share their validation data. Give --test FILE.")
     return splits[0].tuning
 
 
-def _without(triplets: Triplets, rows: np.ndarray, why: str, tally: dict[str, int]) -> Triplets:
+def _without(triplets: Judgments, rows: np.ndarray, why: str, tally: dict[str, int]) -> Judgments:
     if rows.any():
         tally[why] = int(rows.sum())
     return triplets[~rows]
 
 
-def _onto(run: Run, triplets: Triplets) -> Triplets:
+def _onto(run: Run, triplets: Judgments) -> Judgments:
     positions = pd.Index(run.items).get_indexer(pd.Index(triplets.items))
     return replace(triplets, indices=positions[triplets.indices], items=run.items)
 

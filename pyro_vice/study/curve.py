@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from pyro_vice.data.phrases import counted
-from pyro_vice.data.triplets import Triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Fit, Problem
+from pyro_vice.phrases import counted
 from pyro_vice.posterior.prediction import choice_probabilities
 from pyro_vice.posterior.scores import first_choices, score_probabilities
 from pyro_vice.settings import Settings
@@ -24,7 +24,7 @@ WORTHWHILE = 0.005  # nats a judgment, for a doubling of the data
 MEASURES = ("accuracy", "cross_entropy", "kl", "dimensions")
 
 
-def unseen_test(study: Study, test: Any, reading: dict[str, Any]) -> Triplets:
+def unseen_test(study: Study, test: Any, reading: dict[str, Any]) -> Judgments:
     """The judgments to score on, without triplets that occur in training."""
     if test is None:
         return study.problem.split.tuning
@@ -43,7 +43,7 @@ def unseen_test(study: Study, test: Any, reading: dict[str, Any]) -> Triplets:
 def curve_fits(
     study: Study,
     runner: Runner,
-    test: Triplets,
+    test: Judgments,
     fractions: Sequence[float] = FRACTIONS,
     subsets: int = 3,
     seeds: int = 2,
@@ -84,7 +84,7 @@ def _methods(problem: Problem, settings: Settings) -> list[tuple[str, Problem, S
     return [("VICE", problem, settings), ("SPoSE", Problem(problem.split), baseline)]
 
 
-def _measure(fit: Fit, test: Triplets, draws: int) -> dict[str, Any]:
+def _measure(fit: Fit, test: Judgments, draws: int) -> dict[str, Any]:
     questions, counts, _ = test.distinct
     chances = choice_probabilities(fit.posterior, questions, draws)
     scores = score_probabilities(test, chances)

@@ -10,17 +10,17 @@ import pyro.distributions as dist
 import torch
 from torch import Tensor
 
-from pyro_vice.data.phrases import counted, quoted
-from pyro_vice.data.reading import read_triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split
-from pyro_vice.data.tables import read_items, read_matrix
-from pyro_vice.data.triplets import Triplets
 from pyro_vice.errors import InputError
 from pyro_vice.guides.columns import MeanFieldNormal
 from pyro_vice.inference.devices import isolated
 from pyro_vice.inference.trainer import Trainer
+from pyro_vice.io.reading import read_triplets
+from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.priors import Prior
+from pyro_vice.phrases import counted, quoted
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.runs.run import Run
 
@@ -76,7 +76,7 @@ def place_items(
         used = indices[(indices >= len(known)).any(1)]
     if len(used):
         prior = _FixedSpace(old, loc, covariance)
-        loc, scale = _update(prior, Triplets(used, labels, run.task), seed)
+        loc, scale = _update(prior, Judgments(used, labels, run.task), seed)
 
     sources = [] if table is None else ["their features"]
     sources += [counted(len(used), "judgment")] if len(used) else []
@@ -88,7 +88,7 @@ def place_items(
         f"{' and '.join(sources)}. The scores are those of the original fit.",
     ]
     split = run.split and Split(
-        Triplets(np.vstack([run.split.train.indices, used]), labels, run.task),
+        Judgments(np.vstack([run.split.train.indices, used]), labels, run.task),
         replace(run.split.validation, items=labels),
     )
     stacked = np.vstack([old.loc, loc]), np.vstack([old.scale, scale])
@@ -165,7 +165,7 @@ class _FixedSpace(Prior):
         return torch.cat([old, new])[:, dimensions]
 
 
-def _update(prior: _FixedSpace, trials: Triplets, seed: int) -> tuple[Floats, Floats]:
+def _update(prior: _FixedSpace, trials: Judgments, seed: int) -> tuple[Floats, Floats]:
     with isolated(torch.device("cpu")):
         model = ViceModel(len(trials.items), prior.centre.shape[1], prior, trials.task)
         guide = MeanFieldNormal(model)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from pyro_vice.data.phrases import by_reason, counted, quoted, suggestion
-from pyro_vice.data.reading import authors_folder, misreading_signs, read_for, read_triplets
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split, split_by_triplet
-from pyro_vice.data.tables import read_matrix
-from pyro_vice.data.triplets import Task, Triplets
 from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Problem
+from pyro_vice.io.reading import authors_folder, misreading_signs, read_for, read_triplets
+from pyro_vice.io.tables import read_matrix
+from pyro_vice.phrases import by_reason, counted, quoted, suggestion
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.settings import Settings
 
@@ -23,7 +23,7 @@ class Study:
 
     problem: Problem
     settings: Settings  # as given, so that each job fills in the defaults for its own data
-    triplets: Triplets  # as read, before any split
+    triplets: Judgments  # as read, before any split
     facts: dict[str, Any]
     warnings: list[str]
 
@@ -39,7 +39,7 @@ def prepare(
     judgments: Any,
     validation: Any = None,
     *,
-    task: Task | None = None,
+    task: str | None = None,
     items: Any = None,
     reading: dict[str, Any] | None = None,
     hypothesis: Any = None,
@@ -112,10 +112,10 @@ def prepare(
     return study
 
 
-def read_like(triplets: Triplets, source: Any, reading: dict[str, Any]) -> Triplets:
+def read_like(triplets: Judgments, source: Any, reading: dict[str, Any]) -> Judgments:
     """More judgments, laid out as `triplets` were, on their items; others are set aside."""
     options = {k: v for k, v in reading.items() if k not in ("task", "items", "id_base")}
-    options = {} if isinstance(source, Triplets) else options
+    options = {} if isinstance(source, Judgments) else options
     base = triplets.reading.id_base
     return read_for(triplets.items, triplets.task, source, unknown="skip", id_base=base, **options)
 

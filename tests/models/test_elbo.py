@@ -9,9 +9,9 @@ from scipy.special import log_softmax
 from scipy.stats import norm
 
 from pyro_vice import InputError
-from pyro_vice.data.simulation import random_triplets
 from pyro_vice.guides import MeanFieldNormal, PointEstimate
 from pyro_vice.models import FeaturePrior, HypothesisPrior, SpikeAndSlab, ViceModel
+from pyro_vice.planning.simulation import random_triplets
 
 
 def trials(n_items, count):

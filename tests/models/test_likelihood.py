@@ -5,10 +5,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyro_vice.data.simulation import random_triplets
 from pyro_vice.models import LaplaceSpikeAndSlab, SpikeAndSlab, TripletChoice
 from pyro_vice.models.choice import gather_logits, product_logits
 from pyro_vice.models.kernel import fused_log_prob
+from pyro_vice.planning.simulation import random_triplets
 from pyro_vice.threads import cores_to_kernel
 
 

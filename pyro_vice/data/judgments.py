@@ -1,0 +1,274 @@
+"""The one form that judgments have inside the package."""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pyro_vice.data.tasks import Task
+from pyro_vice.errors import InputError
+from pyro_vice.limits import MAX_ITEMS, MAX_ROWS
+
+Rows = slice | NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a source was read, in a form that is printed and stored with a run."""
+
+    source: str = ""
+    layout: str = ""
+    rows_read: int = 0
+    set_aside: Mapping[str, int] = field(default_factory=dict)  # reason -> rows
+    excluded_participants: Mapping[str, str] = field(default_factory=dict)  # who -> why
+    warnings: tuple[str, ...] = ()
+    id_base: int | None = None  # the first item's id, if ids were positions in a list of items
+
+
+class Distinct(NamedTuple):
+    """Judgments grouped by the question that was asked."""
+
+    questions: NDArray[np.int32]  # distinct x width, in an order that hides the answer
+    counts: NDArray[np.int64]  # distinct x options: how often each was the first choice
+    group: NDArray[np.intp]  # for each judgment, its row in `questions`
+
+
+@dataclass(frozen=True, eq=False)
+class Judgments:
+    """Validated judgments: what was shown, what was answered, and who answered.
+
+    A row of `indices` holds positions in `items`, in answer order:
+
+        odd-one-out   the items that were kept together, then the odd one
+        anchor, rank  the anchor, the options chosen (best first), then the others
+        pairs         the pair judged more alike, then the other pair
+
+    Where trials differ in task or size, `kinds` says which of `tasks` each row is, and a short
+    row is filled up with its first item. Work on such data a task at a time, through `parts`.
+    """
+
+    indices: NDArray[np.int32]
+    items: tuple[str, ...]
+    task: str = "odd-one-out"  # of several, their names joined by "+"
+    participants: NDArray[Any] | None = None  # one label a row
+    reading: Reading = field(default_factory=Reading)
+    screen: NDArray[np.int8] | None = None  # for each cell of `indices`, its place on the screen
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # such as a group, by name
+    votes: NDArray[np.int32] | None = None  # how many judgments a row stands for; default 1
+    tasks: tuple[Task, ...] = ()  # default: `task`, with one choice among all the columns
+    kinds: NDArray[np.uint8] | None = None
+
+    def __post_init__(self) -> None:
+        indices = np.asarray(self.indices)
+        items = tuple(str(item) for item in self.items)
+        if indices.ndim != 2 or indices.shape[1] < 3 or indices.dtype.kind not in "iu":
+            raise InputError(
+                "Judgments need integers with a row a trial and three columns or more, not "
+                f"{indices.dtype} {indices.shape}."
+            )
+        if len(items) > MAX_ITEMS or len(indices) > MAX_ROWS:
+            raise InputError(
+                f"{len(items):,} items and {len(indices):,} rows are beyond the limits of "
+                f"{MAX_ITEMS:,} items and {MAX_ROWS:,} rows."
+            )
+        if len(set(items)) < len(items):
+            raise InputError("Two items have the same label. Give each item its own.")
+        if len(indices) and (indices.min() < 0 or indices.max() >= len(items)):
+            raise InputError(f"Indices must lie between 0 and {len(items) - 1}, one an item.")
+        tasks = tuple(self.tasks)
+        if not tasks or (len(tasks) == 1 and tasks[0].name != self.task):
+            tasks = (Task(self.task, indices.shape[1]),)
+        if indices.shape[1] != max(task.size for task in tasks):
+            raise InputError("`indices` needs as many columns as the largest task shows items.")
+        if (self.kinds is None) != (len(tasks) == 1):
+            raise InputError("`kinds` is for several `tasks`, and they need it.")
+        checked = {
+            "indices": np.ascontiguousarray(indices, dtype=np.int32),
+            "items": items,
+            "tasks": tasks,
+            "task": "+".join(dict.fromkeys(task.name for task in tasks)),
+            "columns": {name: np.asarray(values) for name, values in self.columns.items()},
+        }
+        for name, value in (checked | self._by_row()).items():
+            object.__setattr__(self, name, value)
+        for name, values in (self._by_row() | dict(self.columns)).items():
+            if len(values) != len(indices):
+                raise InputError(f"`{name}` needs one value for each row.")
+        if self.votes is not None and (self.votes.dtype.kind not in "iu" or (self.votes < 1).any()):
+            raise InputError("`votes` must be whole numbers, 1 or more.")
+        for task, rows, part in self.parts():
+            if (twice := task.repeats_an_item(part)).any():
+                raise InputError(
+                    f"Row {np.arange(len(indices))[rows][twice.argmax()]} shows one item twice. "
+                    "read_triplets sets such rows aside."
+                )
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __repr__(self) -> str:
+        return f"Judgments({self.total:,} {self.task} judgments of {len(self.items):,} items)"
+
+    def __getitem__(self, rows: Rows) -> "Judgments":
+        """Some of the rows, on the same items."""
+        chosen: dict[str, Any] = {name: values[rows] for name, values in self._by_row().items()}
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return replace(self, indices=self.indices[rows], columns=columns, **chosen)
+
+    def parts(self) -> Iterator[tuple[Task, Rows, NDArray[np.int32]]]:
+        """Each task that has rows, with which they are and their items."""
+        if self.kinds is None:
+            yield self.tasks[0], slice(None), self.indices
+            return
+        for kind, task in enumerate(self.tasks):
+            if len(rows := np.flatnonzero(self.kinds == kind)):
+                yield task, rows, self.indices[rows, : task.size]
+
+    @property
+    def weights(self) -> NDArray[Any]:
+        """How many judgments each row stands for."""
+        return np.ones(len(self), dtype=np.int32) if self.votes is None else self.votes
+
+    @property
+    def total(self) -> int:
+        """The number of judgments, counting votes."""
+        return len(self) if self.votes is None else int(self.votes.sum())
+
+    @property
+    def n_options(self) -> int:
+        """Of the task that has the most."""
+        return max(len(task.options) for task in self.tasks)
+
+    @cached_property
+    def people(self) -> tuple[str, ...]:
+        """The participants, in order of appearance."""
+        return () if self.participants is None else tuple(map(str, pd.unique(self.participants)))
+
+    def times_shown(self) -> NDArray[np.int64]:
+        """For each item, the judgments that showed it."""
+        times = np.zeros(len(self.items))
+        for _, rows, part in self.parts():
+            for column in part.T:
+                times += np.bincount(column, self.weights[rows], len(self.items))
+        return times.astype(np.int64)
+
+    def shown(self) -> NDArray[np.int32]:
+        """`indices` in screen order or, where that is unknown, in one that hides the answer."""
+        if self.screen is None:
+            return self.distinct.questions[self.distinct.group]
+        shown = self.indices.copy()
+        for task, rows, part in self.parts():
+            order = np.argsort(self.screen[rows, : task.size], axis=1)
+            shown[rows, : task.size] = np.take_along_axis(part, order, axis=1)
+        return shown
+
+    def sides(self) -> NDArray[np.int8] | None:
+        """Rows x options: each option's place among the options on the screen, from 0."""
+        if self.screen is None:
+            return None
+        sides = np.zeros((len(self), self.n_options), dtype=np.int8)
+        for task, rows, _ in self.parts():
+            places = self.screen[rows][:, task.columns[:, 0]]
+            sides[rows, : len(task.options)] = places.argsort(1).argsort(1)
+        return sides
+
+    def question_keys(self) -> NDArray[np.int64]:
+        """One integer a row, equal for rows that asked the same question of the same items."""
+        return self._questions[1]
+
+    def question_order(self) -> NDArray[np.int8]:
+        """Rows x options: which of the row's options stands in each place of its question."""
+        return self._questions[2]
+
+    @cached_property
+    def distinct(self) -> Distinct:
+        """The distinct questions, and how often each option was chosen first."""
+        questions, keys, order = self._questions
+        keys, group = np.unique(keys, return_inverse=True)
+        example = np.empty(len(keys), dtype=np.intp)
+        example[group] = np.arange(len(group))
+        cells, size = group * self.n_options + order.argmin(1), len(keys) * self.n_options
+        counts = np.bincount(cells, self.votes, size).astype(np.int64)
+        return Distinct(questions[example], counts.reshape(-1, self.n_options), group)
+
+    def noise_ceiling(self) -> float | None:
+        """The majority answer's mean share over repeated questions; None if none repeats."""
+        counts = self.distinct.counts
+        repeated = counts[counts.sum(axis=1) > 1]
+        return float(np.mean(repeated.max(1) / repeated.sum(1))) if len(repeated) else None
+
+    def fingerprint(self) -> str:
+        """A SHA-256 hash of the tasks, the labels and all that the rows hold, in order."""
+        tasks = [(task.name, task.size, task.picks) for task in self.tasks]
+        digest = hashlib.sha256(json.dumps([tasks, self.items]).encode())
+        digest.update(self.indices.astype("<i4", copy=False).tobytes())
+        for name, values in (*self._by_row().items(), *sorted(self.columns.items())):
+            if name in ("screen", "votes", "kinds") and name not in self.columns:
+                codes, labels = values, []
+            else:
+                codes, labels = pd.factorize(values)
+            digest.update(json.dumps([name, *map(str, labels)]).encode())
+            digest.update(np.asarray(codes, "<i4").tobytes())
+        return digest.hexdigest()
+
+    def _by_row(self) -> dict[str, Any]:
+        fields = {n: getattr(self, n) for n in ("participants", "screen", "votes", "kinds")}
+        return {name: np.asarray(values) for name, values in fields.items() if values is not None}
+
+    @cached_property
+    def _questions(self) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int8]]:
+        questions, keys = self.indices.copy(), np.zeros(len(self), dtype=np.int64)
+        orders = np.tile(np.arange(self.n_options, dtype=np.int8), (len(self), 1))
+        for task, rows, part in self.parts():
+            asked, orders[rows, : len(task.options)] = task.question(part)
+            questions[rows] = asked[:, :1]
+            questions[rows, : task.size] = asked
+            # Exact for three items. For more, a 64-bit hash, whose products wrap around.
+            base = len(self.items) if task.size == 3 else 0x2545F4914F6CDD1D
+            key = np.zeros(len(asked), dtype=np.int64)
+            for column in asked.T:
+                key = key * base + column
+            keys[rows] = key + (zlib.crc32(repr(task).encode()) % 4096 << 50)
+        return questions, keys, orders
+
+
+def join(parts: Sequence[Judgments]) -> Judgments:
+    """Judgments of the same items, one set below the other. A detail that one lacks is dropped."""
+    first = parts[0]
+    if any(part.items != first.items for part in parts):
+        raise InputError("Only judgments of the same list of items can be joined.")
+    tasks = tuple(dict.fromkeys(task for part in parts for task in part.tasks))
+    width = max(task.size for task in tasks)
+
+    def widened(cells: NDArray[Any]) -> NDArray[Any]:
+        return np.column_stack([cells, *[cells[:, 0]] * (width - cells.shape[1])])
+
+    def kinds(part: Judgments) -> NDArray[np.uint8]:
+        places = np.array([tasks.index(task) for task in part.tasks], dtype=np.uint8)
+        return places[np.zeros(len(part), dtype=int) if part.kinds is None else part.kinds]
+
+    def stacked(values: list[Any]) -> Any:
+        return None if any(value is None for value in values) else np.concatenate(values)
+
+    has_votes = any(part.votes is not None for part in parts)
+    names = [name for name in first.columns if all(name in part.columns for part in parts)]
+    return replace(
+        first,
+        indices=stacked([widened(part.indices) for part in parts]),
+        participants=stacked([part.participants for part in parts]),
+        screen=stacked([None if part.screen is None else widened(part.screen) for part in parts]),
+        columns={name: stacked([part.columns[name] for part in parts]) for name in names},
+        votes=stacked([part.weights for part in parts]) if has_votes else None,
+        tasks=tasks,
+        kinds=stacked([kinds(part) for part in parts]) if len(tasks) > 1 else None,
+    )
+
+
+Triplets = Judgments  # the released name

@@ -1,0 +1,1 @@
+"""What comes before data: simulated studies."""
