@@ -36,17 +36,30 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _examples(triplets: Judgments) -> str:
-    sentence = (
-        "  {1} was judged more like {0} than {2} was"
-        if triplets.task == "anchor"
-        else "  {0} and {1} were kept; {2} was odd"
-    )
-    rows = [[triplets.items[item] for item in row] for row in triplets.indices[:_EXAMPLES]]
-    return "\n".join(["First trials", *(sentence.format(*row) for row in rows)])
+    lines, parts = ["First trials"], list(triplets.parts())
+    for task, rows, part in parts:
+        some = part[: max(1, _EXAMPLES // len(parts))]
+        for row, votes in zip(some, triplets.weights[rows], strict=False):
+            tally = "" if triplets.votes is None else f" ({counted(int(votes), 'vote')})"
+            lines.append(f"  {_in_words(task, [triplets.items[item] for item in row])}{tally}")
+    return "\n".join(lines)
+
+
+def _in_words(task: Task, items: list[str]) -> str:
+    first, *rest = items
+    if task.name == "odd-one-out":
+        return f"{', '.join(items[:-2])} and {items[-2]} were kept; {items[-1]} was odd"
+    if task.name == "pairs":
+        return "{} and {} were judged more alike than {} and {}".format(*items)
+    if task.size == 3:
+        return f"{rest[0]} was judged more like {first} than {rest[1]} was"
+    chosen, others = ", then ".join(rest[: task.picks]), ", ".join(rest[task.picks :])
+    left = "not chosen" if task.size - task.picks > 2 else "last"
+    return f"most like {first}: {chosen}; {left}: {others}"
 
 
 def _coverage(triplets: Judgments) -> str:
-    counts = np.bincount(triplets.indices.ravel(), minlength=len(triplets.items))
+    counts = triplets.times_shown()
     seen = [item for item in np.argsort(counts, kind="stable") if counts[item]]
     lines = ["Trials for each item", f"  median: {np.median(counts[seen]):,.0f}"]
     for title, some in (("fewest", seen[:3]), ("most", seen[:-4:-1])):
@@ -59,8 +72,10 @@ def _coverage(triplets: Judgments) -> str:
 
 def _repeats(triplets: Judgments) -> str:
     times = triplets.distinct.counts.sum(axis=1)
-    possible = math.comb(len(triplets.items), 3) * (3 if triplets.task == "anchor" else 1)
-    lines = ["Repeats", f"  {counted(len(times), 'distinct triplet')} of {possible:,} possible"]
+    lines = ["Repeats", f"  {counted(len(times), 'distinct question')}"]
+    if len(triplets.tasks) == 1 and triplets.tasks[0].size == 3:
+        possible = math.comb(len(triplets.items), 3) * (1 if triplets.task == "odd-one-out" else 3)
+        lines[1] = f"  {counted(len(times), 'distinct triplet')} of {possible:,} possible"
     ceiling = triplets.noise_ceiling()
     if ceiling is None:
         return "\n".join([*lines, "  none was asked twice, so there is no noise ceiling"])
@@ -69,7 +84,10 @@ def _repeats(triplets: Judgments) -> str:
         f"  {len(repeats):,} asked more than once (median {np.median(repeats):,.0f} times, "
         f"most {repeats.max():,})"
     )
-    chance = 1 / len(Task(triplets.task).options)
+    guesses = [
+        triplets.weights[rows].sum() / len(task.options) for task, rows, _ in triplets.parts()
+    ]
+    chance = sum(guesses) / triplets.total
     lines.append(f"  noise ceiling on those: {ceiling:.4f} (chance is {chance:.2f})")
     if np.median(repeats) < 10:
         lines.append("  with so few repeats, that overstates the accuracy that a model can reach")

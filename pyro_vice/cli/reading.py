@@ -8,21 +8,41 @@ from pyro_vice.data.tasks import TASKS
 from pyro_vice.phrases import counted
 
 _FLAGS: dict[str, dict[str, Any]] = {
-    "task": {"choices": TASKS, "help": "default: what the header shows, or else odd-one-out"},
-    "items": {"metavar": "FILE", "help": "item names, one a line, in the order of their ids"},
+    "task": {
+        "choices": TASKS,
+        "help": "default: what the header and the answers show, or else odd-one-out",
+    },
+    "items": {
+        "metavar": "FILE",
+        "help": "item names, one a line in id order, or a table of ids and names",
+    },
     "id_base": {"type": int, "choices": (0, 1), "help": "the id of the first name in --items"},
     "columns": {
         "metavar": "A,B,C",
-        "help": "the columns of items, by name or number from 1; without --choice in the order "
-        "pair, pair, odd or anchor, chosen, other; the last may hold a JSON list of options",
+        "help": "the columns of items, by name or number from 1, an anchor first; without --choice "
+        "in the order pair, pair, odd or anchor, chosen, other; the last may hold a list",
     },
-    "choice": {"metavar": "COLUMN", "help": "the column with the odd item or the chosen option"},
+    "choice": {
+        "metavar": "COLUMN",
+        "help": "the column with the odd item or the chosen option; for a ranking, one for each "
+        "choice in turn, or one with a list",
+    },
     "choice_as": {
-        "choices": ("item", "from-0", "from-1"),
-        "help": "whether the choice is the item or its position, where that is unclear",
+        "choices": ("item", "from-0", "from-1", "column", "ranks"),
+        "help": "whether the choice is the item, its position, its column's name, or each option's "
+        "rank, where that is unclear",
+    },
+    "counts": {
+        "metavar": "A,B",
+        "help": "a column of votes for each option, or one that says how often the row occurred",
     },
     "keys": {"metavar": "K1,K2", "help": "the response key for each option, in order"},
     "odd_first": {"action": "store_true", "help": "the odd item is in the first column"},
+    "side_by_side": {"action": "store_true", "help": "the trial's columns recur to the right"},
+    "mirrored": {
+        "metavar": "COLUMN=V1,V2",
+        "help": "such rows showed the options in reverse order",
+    },
     "participant": {"metavar": "COLUMN", "help": "the column that names participants"},
     "keep": {"metavar": "COLUMN=V1,V2", "action": "append", "help": "use only such rows"},
     "drop": {"metavar": "COLUMN=V1,V2", "action": "append", "help": "leave out such rows"},
@@ -62,14 +82,19 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
 def describe_reading(triplets: Judgments) -> str:
     """What was read and what was set aside, in a few lines."""
     reading = triplets.reading
-    counts = f"{counted(len(triplets), f'{triplets.task} trial')} of {len(triplets.items):,} items"
+    counts = f"{counted(triplets.total, f'{triplets.task} trial')} of {len(triplets.items):,} items"
     if triplets.participants is not None:
-        counts += f" by {counted(len(set(triplets.participants)), 'participant')}"
+        counts += f" by {counted(len(triplets.people), 'participant')}"
     lines = [f"Read {reading.source}: {counts}" if reading.source else counts]
     if reading.layout:
         lines.append(f"  Layout: {reading.layout}")
     if reading.id_base is not None:
         lines.append(f"  Ids count the items from {reading.id_base}, which is {triplets.items[0]}")
+    if triplets.kinds is not None:
+        for task, rows, _ in triplets.parts():
+            picks = f", the best {task.picks} chosen" * (task.picks > 1)
+            number = counted(int(triplets.weights[rows].sum()), f"{task.name} trial")
+            lines.append(f"  {number} of {task.size} items{picks}")
     if reading.set_aside:
         total = sum(reading.set_aside.values())
         lines.append(f"  Set aside {total:,} of {counted(reading.rows_read, 'row')}:")

@@ -30,6 +30,7 @@ class Reading:
     excluded_participants: Mapping[str, str] = field(default_factory=dict)  # who -> why
     warnings: tuple[str, ...] = ()
     id_base: int | None = None  # the first item's id, if ids were positions in a list of items
+    ids: tuple[str, ...] = ()  # or each item's id, if a table of items gave others
 
 
 class Distinct(NamedTuple):

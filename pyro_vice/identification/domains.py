@@ -6,7 +6,7 @@ from typing import Any
 
 from pyro_vice.errors import InputError
 from pyro_vice.identification.ratings import label_key
-from pyro_vice.io.sheets import TextSheet, cell_text, open_sheet
+from pyro_vice.io.sources.table import open_table
 from pyro_vice.phrases import counted, plain_name, quoted
 
 __all__ = ["read_domains"]
@@ -21,15 +21,12 @@ def read_domains(source: Any, words: Sequence[str]) -> dict[str, list[str]]:
 
     A word in two domains takes two rows, which is why `read_labelled_table` cannot serve.
     """
-    sheet = open_sheet(source)
-    if isinstance(sheet, TextSheet):
-        header, *rows = sheet.cells().tolist()
-    else:
-        header, rows = list(sheet.frame.columns), sheet.frame.map(cell_text).to_numpy().tolist()
+    table = open_table(source)
+    header, *rows = table.cells().tolist()
     headings = [plain_name(str(heading)) for heading in header]
     if "domain" not in headings[1:] and len(header) != 2:
         raise InputError(
-            f"{sheet.name} needs words in its first column and a column named 'domain'. "
+            f"{table.name} needs words in its first column and a column named 'domain'. "
             f"Its columns are {quoted(map(str, header))}."
         )
     column = headings.index("domain", 1) if "domain" in headings[1:] else 1
@@ -43,13 +40,13 @@ def read_domains(source: Any, words: Sequence[str]) -> dict[str, list[str]]:
                 members.append(word)
     if not domains:
         raise InputError(
-            f"{sheet.name} gives no domain for any of the rated words ({quoted(words)}). "
+            f"{table.name} gives no domain for any of the rated words ({quoted(words)}). "
             "Its first column must hold those words."
         )
     placed = set().union(*domains.values())
     if others := [word for word in words if word not in placed]:
         log.warning(
-            f"{sheet.name} has no domain for {counted(len(others), 'word')}: {quoted(others)}."
+            f"{table.name} has no domain for {counted(len(others), 'word')}: {quoted(others)}."
         )
         domains[NO_DOMAIN] = others
     return domains

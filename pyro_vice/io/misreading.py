@@ -4,41 +4,113 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Judgments
+from pyro_vice.io.cells import blocks
 
+CLEAR = 4  # standard errors
 _MIN_ROWS = 20
 _SAMPLE_ROWS = 75_000
+_SAMPLE_ITEMS = 400
 
 
-def misreading_signs(triplets: Judgments) -> list[str]:
-    """A warning for each sign that the columns do not mean what they were taken to mean."""
-    if len(triplets) < _MIN_ROWS:
-        return []
-    sample = triplets.indices[:: 1 + len(triplets) // _SAMPLE_ROWS]
-    signs = [_items_occur_once(triplets), _rows_are_sorted(triplets, sample)]
-    if triplets.task == "odd-one-out" and not any(signs):
-        signs.append(_another_column_is_odd(sample, len(triplets.items)))
+def misreading_signs(judgments: Judgments) -> list[str]:
+    """A warning for each sign that the columns do not mean what they were taken to mean.
+
+    Also one for items that no trial connects, whose similarities the data cannot give.
+    """
+    signs = []
+    if len(judgments) >= _MIN_ROWS:
+        signs.append(_items_occur_once(judgments))
+        for task, _, part in judgments.parts():
+            sample = part[:: 1 + len(part) // _SAMPLE_ROWS]
+            if task.size > 3 or len(part) < _MIN_ROWS or judgments.votes is not None:
+                continue
+            signs.append(_rows_are_sorted(judgments.items, task.name, sample))
+            if task.name == "odd-one-out" and not any(signs):
+                signs.append(_another_column_is_odd(sample, len(judgments.items)))
+        if not any(signs) and direction(judgments) < -CLEAR:
+            signs.append(
+                "The answers seem to be reversed: two items that are both judged like a third are "
+                "judged unlike each other. Check which option the answer names, and whether "
+                "people were asked for the more similar one or the less."
+            )
+    if not any(signs):
+        signs.append(_unconnected(judgments))
     return [sign for sign in signs if sign]
 
 
-def _items_occur_once(triplets: Judgments) -> str | None:
-    counts = np.bincount(triplets.indices.ravel())
+def direction(judgments: Judgments) -> float:
+    """Evidence, in standard errors, that of two options the more similar one was chosen.
+
+    If A is like B and B is like C, then A tends to be like C. So the product of three pairs'
+    net wins, around a triangle, is positive on average. Reversing every answer flips its sign.
+    """
+    parts = [(t, rows, part) for t, rows, part in judgments.parts() if len(t.options) == 2]
+    if not parts:
+        return 0.0
+    commonest = np.argsort(-judgments.times_shown(), kind="stable")[:_SAMPLE_ITEMS]
+    size = len(commonest) + 1
+    position = np.full(len(judgments.items), size - 1)
+    position[commonest] = range(size - 1)
+    wins = np.zeros((2, size * size))
+    for task, rows, part in parts:
+        for won, option in zip(wins, task.options, strict=True):
+            one, other = position[part[:, option.pairs[0]]].T
+            won += np.bincount(one * size + other, judgments.weights[rows], size * size)
+    won, lost = (counts + counts.T for counts in wins.reshape(2, size, size)[:, :-1, :-1])
+    net = (won - lost) / np.sqrt(np.maximum(won + lost, 1))
+    total, variance = (np.sum(matrix @ matrix * matrix) / 6 for matrix in (net, net**2))
+    return float(total / np.sqrt(variance)) if variance else 0.0
+
+
+def connected_sets(judgments: Judgments) -> list[NDArray[np.intp]]:
+    """The sets of items that trials connect, the largest first. Unseen items are in none."""
+    root, seen = np.arange(len(judgments.items)), np.zeros(len(judgments.items), dtype=bool)
+    for block in blocks(len(judgments), 2**14):
+        rows = judgments.indices[block]
+        seen[rows] = True
+        while len(rows := (roots := root[rows])[np.ptp(roots, axis=1) > 0]):
+            np.minimum.at(root, rows, rows.min(axis=1, keepdims=True).repeat(rows.shape[1], 1))
+            while (root != root[root]).any():
+                root = root[root]
+        if not root.any():
+            break
+    members = np.flatnonzero(seen)[np.argsort(root[seen], kind="stable")]
+    sets = np.split(members, np.flatnonzero(np.diff(root[members])) + 1)
+    return sorted(sets, key=len, reverse=True)
+
+
+def _unconnected(judgments: Judgments) -> str | None:
+    if len(sets := connected_sets(judgments)) < 2:
+        return None
+    listing = "; ".join(
+        f"{len(members):,} items, such as {judgments.items[members[0]]!r}" for members in sets[:3]
+    )
+    return (
+        f"The items fall into {len(sets):,} unconnected sets that share no trial: {listing}"
+        f"{'; and more' * (len(sets) > 3)}. Similarities between the sets mean nothing. Add trials "
+        "that mix them, or fit each set alone."
+    )
+
+
+def _items_occur_once(judgments: Judgments) -> str | None:
+    counts = judgments.times_shown()
     once, seen = np.count_nonzero(counts == 1), np.count_nonzero(counts)
     advice = "If trial numbers or times were read as items, name the right ones with --columns."
     if 2 * once > seen:
         return f"{once:,} of {seen:,} items occur only once. {advice}"
     # Trial numbers hide among ids of the same range, but never repeat within their column.
-    if 100 <= len(triplets) <= seen:
-        distinct = [len(np.unique(column)) for column in triplets.indices.T]
-        if max(distinct) == len(triplets) > 1.5 * min(distinct):
+    if 100 <= len(judgments) <= seen:
+        distinct = [len(np.unique(column)) for column in judgments.indices.T]
+        if max(distinct) == len(judgments) > 1.5 * min(distinct):
             return f"One column has a different item in every row. {advice}"
     return None
 
 
-def _rows_are_sorted(triplets: Judgments, sample: NDArray[np.int32]) -> str | None:
-    alphabetical = np.argsort(sorted(range(len(triplets.items)), key=triplets.items.__getitem__))
+def _rows_are_sorted(items: tuple[str, ...], task: str, sample: NDArray[np.int32]) -> str | None:
+    alphabetical = np.argsort(sorted(range(len(items)), key=items.__getitem__))
     for first, second, third in (sample.T, alphabetical[sample].T):
         rising, falling = second < third, second > third
-        if triplets.task == "odd-one-out":
+        if task == "odd-one-out":
             rising, falling = rising & (first < third), falling & (first > third)
         if (share := max(rising.mean(), falling.mean())) > 0.95:
             return (
@@ -73,10 +145,11 @@ def _another_column_is_odd(sample: NDArray[np.int32], n_items: int) -> str | Non
     if best == 2 or not is_certain or covariance[best] < 1.4 * np.delete(covariance, best).max():
         return None
     place, fix = (
-        ("first", "If the odd item comes first, add --odd-first.")
+        ("first", "If the file has the odd item first, it needs --odd-first, and otherwise not.")
         if best == 0
         else ("second", "Give --columns in the order pair, pair, odd.")
     )
     return (
-        f"The {place} item of a row fits the role of the odd one much better than the last. {fix}"
+        f"The {place} item of a row fits the role of the odd one much better than the last. {fix} "
+        "Rows of anchor, chosen, other need --task anchor."
     )

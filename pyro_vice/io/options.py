@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from pyro_vice.data.tasks import Task
+from pyro_vice.data.tasks import MAX_SHOWN, Task
 from pyro_vice.errors import InputError
-from pyro_vice.io.sheets import cell_text
+from pyro_vice.io.cells import cell_text
 
-CHOICE_FORMS = ("item", "from-0", "from-1")
+CHOICE_FORMS = ("item", "from-0", "from-1", "column", "ranks")
 
 Filters = tuple[tuple[str, tuple[str, ...]], ...]  # (column, values)
 
@@ -18,14 +18,18 @@ Filters = tuple[tuple[str, tuple[str, ...]], ...]  # (column, values)
 class Options:
     """The keywords of `read_triplets`, which describes them, checked and in one form."""
 
-    task: str | None = None
-    columns: tuple[str, ...] | None = None
-    choice: str | None = None
+    task: tuple[str, ...] = ()  # a model may have been fitted to several
+    columns: tuple[str, ...] = ()
+    choice: tuple[str, ...] = ()
+    counts: tuple[str, ...] = ()
     choice_as: str | None = None
     keys: Mapping[str, int] | None = None  # key -> the option's position from 0
     odd_first: bool = False
+    side_by_side: bool = False
+    mirrored: Filters = ()
     id_base: int | None = None
     participant: str | None = None
+    carry: tuple[str, ...] = ()
     keep: Filters = ()
     drop: Filters = ()
     min_catch_accuracy: float | None = None
@@ -43,8 +47,12 @@ class Options:
         if unknown := keywords.keys() - names:
             raise InputError(f"Unknown option {min(unknown)!r}. Choose from: {', '.join(names)}.")
         converters: dict[str, Any] = {
+            "task": lambda task: tuple(str(task).split("+")),
             "columns": _texts,
-            "choice": cell_text,
+            "choice": _texts,
+            "counts": _texts,
+            "carry": lambda names: (names,) if isinstance(names, str) else _texts(names),
+            "mirrored": _filters,
             "keys": _keys,
             "participant": cell_text,
             "keep": _filters,
@@ -60,13 +68,12 @@ class Options:
         return cls(**given)
 
     def __post_init__(self) -> None:
-        if self.task is not None:
-            Task(self.task)
-        if self.columns is not None and not 1 <= len(self.columns) <= 3:
-            raise InputError(
-                f"--columns takes the three columns of items, not {len(self.columns)}. Name the "
-                "column with the answer by --choice."
-            )
+        for name in self.task:
+            Task(name)
+        if len(self.columns) > MAX_SHOWN:
+            raise InputError(f"A trial shows at most {MAX_SHOWN} items, not {len(self.columns)}.")
+        if len(self.mirrored) > 1:
+            raise InputError("--mirrored takes one column.")
         if self.choice_as not in (None, *CHOICE_FORMS):
             raise InputError(f"--choice-as must be one of: {', '.join(CHOICE_FORMS)}.")
         if self.choice_as and self.keys:
@@ -105,7 +112,8 @@ def _keys(keys: Any) -> dict[str, int]:
         for place, text in enumerate(_texts(keys), start=1):
             key, _, stated = text.rpartition("=")
             pairs.append((key.strip(), stated.strip()) if key else (text, str(place)))
-    mapping = {key.casefold(): int(place) - 1 for key, place in pairs if place in ("1", "2", "3")}
+    places = {str(place + 1): place for place in range(MAX_SHOWN)}
+    mapping = {key.casefold(): places[place] for key, place in pairs if place in places}
     if len(mapping) < max(2, len(pairs)) or "" in mapping:
         raise InputError(
             "--keys takes a different key for each option: in order, as in f,j, or with "
@@ -121,6 +129,6 @@ def _filters(filters: Any) -> Filters:
     for text in [filters] if isinstance(filters, str) else filters:
         column, sign, values = (part.strip() for part in str(text).partition("="))
         if not sign:
-            raise InputError(f"--keep and --drop take COLUMN=VALUE,VALUE,..., not {text!r}.")
+            raise InputError(f"Name rows as COLUMN=VALUE,VALUE,..., not as {text!r}.")
         merged[column] = merged.get(column, ()) + _texts(values)
     return tuple(merged.items())

@@ -1,10 +1,7 @@
 """Tables about items: their names, their features, an embedding, a hypothesis."""
 
-import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,62 +9,39 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.errors import InputError
-from pyro_vice.io import files
-from pyro_vice.io.sheets import FrameSheet, Sheet, TextSheet, cell_text, open_sheet
-from pyro_vice.io.spreadsheet import unescape_formula
-from pyro_vice.limits import MAX_ITEMS
+from pyro_vice.io.cells import cell_text
+from pyro_vice.io.items import NAME_HEADING, Labels, distinct_labels, id_base_of, read_items
+from pyro_vice.io.labels import is_integer
+from pyro_vice.io.sources.table import FrameTable, Table, open_table
 from pyro_vice.phrases import plain_name, quoted, suggestion
 
 __all__ = ["read_items", "read_labelled_table", "read_matrix"]
 
-Labels = tuple[str, ...]
-
 _TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_LIST_HEADING = re.compile(r"(item|name|filename|label|uniqueid|itemname)s?|stimul(us|i)")
-_LABEL_HEADING = re.compile(rf"{_LIST_HEADING.pattern}|id|itemid|word|concept|object|unnamed0|")
-
-
-def read_items(source: Any) -> Labels:
-    """Item names in order, from a file with one name a line or from a sequence."""
-    if files.is_path(source):
-        name, labels = str(source), _read_names(Path(source))
-        if labels and _LIST_HEADING.fullmatch(plain_name(labels[0])):
-            raise InputError(
-                f"{name} starts with {labels[0]!r}, which looks like a header and would shift "
-                "every id by one. Remove that line, or rename the item if it is one."
-            )
-    elif isinstance(source, Iterable) and not isinstance(source, set | frozenset | pd.DataFrame):
-        name, labels = "the list of items", [cell_text(label) for label in source]
-    else:
-        raise InputError("`items` must be a file with one name a line, or a list of names.")
-    if not labels:
-        raise InputError(f"{name} is empty. Give one item name a line.")
-    if len(labels) > MAX_ITEMS:
-        raise InputError(f"{name} has {len(labels):,} items; the limit is {MAX_ITEMS:,}.")
-    return _distinct_labels(name, labels, "item")
+_UNNAMED = re.compile(r"unnamed0|")
+_LABEL_HEADING = re.compile(
+    rf"{NAME_HEADING.pattern}|(item|image|img|stim|stimulus|object|word|concept)?(id|nr|number)"
+    rf"|word|concept|object|image|{_UNNAMED.pattern}"
+)
 
 
 def read_labelled_table(source: Any) -> pd.DataFrame:
     """A table with a header and a first column of row labels. Cells are stripped text.
 
-    A DataFrame's index gives the row labels, unless it is the default 0, 1, 2, ...
+    A DataFrame gives what the file that it writes would give.
     """
-    sheet = open_sheet(source)
-    if isinstance(sheet, TextSheet):
-        grid = _table_cells(sheet)
-        header, body = list(grid[0]), grid[1:]
-    else:
-        frame = sheet.frame
-        if _has_labelled_index(frame):
-            frame = frame.reset_index(allow_duplicates=True)
-        header = [cell_text(column) for column in frame.columns]
-        body = frame.astype(object).map(cell_text).to_numpy(dtype=object)
+    table = _open(source)
+    grid = _table_cells(table)
+    if table.has_header is False and isinstance(table, FrameTable):
+        grid = np.vstack([np.array(list(map(cell_text, table.frame.columns)), dtype=object), grid])
+    grid = grid[:, int(_has_row_numbers(list(grid[0]), list(grid[1:, 0]))) :]
+    header, body = list(grid[0]), grid[1:]
     if len(header) < 2 or not len(body):
         raise InputError(
-            f"{sheet.name} needs a header, then rows that each hold a label and its values."
+            f"{table.name} needs a header, then rows that each hold a label and its values."
         )
-    rows = _distinct_labels(sheet.name, body[:, 0], "row")
-    columns = _distinct_labels(sheet.name, header[1:], "column")
+    rows = distinct_labels(table.name, body[:, 0], "row")
+    columns = distinct_labels(table.name, header[1:], "column")
     index = pd.Index(rows, name=header[0] or None)
     return pd.DataFrame(body[:, 1:], index=index, columns=list(columns), dtype=object)
 
@@ -79,122 +53,140 @@ def read_matrix(
 
     With `items`, the rows come back in that order: by label, or else by position.
     """
-    sheet = open_sheet(source)
-    cells, rows, columns = (
-        _split_text(sheet, items or ()) if isinstance(sheet, TextSheet) else _split_frame(sheet)
-    )
+    table = _open(source, items)
+    has_index = isinstance(source, pd.DataFrame) and table.width > source.shape[1]
+    cells, rows, columns = _split(table, items or (), has_index)
     if not cells.size:
-        raise InputError(f"{sheet.name} holds no numbers. It needs a row of them for each item.")
+        raise InputError(f"{table.name} holds no numbers. It needs a row of them for each item.")
+    if (
+        items is not None
+        and columns
+        and set(items) <= set(columns)
+        and not set(items) <= set(rows or ())
+    ):
+        cells, rows, columns = cells.T, columns, rows  # the items are named across the top
     if items is not None and rows is not None:
         positions = {label: position for position, label in enumerate(rows)}
         if absent := [item for item in items if item not in positions]:
             raise InputError(
-                f"{sheet.name} has no row for {len(absent):,} of the {len(items):,} items: "
+                f"{table.name} has no row for {len(absent):,} of the {len(items):,} items: "
                 f"{quoted(absent)}.{suggestion(absent[0], rows)} Its first column must hold the "
                 "items' labels as the judgments or --items give them."
             )
         cells, rows = cells[[positions[item] for item in items]], tuple(items)
     elif items is not None and len(cells) != len(items):
+        fix = "Give one row an item in item order (--items sets it), or a first column of labels."
+        if cells.shape[1] == len(items):
+            fix = "It has a column for each, so it seems to be transposed. Turn it round."
         raise InputError(
-            f"{sheet.name} has {len(cells):,} rows without labels for {len(items):,} items. Give "
-            "one row an item in item order (--items sets it), or a first column of labels."
+            f"{table.name} has {len(cells):,} rows without labels for {len(items):,} items. {fix}"
         )
-    return _to_numbers(sheet, cells, rows, columns), rows, columns
+    values = _to_numbers(table, cells, rows, columns)
+    return values, rows, None if has_index and _counts_up(list(columns or ())) else columns
 
 
-def _read_names(path: Path) -> list[str]:
-    file_format = files.file_format(path)
-    if file_format == "text":
-        with files.open_text(path, files.find_encoding(path)) as stream:
-            names = [unescape_formula(_unquoted(line.strip())) for line in stream]
-    else:
-        load = files.load_array if file_format == "npy" else files.load_worksheet
-        cells = np.asarray(load(path))
-        if cells.ndim == 0 or cells.size != len(cells):
-            raise InputError(f"{path} must have one column, with an item's name in each row.")
-        names = [cell_text(cell) for cell in cells.ravel()]
-    return [name for name in names if name]
-
-
-def _unquoted(line: str) -> str:
-    is_quoted = re.fullmatch(r'"([^"]|""){0,10000}"', line)
-    return next(csv.reader([line]))[0].strip() if is_quoted else line
-
-
-def _distinct_labels(name: str, labels: Iterable[Any], kind: str) -> Labels:
-    texts = tuple(str(label) for label in labels)
-    where = " Row labels belong in the first column." if kind == "row" else ""
-    if "" in texts:
-        position = texts.index("")
-        place = f"the {kind} after {texts[position - 1]!r}" if position else f"the first {kind}"
-        raise InputError(f"In {name}, {place} has no label. Give it one or remove it.{where}")
-    if repeated := [label for label, count in Counter(texts).items() if count > 1]:
-        raise InputError(
-            f"In {name}, more than one {kind} has the label {quoted(repeated)}. "
-            f"Give each its own.{where}"
+def _open(source: Any, items: Sequence[str] | None = None) -> Table:
+    """A DataFrame's index becomes its first column, unless it is only what pandas put there."""
+    if isinstance(source, pd.Series):
+        source = source.to_frame()
+    if not isinstance(source, pd.DataFrame) or not source.size:
+        return open_table(source)
+    index, heading = source.index, plain_name(cell_text(source.columns[0]))
+    if index.name is None and pd.api.types.is_integer_dtype(index):
+        first = [cell_text(cell) for cell in source.iloc[:, 0]]
+        has_labels = (_is_mostly_text(first) and len(set(first)) == len(first)) or (
+            heading and _LABEL_HEADING.fullmatch(heading)
         )
-    return texts
+        # Filtering leaves rising numbers, which are no ids if the items have names.
+        is_filtered = items and not all(map(is_integer, items)) and index.is_monotonic_increasing
+        if index.equals(pd.RangeIndex(len(index))) or has_labels or is_filtered:
+            return open_table(source)
+    frame = source.set_axis(list(map(cell_text, source.columns)), axis="columns")
+    frame = frame.set_axis(index.to_flat_index()).rename_axis(index.name or "item")
+    return open_table(frame.reset_index(allow_duplicates=True))
 
 
-def _table_cells(sheet: TextSheet) -> NDArray[Any]:
-    grid = sheet.cells()
+def _table_cells(table: Table) -> NDArray[Any]:
+    grid = table.cells()
     if len(grid) > 1 and grid[-1, 0] == "```":  # the end of a block pasted from Markdown
         grid = grid[:-1]
     if len(grid) > 3 and plain_name(grid[-1, 0]) in ("total", "totals", "sum"):
         values = np.array([[_number(cell) or 0 for cell in row] for row in grid[1:, 1:]])
         if values.any() and np.allclose(values[:-1].sum(axis=0), values[-1], rtol=0.01):
             raise InputError(
-                f"The last row of {sheet.name}, {grid[-1, 0]!r}, adds up the others. Remove it."
+                f"The last row of {table.name}, {grid[-1, 0]!r}, adds up the others. Remove it."
             )
     return grid
 
 
-def _has_labelled_index(frame: pd.DataFrame) -> bool:
-    """Integers without a name are what pandas leaves after sorting or filtering, not labels."""
-    return frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index)
+def _has_row_numbers(header: Sequence[str], first: Sequence[str]) -> bool:
+    """Whether pandas or R numbered the rows, before a column that has the labels."""
+    if len(header) < 3 or not _UNNAMED.fullmatch(plain_name(header[0])):
+        return False
+    second = plain_name(header[1])
+    return all(map(str.isdecimal, first)) and bool(second and _LABEL_HEADING.fullmatch(second))
 
 
-def _split_frame(sheet: FrameSheet) -> tuple[NDArray[Any], Labels | None, Labels | None]:
-    frame, header, labels = sheet.frame, sheet.header, None
-    first = [cell_text(cell) for cell in frame.iloc[:, 0]]
-    if _has_labelled_index(frame):
-        labels = [cell_text(label) for label in frame.index]
-    elif _is_mostly_text(first) or (header and _LABEL_HEADING.fullmatch(plain_name(header[0]))):
-        frame, header, labels = frame.iloc[:, 1:], header and header[1:], first
-    rows = None if labels is None else _distinct_labels(sheet.name, labels, "row")
-    columns = _distinct_labels(sheet.name, header, "column") if header else None
-    return frame.to_numpy(), rows, columns
-
-
-def _split_text(
-    sheet: TextSheet, items: Sequence[str]
+def _split(
+    table: Table, items: Sequence[str], has_index: bool
 ) -> tuple[NDArray[Any], Labels | None, Labels | None]:
-    grid = _table_cells(sheet)
-    corner, *others = grid[0]
-    names_labels = corner not in items and bool(_LABEL_HEADING.fullmatch(plain_name(corner)))
-    has_header = (
-        names_labels
-        or _is_mostly_text(others or [corner])
-        or (corner not in items and _is_mostly_text([corner]) and _counts_up(others))
-    )
-    body = grid[1:] if has_header else grid
-    first = list(body[:, 0])
+    """The cells, the row labels and the column labels."""
+    is_text = table.has_header is None
+    if isinstance(table, FrameTable) and not is_text:
+        body, has_header = table.frame.to_numpy(), bool(table.has_header)  # numbers stay numbers
+        top = table.top[0] if has_header else [""] * table.width
+    else:
+        grid = _table_cells(table)
+        corner, *others = top = list(grid[0])
+        has_header = (
+            (corner not in items and bool(_LABEL_HEADING.fullmatch(plain_name(corner))))
+            or _is_mostly_text(others or [corner])
+            or (corner not in items and _is_mostly_text([corner]) and _counts_up(others))
+        )
+        body = grid[int(has_header) :]
+
+    def texts(position: int) -> list[str]:
+        cells = body[:, position]
+        return [cell if isinstance(cell, str) and is_text else cell_text(cell) for cell in cells]
+
+    first = texts(0)
+    if has_header and _has_row_numbers(top, first):
+        top, body = top[1:], body[:, 1:]
+        first = texts(0)
+    named = [
+        at
+        for at, name in enumerate(top)
+        if has_header and _LABEL_HEADING.fullmatch(plain_name(name))
+    ]
+    with_items = [at for at in dict.fromkeys([*named, 0]) if items and set(items) <= set(texts(at))]
     are_ids = all(map(str.isdecimal, first)) and len(set(first)) == len(first) > 2
-    has_labels = names_labels or _is_mostly_text(first) or (has_header and bool(others) and are_ids)
-    if not has_labels and others and len(first) > 3 and _counts_up(first):
+    labels = None
+    if has_header and with_items and len(top) > 1:
+        labels = with_items[0]
+    elif 0 in named or has_index or _is_mostly_text(first) or (has_header and top[1:] and are_ids):
+        labels = 0
+    elif table.has_header is None and top[1:] and len(first) > 3 and _counts_up(first):
         raise InputError(
-            f"The first column of {sheet.name} counts up like item ids, but no header says so. "
+            f"The first column of {table.name} counts up like item ids, but no header says so. "
             "Add a header that names it 'item', or remove the column."
         )
-    start = int(has_labels)
-    rows = _distinct_labels(sheet.name, first, "row") if has_labels else None
-    columns = _distinct_labels(sheet.name, grid[0, start:], "column") if has_header else None
-    return body[:, start:], rows, columns
+    rows = None if labels is None else distinct_labels(table.name, texts(labels), "row")
+    # A table may have both ids and names.
+    aside = [
+        at
+        for at in named
+        if len(set(texts(at))) == len(body) > 2
+        and (_is_mostly_text(texts(at)) or all(map(is_integer, texts(at))))
+    ]
+    values = [at for at in range(len(top)) if at != labels and (labels is None or at not in aside)]
+    columns = (
+        distinct_labels(table.name, [top[at] for at in values], "column") if has_header else None
+    )
+    return body[:, values] if len(values) < len(top) else body, rows, columns
 
 
 def _counts_up(cells: list[str]) -> bool:
-    runs = ([str(base + step) for step in range(len(cells))] for base in (0, 1))
-    return len(cells) > 2 and cells in runs
+    return len(cells) > 2 and id_base_of(cells) is not None
 
 
 def _is_mostly_text(cells: list[str]) -> bool:
@@ -217,9 +209,9 @@ def _has_decimal_commas(texts: list[str]) -> bool:
 
 
 def _to_numbers(
-    sheet: Sheet, cells: NDArray[Any], rows: Labels | None, columns: Labels | None
+    table: Table, cells: NDArray[Any], rows: Labels | None, columns: Labels | None
 ) -> NDArray[np.float64]:
-    if cells.dtype.kind in "biuf":
+    if cells.dtype.kind in "biuf" or pd.api.types.infer_dtype(cells.ravel()) == "floating":
         values = np.array(cells, dtype=np.float64, order="C")
     else:
         codes, distinct = pd.factorize(cells.ravel(), use_na_sentinel=False)
@@ -232,7 +224,7 @@ def _to_numbers(
         row, column = wrong[0]
         text = cell_text(cells[row, column])
         raise InputError(
-            f"{sheet.name}, row {repr(rows[row]) if rows else row + 1}, column "
+            f"{table.name}, row {repr(rows[row]) if rows else row + 1}, column "
             f"{repr(columns[column]) if columns else column + 1} "
             f"{f'holds {text!r}' if text else 'has no value'}. Each cell needs a finite number "
             f"such as 1234.5, or yes or no; {len(wrong):,} of {values.size:,} have none."

@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyro_vice.errors import InputError
-from pyro_vice.io import files, sheets
+from pyro_vice.io import files
 from pyro_vice.io.reading import authors_folder, read_triplets
+from pyro_vice.io.sources import table
 
 TRIALS = [["3", "1", "20"], ["1", "20", "4"], ["4", "3", "1"]]
 CLEAN = "a,b,odd\n3,1,20\n1,20,4\n4,3,1\n"
@@ -114,13 +115,13 @@ def test_a_late_row_may_pad_its_quotes(tmp_path):
 )
 @pytest.mark.parametrize("rows_before", [999, 1000, 1001])
 def test_a_long_row_is_caught_at_the_edge_of_a_chunk(tmp_path, monkeypatch, rows_before):
-    monkeypatch.setattr(sheets, "_CHUNK_CELLS", 1)
+    monkeypatch.setattr(table, "_CHUNK_CELLS", 1)
     with pytest.raises(InputError, match="more cells"):
         read(tmp_path, "5,6,7\n" * rows_before + "1,2,3,4\n5,6,7\n")
 
 
 def test_chunks_share_their_items(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheets, "_CHUNK_CELLS", 1)
+    monkeypatch.setattr(table, "_CHUNK_CELLS", 1)
     rows = np.arange(7500).reshape(-1, 3) % 1100
     text = "".join(f"{a},{b},{c}\n" for a, b, c in rows)
     np.testing.assert_array_equal(read(tmp_path, "a_long_name,b,c\n" + text).indices, rows)
@@ -135,8 +136,7 @@ def test_a_folder_has_one_participant_a_file(tmp_path):
     assert triplets.participants.tolist() == ["ann", "bob", "bob"]
     assert authors_folder(tmp_path) is None
     (tmp_path / "odd.csv").write_text(CLEAN)
-    with pytest.raises(InputError, match="differ in task"):
-        read_triplets([tmp_path / "ann.csv", tmp_path / "odd.csv"])
+    assert read_triplets([tmp_path / "ann.csv", tmp_path / "odd.csv"]).task == "anchor+odd-one-out"
     with pytest.raises(InputError, match="named twice"):
         read_triplets([tmp_path / "ann.csv"] * 2)
 
@@ -160,7 +160,7 @@ def test_the_authors_folder(tmp_path):
         ("title\n" + CLEAN * 99 + "1,3,4,20\n", "row 398 has more cells than row 2"),
         (CLEAN + '"1,3,4\n', "row 5 opens a quote"),
         (CLEAN + '"1,3,4\n3",4,1\n', "row 5 has a stray quote"),
-        ('[{"a": 1, "b": 2, "c": 3}]', "JSON"),
+        ('start {"trials": [1, 2, 3]} end', "JSON"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04broken", "damaged"),
         (b"\x93NUMPY\x01", "damaged"),

@@ -30,7 +30,8 @@ def test_the_raw_things_table_equals_the_converted_one(real_data):
     np.testing.assert_array_equal(raw.indices, converted.indices)
     assert (raw.reading.id_base, converted.reading.id_base) == (1, 0)
     assert raw.noise_ceiling() == pytest.approx(0.6722, abs=5e-5)
-    assert misreading_signs(raw) == []
+    [sign] = misreading_signs(raw)
+    assert "11 unconnected sets" in sign
 
 
 def test_things_gives_a_sign_only_when_misread(real_data):

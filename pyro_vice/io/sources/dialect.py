@@ -9,10 +9,19 @@ from typing import NamedTuple
 
 from pyro_vice.errors import InputError
 
+RECIPES = "The manual's page on input has a few lines of pandas for that, under Other shapes."
 WHITESPACE = r"\s+"
 # On a tie the earlier one wins: a comma may be a decimal mark, a tab is never part of a cell.
 _SEPARATORS = ("\t", ";", "|", ",")
 _COMMENT = re.compile(r"#+\s|#+$|```|sep=.\s*$")
+_NOT_A_TABLE = re.compile(
+    r"""([^,;\t"]*\{\s*("[^"]*"\s*:|$))|(?i:(<\?xml|<!doctype|<html))|(\*\*\* Header Start)"""
+)
+_OTHER_TEXTS = {
+    1: f"JSON that is not one list of trials, or has other text around it. {RECIPES}",
+    3: "markup, not a table. Export it as CSV.",
+    4: "an E-Prime log, not a table. Export it from E-DataAid as tab-separated text.",
+}
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]++|"")*+"')
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
@@ -28,19 +37,19 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def find_dialect(name: str, lines: list[str], separator: str | None = None) -> Dialect:
+def find_dialect(name: str, lines: list[str]) -> Dialect:
     comments = 0
     while comments < len(lines) and _is_comment(lines[comments]):
         comments += 1
     lines = lines[comments:]
-    if lines and lines[0].lstrip().startswith(("{", "[{", "<?xml", "<!DOCTYPE", "<html")):
-        raise InputError(f"{name} holds JSON or markup, not a table. Export it as CSV.")
-    separator = separator or _find_separator(lines)
+    if lines and (other := _NOT_A_TABLE.match(lines[0].lstrip())):
+        raise InputError(f"{name} holds {_OTHER_TEXTS[other.lastindex or 0]}")
+    separator = _find_separator(lines)
     rows = _split(lines, separator)
     if not rows:
         raise InputError(f"{name} is empty.")
     table = list(rows.values())
-    start = _find_start(table, separator)
+    start = find_start(table, separator)
     table = table[start:]
     return Dialect(separator, comments + list(rows)[start], table, max(map(len, table)))
 
@@ -84,7 +93,7 @@ def _find_separator(lines: list[str]) -> str:
     return best
 
 
-def _find_start(rows: list[list[str]], separator: str) -> int:
+def find_start(rows: list[list[str]], separator: str | None = None) -> int:
     """The first row that is about as full as the rest. A title fills few cells."""
     # The first cell always counts, since a header may leave the column of row labels unnamed.
     filled = [1 + sum(map(bool, row[1:])) for row in rows]

@@ -1,0 +1,164 @@
+"""Columns of text cells, and the numbers and lists that cells spell out."""
+
+import ast
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pyro_vice.errors import InputError
+
+_MISSING_MARKS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "undefined", "-", "--", "."}
+_BRACKETED = re.compile(r"\[|c?\(.*,.*\)$", re.DOTALL)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}")
+
+
+class Column(NamedTuple):
+    """Each distinct text is held once, so that work on text does not grow with the rows."""
+
+    codes: NDArray[Any]  # for each row, a position in `texts`
+    texts: list[str]
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> "Column":
+        codes, texts = pd.factorize(np.array(list(cells), dtype=object))
+        return cls(codes.astype(np.int32), list(texts))
+
+    @classmethod
+    def constant(cls, text: str, size: int) -> "Column":
+        return cls(np.zeros(size, dtype=np.int8), [text])
+
+    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        """The rows whose text passes `test`."""
+        passes = np.array([bool(test(text)) for text in self.texts], dtype=bool)
+        return passes[self.codes] if passes.any() else np.zeros(len(self.codes), dtype=bool)
+
+    def map(self, change: Callable[[str], str]) -> "Column":
+        return stack([Column(self.codes, [change(text) for text in self.texts])])
+
+    def take(self, rows: Any) -> "Column":
+        return Column(self.codes[rows], self.texts)
+
+    def cells(self) -> NDArray[np.object_]:
+        return np.array(self.texts, dtype=object)[self.codes]
+
+    def text(self, row: int) -> str:
+        return self.texts[self.codes[row]]
+
+    def commonest(self) -> list[str]:
+        """The texts that occur, the most frequent first."""
+        counts = np.bincount(self.codes)
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        return [self.texts[code] for code in order]
+
+
+def stack(parts: Sequence[Column], small: bool = False) -> Column:
+    """One column below the other, with equal texts merged. Text 0 is always the empty one."""
+    positions = {"": 0}
+    recodes = [[positions.setdefault(text, len(positions)) for text in one.texts] for one in parts]
+    kind = np.int16 if small and len(positions) < 2**15 else np.int32
+    codes = np.empty(sum(len(part.codes) for part in parts), dtype=kind)
+    start = 0
+    for part, recode in zip(parts, recodes, strict=True):
+        table = np.array(recode, dtype=kind)
+        for block in blocks(len(part.codes)):
+            codes[start:][block] = table.take(part.codes[block])
+        start += len(part.codes)
+    return Column(codes, list(positions))
+
+
+def interleave(parts: Sequence[Column]) -> Column:
+    """The first cell of each column, then the second of each, and so on."""
+    codes, texts = stack(parts)
+    return Column(codes.reshape(len(parts), -1).T.ravel(), texts)
+
+
+def blocks(size: int, step: int = 2**16) -> list[slice]:
+    """NumPy widens small indices first, which is quick while they fit the cache."""
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+
+
+def cell_text(value: Any) -> str:
+    """A value from a DataFrame, array or workbook, as a CSV file would hold it."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, str):
+        return str(value).strip()
+    if isinstance(value, list | tuple | np.ndarray):
+        return json.dumps([cell_text(element) for element in value])
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def looks_missing(text: str) -> bool:
+    return not text or text.casefold() in _MISSING_MARKS
+
+
+def numbers(column: Column, name: str) -> NDArray[np.float64]:
+    """Each row's number, or NaN. The other cells say whether 1,450 is 1.45 or 1450."""
+    texts = [re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", text) for text in column.texts]
+    numeric = [text for text in texts if re.fullmatch(r"[+-]?[\d.,]*\d", text)]
+    unclear = [text for text in numeric if _THOUSANDS.fullmatch(text)]
+    clear = set(numeric) - set(unclear)
+    # The last mark is the decimal one, unless it occurs twice.
+    marks = {
+        mark for text in clear for mark in re.findall(r"[,.]", text)[-1:] if text.count(mark) == 1
+    }
+    if not marks and any(re.fullmatch(r"\d{3}|\d+([,.])\d{3}\1.*", text) for text in clear):
+        decimal = ""
+    elif not marks and (commas := [text for text in unclear if "," in text]):
+        raise InputError(
+            f"{name} holds {commas[0]!r}, in which the comma could mark decimals or thousands. "
+            "Save the numbers with a decimal point and no mark of thousands."
+        )
+    else:
+        decimal = "," if marks == {","} else "."
+    plain = [_without_marks(text, decimal) for text in texts]
+    values = pd.to_numeric(np.array(plain, dtype=object), errors="coerce")
+    return np.asarray(values, dtype=float)[column.codes]
+
+
+def _without_marks(text: str, decimal: str) -> str:
+    for mark in {",", "."} - {decimal}:
+        text = re.sub(rf"(?<=\d)[{mark}](?=\d{{3}}(\D|$))", "", text)
+    return text.replace(",", ".")
+
+
+def list_separator(texts: Sequence[str], others: str = ",;|> ") -> str | None:
+    """How most of these cells join a list's elements: "[" for brackets, or one of `others`."""
+    filled = [text for text in texts if not looks_missing(text)]
+    if any(_BRACKETED.match(text) and text != "[]" for text in filled):
+        return "["
+    return next(
+        (one for one in others if 2 * sum(one in t for t in filled) >= len(filled) > 0), None
+    )
+
+
+def split_list(text: str, separator: str) -> list[str] | None:
+    """A list's elements, or None if it is broken. Other text is a list of one."""
+    if separator != "[":
+        return [part.strip() for part in text.split(separator.strip() or None)] if text else []
+    if not _BRACKETED.match(text):
+        return [text] if text else []
+    # Python's parser is kept from backslashes, on which it warns, and from huge cells.
+    is_simple = len(text) < 10_000 and not re.search(r"\\[^\\']", text.replace("\\\\", ""))
+    for parse in (json.loads, _python_list) if is_simple else (json.loads,):
+        try:
+            return [cell_text(element) for element in parse(text)]
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            continue
+    if bare := re.fullmatch(r"""c?[\[(]([^"'\[\]]*)[\])]""", text):
+        return split_list(bare[1].strip(), "," if "," in text else " ")
+    return None
+
+
+def _python_list(text: str) -> Any:
+    """Also as R writes it, and as NumPy does, without commas."""
+    return ast.literal_eval(re.sub(r"""(?<=[^,\s]['"])\s+(?=['"])""", ",", text.removeprefix("c")))

@@ -1,0 +1,104 @@
+"""Which files a path or a list of paths stands for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pyro_vice.errors import InputError
+from pyro_vice.io.files import is_path
+from pyro_vice.phrases import quoted
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".npy", ".xlsx", ".xls", ".gz", ".bz2", ".xz", ".zip")
+_SIDECARS = (".json", ".jsonl", ".mat")  # beside tables, these mostly repeat or describe them
+
+
+def authors_folder(source: Any) -> tuple[Path, Path] | None:
+    """The `train_90` and `test_10` files, if `source` is a folder with both."""
+    if not is_path(source):
+        return None
+    for suffix in (".npy", ".txt"):
+        train, test = (Path(source, stem + suffix) for stem in ("train_90", "test_10"))
+        if train.is_file() and test.is_file():
+            return train, test
+    return None
+
+
+def is_run(folder: Path) -> bool:
+    """Whether a fit has written here."""
+    marks = ("pruned_params.npz", "curve_fits.csv")
+    has_result = (folder / "summary.json").exists() and any((folder / m).exists() for m in marks)
+    return has_result or (folder / ".checkpoints").exists()
+
+
+def find_files(given: Sequence[Any], items_file: Any = None) -> tuple[list[Path], list[str]]:
+    """The files of judgments, and warnings about what was passed over."""
+    paths, passed_over = [], []
+    for path in map(Path, given):
+        if not path.is_dir():
+            paths.append(path)
+            continue
+        if pair := authors_folder(path):
+            paths += pair
+            continue
+        if is_run(path):
+            raise InputError(f"{path} holds a fit's results. Name the files of judgments instead.")
+        found = [one for one in _tables_in(path) if not _is_same(one, items_file)]
+        below = sorted({one.parent for one in _tables_below(path)})
+        if not found and below:
+            pattern = path.joinpath(*["*"] * (len(below[0].parts) - len(path.parts)))
+            raise InputError(
+                f"The folder {path} has tables only in subfolders. Name them: {pattern}"
+            )
+        if not found:
+            raise InputError(f"The folder {path} has no file that ends in {', '.join(SUFFIXES)}.")
+        paths += found
+        passed_over += below
+    identities = [_identity(path) for path in paths]
+    if len(set(identities)) < len(paths):
+        twice = next(path for at, path in enumerate(paths) if identities[at] in identities[:at])
+        raise InputError(f"{twice} is named twice, so its trials would count twice. Name it once.")
+    read = {path.parent.resolve() for path in paths}
+    if left := [str(folder) for folder in passed_over if folder.resolve() not in read]:
+        return paths, [
+            f"Subfolders are not read, and these hold tables: {quoted(left)}. If they belong to "
+            "the study, name them too."
+        ]
+    return paths, []
+
+
+def file_people(paths: Sequence[Path]) -> list[str]:
+    """A name for each file's participant."""
+    stems = [path.name.removesuffix(".gz").rsplit(".", 1)[0] for path in paths]
+    return stems if len(set(stems)) == len(stems) else [str(path) for path in paths]
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return [
+            one for one in sorted(folder.iterdir()) if not one.name.startswith((".", "~$", "__"))
+        ]
+    except OSError as error:
+        raise InputError(f"Cannot read the folder {folder}: {error.strerror}.") from error
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    files = [one for one in _entries(folder) if not one.name.lower().startswith("readme")]
+    tables, sidecars = (
+        [one for one in files if one.suffix.lower() in suffixes and not one.is_dir()]
+        for suffixes in (SUFFIXES, _SIDECARS)
+    )
+    return tables or sidecars
+
+
+def _tables_below(folder: Path, depth: int = 4) -> list[Path]:
+    below = [one for one in _entries(folder) if depth and one.is_dir() and not is_run(one)]
+    return [file for one in below for file in (*_tables_in(one), *_tables_below(one, depth - 1))]
+
+
+def _identity(path: Path) -> object:
+    """Equal for every name of one file, links included."""
+    return (status.st_dev, status.st_ino) if path.exists() and (status := path.stat()) else path
+
+
+def _is_same(path: Path, other: Any) -> bool:
+    return is_path(other) and _identity(path) == _identity(Path(other))

@@ -1,0 +1,122 @@
+"""The headers that say by themselves which columns hold the items and the answer."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from pyro_vice.io.roles.header import ANCHOR, ANSWER, ITEM, ODD, Header
+from pyro_vice.io.sources.dialect import is_number
+
+
+class _Layout(NamedTuple):
+    title: str
+    task: str
+    columns: tuple[str, ...]  # the first is a pattern
+    answers: tuple[str, ...] = ()  # none if the order of the columns holds the answer
+    choice_as: str | None = None
+    keys: Mapping[str, int] | None = None
+
+
+class Known(NamedTuple):
+    """What a header says. Columns are positions in the table."""
+
+    shown: tuple[int, ...]
+    task: str | None = None
+    title: str = ""
+    choice: tuple[int, ...] = ()
+    choice_as: str | None = None
+    keys: Mapping[str, int] | None = None
+    is_ordered: bool = False  # the order of `shown` holds the answer
+
+
+_ANSWERS = ("chosen", "winner", "answer", "choice", "selected", "picked", "response", "resp", "key")
+_MLDS = ("response", "resp"), None, {"1": 0, "0": 1}  # 1: the later levels differ more
+# Those that have the screen order come first.
+_LAYOUTS = (
+    _Layout(
+        "raw THINGS table", "odd-one-out", ("image1", "image2", "image3"), ("choice",), "from-1"
+    ),
+    _Layout("NEXT export", "anchor", ("center", "left", "right"), ("answer", "winner"), "item"),
+    _Layout("", "anchor", (ANCHOR.pattern, "left", "right"), _ANSWERS),
+    _Layout("MLDS table", "pairs", ("s1", "s2", "s3", "s4"), *_MLDS),
+    _Layout("MLDS table", "anchor", ("s2", "s1", "s3"), *_MLDS),
+    _Layout("", "pairs", ("a1", "a2", "b1", "b2"), _ANSWERS),
+    _Layout("SALMON or tripletTools table", "anchor", ("head", "winner", "loser")),
+    _Layout("", "anchor", ("anchor", "chosen", "other")),
+    _Layout("", "anchor", ("anchor", "positive", "negative")),
+    _Layout("", "odd-one-out", ("similar1", "similar2", "odd")),
+    _Layout("", "odd-one-out", ("pair1", "pair2", "odd")),
+)
+_RANKS = re.compile(r"rank|choice|chosen|pick|selected|answer|response")
+
+
+def known_layouts(header: Header, items: Sequence[str]) -> list[Known]:
+    """Every known set of columns, the best first. Names beat ids, which files may not share."""
+
+    def is_worse(known: Known) -> tuple[bool, int]:
+        cells = [cell for position in known.shown for cell in header.sample(position)]
+        has_names = not all(map(is_number, cells))
+        is_listed = not items or not set(items).isdisjoint(cells)
+        is_empty = not all(map(header.sample, known.shown)) and len(header.table.top) < 200
+        return is_empty, 1 if not has_names else 0 if is_listed else 2
+
+    found = [known for layout in _LAYOUTS for known in _matches(header, layout)]
+    return sorted(found, key=is_worse)
+
+
+def _matches(header: Header, layout: _Layout) -> Iterator[Known]:
+    """The names may share a beginning and an end, as in `target_left` or `head_filename`."""
+    first, *others = layout.columns
+    is_numbered = others[-1][-1].isdigit()
+    for position, name in enumerate(header.plain):
+        if not (found := re.fullmatch(rf"(.*?)(?:{first})(.*)", name)):
+            continue
+        before, after = found.groups()
+        names = [name, *(before + other + after for other in others)]
+        if not set(names) <= set(header.plain) or (is_numbered and (before or after)):
+            continue
+        if is_numbered and others[-1][:-1] + str(int(others[-1][-1]) + 1) in header.plain:
+            continue  # a larger set
+        answers = [before + one + after for one in layout.answers]
+        answers += [] if layout.choice_as == "item" and after else layout.answers
+        choice = tuple(header.plain.index(one) for one in answers if one in header.plain)[:1]
+        if layout.keys:
+            answered = {cell.removesuffix(".0") for at in choice for cell in header.sample(at)}
+            if not answered or not answered <= {*layout.keys, "NA"}:
+                continue
+        shown = (position, *(header.find(one, "--columns") for one in names[1:]))
+        yield Known(shown, layout.task, layout.title, choice, *layout[4:], not layout.answers)
+
+
+def numbered_layout(header: Header) -> Known | None:
+    """Items in `item_1`, `item_2` and so on, perhaps after an anchor, and perhaps an answer."""
+    families = _families(header, ITEM)
+    if len(families) > 1 and "item" not in families:
+        return None
+    options = families.get("item") or next(iter(families.values()), ())
+    anchor = tuple(header.matching(ANCHOR)[:1])
+    if len(options) < 2 or len(anchor + options) < 3:
+        return None
+    answers = sorted(
+        [*header.matching(ANSWER), *header.matching(ODD)],
+        key=lambda at: (*_ANSWERS, header.plain[at]).index(header.plain[at]),
+    )
+    choice = next(iter(_families(header, _RANKS).values()), tuple(answers[:1]))
+    is_odd = len(choice) == 1 and ODD.fullmatch(header.plain[choice[0]])
+    task = "odd-one-out" if is_odd else "anchor" if anchor else None
+    return Known(options if is_odd else anchor + options, task, choice=choice)
+
+
+def _families(header: Header, stems: re.Pattern[str]) -> dict[str, tuple[int, ...]]:
+    """The columns that share a stem and count up from 0, 1 or a."""
+    members: dict[str, dict[int, int]] = defaultdict(dict)
+    for position, name in enumerate(header.plain):
+        if found := re.fullmatch(rf"({stems.pattern})(\d\d?|[a-h])", name):
+            stem, number = found.groups()
+            members[stem][int(number) if number.isdecimal() else ord(number) - 96] = position
+    return {
+        stem: tuple(columns[number] for number in sorted(columns))
+        for stem, columns in members.items()
+        if min(columns) <= 1 and max(columns) - min(columns) == len(columns) - 1
+    }

@@ -1,0 +1,110 @@
+"""Tables that are not one trial a row, and unused columns that suggest such a table."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import chain
+
+from pyro_vice.io.cells import list_separator, looks_missing, split_list
+from pyro_vice.io.roles.header import Header
+
+_VOTES = re.compile(r"votes?|counts?|tally|wins|freq|frequency")
+_MIRROR = re.compile(r"side|sides|mirror(ed)?|flip(ped)?|swap(ped)?|reversed?|counterbalanced?")
+
+
+def repeat_offsets(header: Header, trial: Sequence[int]) -> tuple[int, ...]:
+    """How far to the right the columns of one trial recur, starting with 0."""
+    room = header.table.width - max(trial)
+    if not header.present:
+        return tuple(range(0, room, max(trial) - min(trial) + 1))
+    # pandas tells equal names apart by .1, .2 and so on.
+    stems = [re.sub(r"\d", "", name) for name in header.plain]
+    for step in range(1, room):
+        offsets, used = [0], set(trial)
+        for offset in range(step, room, step):
+            moved = [at + offset for at in trial]
+            if used & set(moved) or any(stems[at] != stems[at + offset] for at in trial):
+                break
+            offsets.append(offset)
+            used.update(moved)
+        if len(offsets) > 1:
+            return tuple(offsets)
+    return (0,)
+
+
+def holds_more_trials(header: Header, shown: Sequence[int], trial: Sequence[int]) -> bool:
+    """Whether the columns recur, with items like the first trial's."""
+    offsets = repeat_offsets(header, trial)
+    if len(offsets) == 1:
+        return False
+    first, second = ([header.sample(at + offset) for at in shown] for offset in offsets[:2])
+    items, more = set(chain(*first)), list(chain(*second))
+    same = all(one == other for one, other in zip(first, second, strict=True))
+    if header.present or same:
+        return not same
+    is_varied = all(len(set(cells)) > min(2, len(cells) - 1) for cells in second)
+    is_sparse = len(items) > 0.7 * len(more) and len(offsets) > 2
+    return is_varied and (is_sparse or 3 * sum(cell in items for cell in more) > len(more))
+
+
+def packed_separator(header: Header, trial: Sequence[int]) -> str | None:
+    """What joins the trials in a cell, if each of these columns has equally many in a row."""
+    rows = [[row[at] for at in trial] for row in header.table.top[header.depth :]]
+    rows = [row for row in rows if not any(map(looks_missing, row))]
+    if not (separator := list_separator([cell for row in rows for cell in row], ",;| ")):
+        return None
+    lengths = [{len(split_list(cell, separator) or ()) for cell in row} for row in rows]
+    agree = sum(len(one) == 1 and one != {1} for one in lengths)
+    return separator if 2 * agree > len(rows) else None
+
+
+def vote_columns(header: Header, shown: Sequence[int]) -> dict[int, int]:
+    """For a column such as `option_1`, the one such as `votes_1`."""
+    found: dict[int, int] = {}
+    for position in sorted(set(range(header.table.width)) - set(shown)):
+        words = header.words(position)
+        rest = "".join(word for word in words if not _VOTES.fullmatch(word))
+        if rest and rest != "".join(words):
+            ending = [at for at in shown if header.plain[at].endswith(rest)]
+            starting = [at for at in shown if header.plain[at].startswith(rest)]
+            found |= dict.fromkeys((ending or starting)[:1], position)
+    return found
+
+
+def count_like(header: Header, used: Collection[int]) -> list[int]:
+    """Unused columns of whole numbers: named like counts, or two with the same sum in each row."""
+    samples = {at: header.sample(at) for at in range(header.table.width) if at not in used}
+    whole = {at: cells for at, cells in samples.items() if cells and all(map(str.isdecimal, cells))}
+    named = [
+        at
+        for at in samples
+        if (words := header.words(at))
+        and (any(map(_VOTES.fullmatch, words)) or (words[0] == "n" and at in whole))
+        and not {"trial", "trials", "click", "word", "frame", "block", "this"} & set(words)
+    ]
+    for at in whole:
+        if not named and len(set(whole[at])) > 1 and len(whole[at]) == len(whole.get(at + 1, ())):
+            sums = {int(a) + int(b) for a, b in zip(whole[at], whole[at + 1], strict=True)}
+            named = [at, at + 1] if len(sums) == 1 and len(whole[at]) > 3 else []
+    if not named and not header.present and len(whole) == len(samples) == 2:
+        return list(whole) if max(map(int, chain(*whole.values()))) < 100 else []
+    return named
+
+
+def mirror_like(header: Header, used: Collection[int]) -> list[int]:
+    return [
+        at
+        for at in range(header.table.width)
+        if at not in used
+        and any(map(_MIRROR.fullmatch, header.words(at)))
+        and not {"chosen", "choice", "response", "resp", "correct"} & set(header.words(at))
+        and len(set(header.sample(at))) == 2
+    ]
+
+
+def further_options(header: Header, shown: Sequence[int]) -> list[int]:
+    """Unused columns that count on from the last of `shown`: stim3 after stim1, stim2."""
+    found = re.fullmatch(r"(.*?)(\d\d?)", header.plain[shown[-1]]) if header.present else None
+    more: list[int] = []
+    while found and (name := f"{found[1]}{int(found[2]) + len(more) + 1}") in header.plain:
+        more.append(header.plain.index(name))
+    return [at for at in more if at not in shown] if found and found[1] not in ("v", "x") else []

@@ -1,0 +1,1 @@
+"""Stage 1: any source becomes a `Table` of text cells."""
