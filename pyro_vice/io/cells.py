@@ -35,7 +35,14 @@ class Column(NamedTuple):
     def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
         """The rows whose text passes `test`."""
         passes = np.array([bool(test(text)) for text in self.texts], dtype=bool)
-        return passes[self.codes] if passes.any() else np.zeros(len(self.codes), dtype=bool)
+        return self.lookup(passes) if passes.any() else np.zeros(len(self.codes), dtype=bool)
+
+    def lookup(self, values: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """For each row, the one of `values` that goes with its text."""
+        out = np.empty(len(self.codes), values.dtype) if out is None else out
+        for block in blocks(len(out)):
+            values.take(self.codes[block], out=out[block], mode="clip")
+        return out
 
     def map(self, change: Callable[[str], str]) -> "Column":
         return stack([Column(self.codes, [change(text) for text in self.texts])])
@@ -64,9 +71,7 @@ def stack(parts: Sequence[Column], small: bool = False) -> Column:
     codes = np.empty(sum(len(part.codes) for part in parts), dtype=kind)
     start = 0
     for part, recode in zip(parts, recodes, strict=True):
-        table = np.array(recode, dtype=kind)
-        for block in blocks(len(part.codes)):
-            codes[start:][block] = table.take(part.codes[block])
+        part.lookup(np.array(recode, dtype=kind), out=codes[start : start + len(part.codes)])
         start += len(part.codes)
     return Column(codes, list(positions))
 

@@ -25,7 +25,7 @@ from pyro_vice.limits import MAX_ROWS
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 40_000
 _SAMPLE_CHARACTERS = 200_000
-_CHUNK_CELLS = 750_000
+_CHUNK_CELLS = 1_200_000
 
 Loaded = tuple[dict[int, Column], NDArray[np.bool_]]
 
@@ -109,6 +109,7 @@ class TextTable(Table):
         self._dialect = find_dialect(self.name, lines)
         self.separator = self._dialect.separator
         self.first_number = self._dialect.lines_above + 1
+        self._is_tidy = _is_tidy(lines[self.first_number :], self.separator)
         self.remarks = ("Windows-1252 text",) if encoding == "cp1252" else ()
         rows = [[unescape_formula(cell) for cell in row] for row in self._dialect.rows]
         self.width = max(max(i for i, cell in enumerate(row) if cell) for row in rows) + 1
@@ -120,7 +121,7 @@ class TextTable(Table):
             self.columns([0])  # names the long row, before its extra cell passes for a column
 
     def cells(self) -> NDArray[np.object_]:
-        chunks = self._chunks(object, self._dialect.separator)
+        chunks = self._chunks(object, is_tidy=False)
         grid = np.concatenate([chunk.to_numpy() for chunk in chunks])
         codes, texts = pd.factorize(grid.ravel())
         grid = Column(codes, list(map(_text, texts))).cells().reshape(grid.shape)[:, : self.width]
@@ -128,14 +129,16 @@ class TextTable(Table):
         return grid[(grid != "").any(axis=1)]
 
     def _load(self, positions: Sequence[int]) -> Loaded:
-        if self.separator == WHITESPACE and self.width == len(positions):
-            with suppress(InputError):  # pandas is much faster with plain spaces
-                columns, blank = self._parse(positions, " ")
-                if not any("\t" in text for one in columns.values() for text in one.texts):
+        if self._is_tidy:
+            # Later rows may be unlike the first ones. The general way then reads or explains them.
+            with suppress(InputError):
+                columns, blank = self._parse(positions, is_tidy=True)
+                texts = (text for column in columns.values() for text in column.texts)
+                if not any("\t" in text or text.startswith('"') for text in texts):
                     return columns, blank
-        return self._parse(positions, self._dialect.separator)
+        return self._parse(positions, is_tidy=False)
 
-    def _parse(self, positions: Sequence[int], separator: str) -> Loaded:
+    def _parse(self, positions: Sequence[int], is_tidy: bool) -> Loaded:
         # One byte of each other column is kept, since with `usecols` pandas would let pass a
         # row whose cells a stray separator has shifted.
         types = dict.fromkeys(range(self._dialect.fields), "S1") | dict.fromkeys(
@@ -143,7 +146,7 @@ class TextTable(Table):
         )
         parts: dict[int, list[Column]] = {position: [] for position in positions}
         blanks, clean = [], cache(_text)  # every chunk holds much the same texts
-        for chunk in self._chunks(types, separator):
+        for chunk in self._chunks(types, is_tidy):
             blank = np.ones(len(chunk), dtype=bool)
             for position, column_parts in parts.items():
                 cells = chunk[position].array
@@ -161,7 +164,7 @@ class TextTable(Table):
             parts[position] = [above, first.take(slice(1, None)), *rest]
         return {at: stack(parts.pop(at), True) for at in positions}, np.concatenate(blanks)
 
-    def _chunks(self, types: Any, separator: str) -> Iterator[pd.DataFrame]:
+    def _chunks(self, types: Any, is_tidy: bool) -> Iterator[pd.DataFrame]:
         fields = self._dialect.fields
         with files.open_text(self._path, self._encoding) as stream, warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -170,13 +173,13 @@ class TextTable(Table):
             try:
                 for chunk in pd.read_csv(
                     stream,
-                    sep=separator,
+                    sep=" " if is_tidy and self.separator == WHITESPACE else self.separator,
                     header=None,
                     names=range(fields),
                     index_col=False,
                     dtype=types,
                     na_filter=False,
-                    skipinitialspace=True,
+                    skipinitialspace=not is_tidy,
                     skip_blank_lines=False,  # keeps row numbers true
                     low_memory=False,
                     chunksize=max(1000, _CHUNK_CELLS // fields),
@@ -233,6 +236,13 @@ def _text(value: Any) -> str:
 
 def _texts(frame: pd.DataFrame) -> NDArray[np.object_]:
     return np.frompyfunc(_text, 1, 1)(frame.astype(object).to_numpy())
+
+
+def _is_tidy(lines: list[str], separator: str) -> bool:
+    """Whether no cell is padded with spaces, which lets pandas take its fastest way."""
+    if separator == WHITESPACE:
+        return all(line.split() == line.rstrip("\r\n").split(" ") for line in lines)
+    return not any(line.startswith(" ") or f"{separator} " in line for line in lines)
 
 
 def _has_unannounced_row_names(rows: list[list[str]], width: int) -> bool:

@@ -29,6 +29,7 @@ _IN_WORDS = {
 }
 # A second reading that explains this share of what the best one does cannot be ruled out.
 _RIVAL_SHARE = 0.9
+_EARLY_ROWS = 1000  # in most files, these already show that every column is chosen
 _TIES = re.compile(r"same|tie|tied|equal|equally|equallysimilar|neither|both|nodifference")
 
 Mask = NDArray[np.bool_]
@@ -61,7 +62,8 @@ def read_answers(trials: Trials, roles: Roles, rows: Mask, options: Options) -> 
     is_mark = np.array([column.where(looks_missing) for column in columns])
     readings = _readings(trials, roles, columns, options)
     for picks in readings.values():
-        picks[(picks >= 0) & (np.take_along_axis(trials.shown, picks.clip(0), 0) == 0)] = WRONG
+        for place, items in enumerate(trials.shown):
+            picks[(picks == place) & (items == 0)] = WRONG
         picks[declared | (is_mark & (picks < 0))] = NONE
     if "ranks" in readings:
         readings["ranks"] = _by_rank(readings["ranks"], option_places(roles.task, roles.size)[:, 0])
@@ -74,7 +76,7 @@ def read_answers(trials: Trials, roles: Roles, rows: Mask, options: Options) -> 
     name = f"In {trials.source}, the choice in {roles.named(roles.choice)}"
     for form, other in readings.items():
         is_rival = fits[form] >= _RIVAL_SHARE * fits[best] > 0 and form != "from-2"
-        if is_rival and best != "from-2" and (other != picks)[:, rows].any():
+        if is_rival and form != best != "from-2" and ((other != picks) & rows).any():
             anchor = " If the first column is an anchor, add --task anchor instead."
             raise InputError(
                 f"{name} could be {_IN_WORDS[best]} or {_IN_WORDS[form]}. Say which with "
@@ -108,7 +110,7 @@ def _readings(
     def by_text(known: dict[str, int], spelling: Any, is_on_screen: bool = True) -> Picks:
         found = [[known.get(text, WRONG) for text in spelling(one.texts)] for one in columns]
         picks = np.array(
-            [np.array(one, np.int8)[c.codes] for one, c in zip(found, columns, strict=True)]
+            [c.lookup(np.array(one, np.int8)) for one, c in zip(found, columns, strict=True)]
         )
         if "mirrored" in trials.cells and not is_on_screen:
             return np.where(trials.cells["mirrored"].where(bool), flipped[picks], picks)
@@ -169,7 +171,7 @@ def _by_item(trials: Trials, places: NDArray[np.intp], columns: list[Column]) ->
     for row, column in zip(picks, columns, strict=True):
         spellings = zip(column.texts, whole_numbers(column.texts), strict=True)
         found = [codes.get(text, codes.get(number, -1)) for text, number in spellings]
-        chosen = np.array(found, np.int32)[column.codes]
+        chosen = column.lookup(np.array(found, np.int32))
         inside = (trials.shown[places] == chosen).any(axis=1)
         for option, is_chosen in zip(places, inside, strict=True):
             row[is_chosen] = option[0]
@@ -232,6 +234,9 @@ def check_task(
         or (is_fixed and roles.size == 3)
         or roles.counts[1:]
     ):
+        return roles
+    early = picks[:, :_EARLY_ROWS][:, rows[:_EARLY_ROWS]]
+    if set(range(roles.size)) <= set(early.ravel().tolist()):
         return roles
     shown, picks = trials.shown[: roles.size, rows] != 0, picks[:, rows]
     by_chance = np.log1p(

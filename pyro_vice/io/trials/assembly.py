@@ -77,22 +77,24 @@ def assemble(trials: Trials, options: Options, wanted: Wanted) -> Judgments:
             f"It was read as: {layout}."
         )
 
-    kept = slice(None) if trials.kept.all() else trials.kept
+    kept = slice(None) if trials.kept.all() else np.flatnonzero(trials.kept)
     kinds = ordered.kinds[kept]
     present = np.unique(kinds) if len(ordered.tasks) > 1 else np.zeros(1, dtype=np.uint8)
     tasks = tuple(ordered.tasks[kind] for kind in present)
-    codes = ordered.items[: max(task.size for task in tasks), kept]
-    indices = np.empty(codes.shape[::-1], dtype=np.int32)
+    codes = [row[kept] for row in ordered.items[: max(task.size for task in tasks)]]
+    indices = np.empty((len(kinds), len(codes)), dtype=np.int32)
     for block in blocks(len(indices)):
         for place, column in enumerate(codes):
-            indices[block, place] = positions.take(column[block])
+            indices[block, place] = positions.take(column[block], mode="clip")
     has_screen = all(map(_has_screen_order, trials.layouts))
     judgments = Judgments(
         indices,
         items,
         tasks[0].name,
         participants=people and people.take(kept).cells(),
-        screen=np.ascontiguousarray(ordered.screen[: len(codes), kept].T) if has_screen else None,
+        screen=np.column_stack([row[kept] for row in ordered.screen[: len(codes)]])
+        if has_screen
+        else None,
         columns={
             role.removeprefix("carry "): column.take(kept).cells()
             for role, column in trials.cells.items()

@@ -34,11 +34,14 @@ def put_in_order(trials: Trials, picks: Picks) -> Ordered:
         return Ordered(shown, screen, [Task(names.pop())], np.zeros(size, dtype=np.uint8))
 
     # Rows with the same gaps and picks move alike, so each such pattern is worked out once.
-    pattern = np.where(trials.kept, trials.layout + 1, 0)
+    pattern = (trials.layout + np.int32(1)) * trials.kept
     for values in (*picks, *(shown != 0 if width > 3 else ())):
-        pattern = pd.factorize(pattern * np.int64(64) + values * trials.kept)[0]
-    examples = np.zeros(pattern.max() + 1, dtype=np.intp)
-    examples[pattern] = np.arange(size)
+        pattern = pattern * (width + 1) + (values + np.int8(1)) * trials.kept
+        if pattern.max() > 1000:
+            pattern = pd.factorize(pattern)[0].astype(np.int32)
+    examples = np.zeros(pattern.max() + 1, dtype=np.intp)  # an unused pattern gets row 0
+    for block in blocks(size):
+        examples[pattern[block]] = np.arange(block.start, block.stop)
     filled, chosen = (shown[:, examples] != 0).T, picks[:, examples].T
     places = np.argsort(~filled, axis=1, kind="stable").astype(np.int8)
     screens, kinds = np.zeros_like(places), np.zeros(len(examples), dtype=np.uint8)
@@ -60,8 +63,12 @@ def put_in_order(trials: Trials, picks: Picks) -> Ordered:
             screen = task.rearranged(screen, task.answer_order(picked))
         screens[alike] = np.column_stack([screen, *[screen[:, 0]] * (width - n_shown)])
         kinds[alike] = tasks.index(task)
-    places = np.take_along_axis(places, screens, axis=1).T
-    items = np.empty_like(shown)
+    places = np.take_along_axis(places, screens, axis=1).T * np.intp(size)
+    items, screen = np.empty_like(shown), np.empty(shown.shape, dtype=np.int8)
     for block in blocks(size):
-        items[:, block] = np.take_along_axis(shown[:, block], places[:, pattern[block]], axis=0)
-    return Ordered(items, screens.T[:, pattern], tasks, kinds[pattern])
+        alike = pattern[block].astype(np.intp)
+        items[:, block] = shown.take(
+            places.take(alike, axis=1) + np.arange(block.start, block.stop)
+        )
+        screen[:, block] = screens.T.take(alike, axis=1)
+    return Ordered(items, screen, tasks, kinds.take(pattern))

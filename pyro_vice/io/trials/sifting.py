@@ -74,7 +74,7 @@ def sift(
         if kind_of(roles.task) != "anchor" and len(picks) > 1:
             unreadable |= rows & (answers.picks[1] != NONE)
         trials.layouts[number], forms[number] = roles, answers.form
-        picks = np.where(rows, answers.picks, picks)
+        np.copyto(picks, answers.picks, where=rows)
     _remove_unreadable(trials, unreadable, picks, *as_written)
     number = trials.set_aside.get(_UNANSWERED, 0) + trials.set_aside.get(_INCOMPLETE, 0)
     total = number + np.count_nonzero(trials.kept)
