@@ -133,14 +133,12 @@ class Task:
     def repeats_an_item(self, rows: NDArray[Any]) -> NDArray[np.bool_]:
         """The catch trials. Two pairs may share one item, but not both."""
         same = np.zeros(len(rows), dtype=bool)
+        pairs = set(self.pairs)
         for option, other in itertools.combinations(self.columns, 2):
-            same |= _same_items(rows[:, option], rows[:, other])
-        for left, right in self.pairs:
+            if len(option) == 1:
+                pairs.add((min(*option, *other), max(*option, *other)))
+            else:
+                same |= (np.sort(rows[:, option]) == np.sort(rows[:, other])).all(1)
+        for left, right in pairs:
             same |= rows[:, left] == rows[:, right]
         return same
-
-
-def _same_items(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.bool_]:
-    if first.shape[1] == 1:
-        return first[:, 0] == second[:, 0]
-    return np.asarray((np.sort(first) == np.sort(second)).all(1))

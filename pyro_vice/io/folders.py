@@ -6,7 +6,6 @@ from typing import Any
 
 from pyro_vice.errors import InputError
 from pyro_vice.io.files import is_path
-from pyro_vice.phrases import quoted
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".npy", ".xlsx", ".xls", ".gz", ".bz2", ".xz", ".zip")
 _SIDECARS = (".json", ".jsonl", ".mat")  # beside tables, these mostly repeat or describe them
@@ -60,8 +59,8 @@ def find_files(given: Sequence[Any], items_file: Any = None) -> tuple[list[Path]
     read = {path.parent.resolve() for path in paths}
     if left := [str(folder) for folder in passed_over if folder.resolve() not in read]:
         return paths, [
-            f"Subfolders are not read, and these hold tables: {quoted(left)}. If they belong to "
-            "the study, name them too."
+            f"Subfolders are not read, and these hold tables: {', '.join(left[:5])}"
+            f"{' and more' * (len(left) > 5)}. If they belong to the study, name them too."
         ]
     return paths, []
 

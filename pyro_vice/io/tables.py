@@ -94,8 +94,12 @@ def _open(source: Any, items: Sequence[str] | None = None) -> Table:
     index, heading = source.index, plain_name(cell_text(source.columns[0]))
     if index.name is None and pd.api.types.is_integer_dtype(index):
         first = [cell_text(cell) for cell in source.iloc[:, 0]]
-        has_labels = (_is_mostly_text(first) and len(set(first)) == len(first)) or (
-            heading and _LABEL_HEADING.fullmatch(heading)
+        is_reordered = index.sort_values().equals(pd.RangeIndex(len(index)))
+        are_ids = (
+            set(items) <= set(first) if items else is_reordered and all(map(is_integer, first))
+        )
+        has_labels = len(set(first)) == len(first) and (
+            are_ids or _is_mostly_text(first) or (heading and _LABEL_HEADING.fullmatch(heading))
         )
         # Filtering leaves rising numbers, which are no ids if the items have names.
         is_filtered = items and not all(map(is_integer, items)) and index.is_monotonic_increasing

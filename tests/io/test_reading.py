@@ -15,19 +15,6 @@ ITEMS = ("cat", "dog", "car", "bus")
 ABC = {"columns": "a,b,c", "choice": "r"}
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text):
-        (tmp_path / "study.csv").write_text(text.replace("/", "\n") + "\n", encoding="utf-8")
-        return tmp_path / "study.csv"
-
-    return save
-
-
-def trials(triplets):
-    return "/".join(" ".join(triplets.items[item] for item in row) for row in triplets.indices)
-
-
 @pytest.mark.parametrize(
     ("text", "options", "task", "expected"),
     [
@@ -52,7 +39,7 @@ def trials(triplets):
         ("30 10 20", {"items": [20, 30, 10]}, "odd-one-out", "30 10 20"),
     ],
 )
-def test_layouts(saved, text, options, task, expected):
+def test_layouts(saved, text, options, task, expected, trials):
     triplets = read_triplets(saved(text), **options)
     assert (triplets.task, trials(triplets)) == (task, expected)
 
@@ -154,7 +141,7 @@ def test_na_among_ids_is_no_item(saved):
     assert triplets.reading.set_aside == {"incomplete or unanswered": 1}
 
 
-def test_a_dataframe_may_hold_lists_and_gaps():
+def test_a_dataframe_may_hold_lists_and_gaps(trials):
     frame = pd.DataFrame({"options": [[7, 8, 9], None, [7, 8, 9]], "r": [0, None, np.nan]})
     triplets = read_triplets(frame, columns=["options"], choice="r")
     assert trials(triplets) == "8 9 7"
@@ -189,7 +176,7 @@ def test_reading_onto_a_model(saved):
         read_for(ITEMS, "odd-one-out", saved("head,winner,loser/cat,dog,car"))
 
 
-def test_unknown_items_are_refused_or_counted():
+def test_unknown_items_are_refused_or_counted(trials):
     rows = [["cat", "dog", "car"], ["cat", "cow", "car"]]
     for source in (rows, read_triplets(rows)):
         with pytest.raises(InputError, match=r" 2 shows .*'cow'.*--unknown skip"):
@@ -203,5 +190,5 @@ def test_unknown_items_are_refused_or_counted():
     "text",
     ["Center,Left,Right/cat,bus,dog", "Center,Left,Right,Answer/cat,bus,dog,dog", "cat bus dog"],
 )
-def test_questions_keep_the_order_shown(saved, text):
+def test_questions_keep_the_order_shown(saved, text, trials):
     assert trials(read_questions(ITEMS, "anchor", saved(text))) == "cat bus dog"

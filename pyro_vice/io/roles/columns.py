@@ -15,6 +15,7 @@ from pyro_vice.io.roles.header import (
     ODD,
     OUTCOME,
     SIDE,
+    TIME,
     Header,
 )
 from pyro_vice.io.roles.known import Known, known_layouts, numbered_layout
@@ -136,7 +137,7 @@ def _only_columns(header: Header, options: Options, taken: set[int]) -> tuple[in
             f"them by commas, semicolons, tabs or spaces. {header.listing()}"
         )
     if width > 3:
-        taken = taken | set(header.participants())
+        taken = taken | {*header.participants(), *header.matching(TIME)}
         taken |= {0} if header.present and header.plain[0] in ("", "unnamed0") else set()
     shown = tuple(at for at in range(width) if at not in taken or width == 3)
     if {"stimulus", "choices", "response"} <= set(header.plain):
@@ -203,9 +204,12 @@ def _with_task(header: Header, layout: Known, options: Options, n_counts: int) -
         task = "pairs"
     elif anchors and has_answer:
         task = "anchor"
-    elif layout.choice and kinds in (set(), {"anchor", "odd-one-out"}):
+    elif (layout.choice or (n_counts and len(shown) == 1)) and kinds in (
+        set(),
+        {"anchor", "odd-one-out"},
+    ):
         return layout
-    elif n_counts == len(shown):
+    elif n_counts == len(shown) > 1:
         task = "odd-one-out"
     elif kinds or len(shown) > 3 or (anchors := anchors or header.with_word(CENTRE, shown)):
         sign = f"The column {header.cells[anchors[0]]!r} suggests an anchor. " if anchors else ""

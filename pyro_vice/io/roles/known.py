@@ -95,14 +95,20 @@ def numbered_layout(header: Header) -> Known | None:
     if len(families) > 1 and "item" not in families:
         return None
     options = families.get("item") or next(iter(families.values()), ())
-    anchor = tuple(header.matching(ANCHOR)[:1])
+    anchor = tuple(at for at, name in enumerate(header.plain) if ANCHOR.fullmatch(name))[:1]
     if len(options) < 2 or len(anchor + options) < 3:
         return None
     answers = sorted(
-        [*header.matching(ANSWER), *header.matching(ODD)],
+        (
+            at
+            for at, name in enumerate(header.plain)
+            if ANSWER.fullmatch(name) or ODD.fullmatch(name)
+        ),
         key=lambda at: (*_ANSWERS, header.plain[at]).index(header.plain[at]),
     )
     choice = next(iter(_families(header, _RANKS).values()), tuple(answers[:1]))
+    if not (header.present or anchor or choice):
+        return None  # such names could be the items of a first trial
     is_odd = len(choice) == 1 and ODD.fullmatch(header.plain[choice[0]])
     task = "odd-one-out" if is_odd else "anchor" if anchor else None
     return Known(options if is_odd else anchor + options, task, choice=choice)

@@ -27,6 +27,7 @@ from pyro_vice.io.trials.gathering import Trials
 from pyro_vice.phrases import quoted
 
 MAX_UNREADABLE_SHARE = 0.02
+_FEW_CODES = 8
 _UNANSWERED = "unanswered"
 _INCOMPLETE = "incomplete or unanswered"
 
@@ -104,11 +105,16 @@ def read_votes(trials: Trials) -> NDArray[np.int32] | None:
 
 
 def count_codes(codes: NDArray[Any], rows: Mask, size: int) -> NDArray[np.int64]:
-    """How often each code occurs in the marked rows."""
+    """How often each code occurs in the marked rows, counted up to 2 or further."""
     counts = np.zeros(size, dtype=np.int64)
     for block in blocks(len(rows)):
         for column in codes[:, block] if rows[block].all() else codes[:, block][:, rows[block]]:
             counts += np.bincount(column, minlength=size)
+        if (counts < 2).sum() <= _FEW_CODES and block.stop < len(rows):
+            # The rest of the rows can only add to a few codes, which are quicker to look for.
+            for code in np.flatnonzero(counts[1:] < 2) + 1:
+                counts[code] = np.count_nonzero((codes == int(code)) & rows)
+            break
     return counts
 
 

@@ -122,17 +122,18 @@ def _list_of_items(flat: Unfolded, column: Column, fewest: int, where: str) -> l
     flat.broken = flat.broken | np.array([one is None for one in lists])[column.codes]
     times = np.bincount(column.codes[flat.kept], minlength=len(lists))
     sized = [one if one and fewest <= len(one) <= MAX_SHOWN - 3 + fewest else [] for one in lists]
-    lengths: Counter[int] = Counter()
-    for one, number in zip(sized, times, strict=True):
-        lengths[len(one)] += int(number) * bool(one)
-    if not lengths.total() and flat.kept.any():
+    offered = [one for one, number in zip(sized, times, strict=True) if one and number]
+    if not offered and flat.kept.any():
         raise InputError(
             f"In {where} is a list of {fewest} items or more. Give --columns a column for each "
             'item, an anchor and a list such as ["a","b"], or one list of all the items.'
         )
-    # The commonest length can be a rating scale's, but trials differ among themselves.
-    distinct = Counter(len(one) for one, number in zip(sized, times, strict=True) if one and number)
-    usual = max(distinct, key=lambda length: (distinct[length], lengths[length]), default=fewest)
+    # A rating scale is always the same list. Trials are many lists, whose items recur.
+    n_lists = Counter(item for one in offered for item in set(one))
+    lengths: Counter[int] = Counter()
+    for one in offered:
+        lengths[len(one)] += 1 + any(n_lists[item] > 1 for item in one)
+    usual = max(lengths, key=lambda length: (lengths[length], -length), default=fewest)
     items = {item for one in sized if len(one) == usual for item in one}
     # A list of other things belongs to another screen, such as a questionnaire.
     trials = [one if not items.isdisjoint(one) else [] for one in sized]
@@ -162,7 +163,7 @@ def _vote_rows(source: str, flat: Unfolded, roles: Roles) -> None:
     size = len(flat.shown)
     n_options = {"odd-one-out": size, "pairs": 2}.get(roles.task, size - 1)
     if len(flat.counts) != n_options and "task" not in roles.others:
-        other = "For an anchor task, add --task anchor." if roles.task_is_guessed else ""
+        other = "Or give the task: --task anchor, say." if roles.task_is_guessed else ""
         raise InputError(
             f"A trial of {source} has {n_options} options, but {len(flat.counts)} counts of votes. "
             f"Name a column of counts for each option, in order. {other}".strip()
