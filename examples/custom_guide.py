@@ -8,7 +8,8 @@ import pyro_vice
 from pyro_vice.data.example import example_features
 
 judgments = pyro_vice.simulate_choices(example_features(), 15_000)
-run = pyro_vice.fit_embedding(judgments, guide=partial(AutoLowRankMultivariateNormal, rank=8))
+guide = partial(AutoLowRankMultivariateNormal, rank=8)
+run = pyro_vice.fit_embedding(judgments, guide=guide, likelihood="dot", folds=1)
 
 print(f"{len(run.dimensions)} dimensions")
 lower, upper = run.similarity_interval("choice", subset=["dog", "cat"])

@@ -22,9 +22,10 @@ class ScalePerDimension(Prior):
 
 
 judgments = pyro_vice.simulate_choices(example_features(), 15_000)
+alone = {"likelihood": "dot", "folds": 1}  # a remainder would make up for a poor prior
 runs = {
-    "Student's t": pyro_vice.fit_embedding(judgments, prior=dist.StudentT(2.0, 0.0, 0.2)),
-    "scale per dimension": pyro_vice.fit_embedding(judgments, prior=ScalePerDimension()),
+    "Student's t": pyro_vice.fit_embedding(judgments, prior=dist.StudentT(2.0, 0.0, 0.2), **alone),
+    "scale per dimension": pyro_vice.fit_embedding(judgments, prior=ScalePerDimension(), **alone),
 }
 for name, run in runs.items():
     print(f"{name}: {len(run.dimensions)} dimensions")

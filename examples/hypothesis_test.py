@@ -10,8 +10,8 @@ test = pyro_vice.simulate_choices(features, 10_000, seed=2)
 hypothesis = features[["animal", "food", "vehicle", "tool", "water"]] > 0
 shuffled = hypothesis.sample(frac=1, random_state=0).set_axis(hypothesis.index)
 runs = {
-    "hypothesis": pyro_vice.fit_embedding(few, hypothesis=hypothesis),
-    "shuffled": pyro_vice.fit_embedding(few, hypothesis=shuffled),
+    "hypothesis": pyro_vice.fit_embedding(few, hypothesis=hypothesis, likelihood="dot", folds=0),
+    "shuffled": pyro_vice.fit_embedding(few, hypothesis=shuffled, likelihood="dot", folds=0),
 }
 
 print(runs["hypothesis"].top_items(4))

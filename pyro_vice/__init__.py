@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from pyro_vice.io.reading import read_triplets
     from pyro_vice.planning.simulation import simulate_choices
     from pyro_vice.runs.export import export_run
+    from pyro_vice.runs.opening import load_run
     from pyro_vice.runs.run import Run
-    from pyro_vice.runs.storage import load_run
     from pyro_vice.settings import Settings
     from pyro_vice.study.comparison import compare_runs
     from pyro_vice.study.placement import place_items
@@ -50,7 +50,7 @@ _HOMES = {
     "export_run": "runs.export",
     "fit_embedding": "api",
     "learning_curve": "api",
-    "load_run": "runs.storage",
+    "load_run": "runs.opening",
     "place_items": "study.placement",
     "read_triplets": "io.reading",
     "simulate_choices": "planning.simulation",

@@ -1,16 +1,20 @@
 """The functions that fit: from judgments, in any form, to a result."""
 
 import logging
+import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from pyro_vice.errors import InputError
 from pyro_vice.runs.run import Run
 from pyro_vice.study.analysis import analyse
 from pyro_vice.study.curve import FRACTIONS, curve_fits, summarise_curve, unseen_test
 from pyro_vice.study.jobs import Runner
 from pyro_vice.study.preparation import prepare
+from pyro_vice.study.resuming import run_in
 from pyro_vice.study.tuning import tune
 
 log = logging.getLogger(__name__)
@@ -25,28 +29,42 @@ def fit_embedding(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
     **options: Any,
 ) -> Run:
-    """Fit, prune and score an embedding.
+    """Find the dimensions, fit the full model, and score both.
 
     Args:
         judgments: `Judgments`, or anything that `read_triplets` takes.
-        validation: Held-out judgments. By default a tenth of the distinct triplets.
+        validation: Held-out judgments. By default the score is cross-validated, and the final
+            fit sees every row.
         seeds: Fit this many models; the result is their median, with their agreement.
         halves: "participants" or "trials": also fit two halves, for split-half reliability.
         jobs, scheduler: The number of local processes, or a Dask scheduler's address.
         progress: Show a progress bar, on a terminal.
+        out: A folder for the run, which holds checkpoints while it is fitted.
+        resume, overwrite: Continue the run in `out`, or replace it.
         task, items: As in `read_triplets`. Its other keywords go in `reading={...}`.
         prior: A name, a Pyro distribution or a `Prior`.
         guide: A name, or what makes a guide from a model, such as `AutoNormal`.
+        likelihood: Names such as "dot,lapses", a function from a `ChoiceRule` to another, or a
+            list of both. "dot" alone is the paper's VICE.
         hypothesis, features: Tables about the items that inform the prior.
         **options: Any field of `Settings`.
 
     Raises:
-        NoDimensionsError: if the data support no dimension.
+        NoDimensionsError: if the data support no dimension, and the model has no remainder.
     """
     study = prepare(judgments, validation, **options)
-    return _warned(analyse(study, Runner(jobs, scheduler, progress), seeds, halves))
+    runner, work = Runner(jobs, scheduler, progress), partial(analyse, seeds=seeds, halves=halves)
+    if out is None:
+        if resume:
+            raise InputError("`resume` needs `out`, the folder of the run to continue.")
+        return _warned(work(study, runner))
+    plan = study.plan(command="fit", seeds=seeds, halves=halves)
+    return _warned(run_in(out, study, runner, work, plan, resume, overwrite)[0])
 
 
 def tune_prior(

@@ -11,6 +11,10 @@ class InputError(ViceError, ValueError):
     """A file, table or setting cannot be used as given."""
 
 
+class WrongLikelihoodError(InputError):
+    """A run was opened with another likelihood than it was fitted with."""
+
+
 class FitError(ViceError):
     """Training gave no usable result."""
 

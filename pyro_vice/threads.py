@@ -1,6 +1,7 @@
 """Who gets the cores: the likelihood kernel's threads, while torch keeps to one."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 Result = TypeVar("Result")
 
+PYRO_IN_USE = threading.RLock()  # its handler stack is global, so threads take turns
 _kernel_threads: ContextVar[int | None] = ContextVar("kernel_threads", default=None)
 
 
@@ -42,6 +44,8 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
 
 def run_in_threads(job: Callable[[int], Result], count: int) -> list[Result]:
     """`[job(0), ..., job(count - 1)]`, for jobs that release the GIL."""
+    if count == 1:
+        return [job(0)]
     threads = max(1, min(count, _kernel_threads.get() or torch.get_num_threads()))
 
     def share(thread: int) -> list[Result]:

@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +38,20 @@ def judgments(planted):
 
 
 @pytest.fixture(scope="session")
+def fit_plain():
+    """The paper's VICE alone, with its validation rows left out: much the quickest fit."""
+    return partial(pyro_vice.fit_embedding, likelihood="dot", folds=0)
+
+
+@pytest.fixture(scope="session")
+def plain(fit_plain, judgments):
+    return fit_plain(judgments)
+
+
+@pytest.fixture(scope="session")
 def fitted(judgments):
-    return pyro_vice.fit_embedding(judgments)
+    """The default model, with fewer folds and steps."""
+    return pyro_vice.fit_embedding(judgments, folds=1, sampler_steps=800)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ _MEASURES = {"log_score": "log score", "accuracy": "accuracy", "kl": "KL"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("runs", nargs="+", metavar="RUN", help=RUN_HELP)
-    add("--test", metavar="FILE", help="default: the tuning half of the runs' validation data")
+    add("--test", metavar="FILE", help="default: the rows that all the runs held out")
     add("--average", action="store_true", help="average over each run's seeds")
     add("--out", metavar="FILE", help="also write the table as CSV")
     add_judgment_arguments(parser)
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     runs = {source: open_run(args, source) for source in args.runs}
     target = args.out and check_csv_target(args.out, *args.runs, args.test, args.items)
     table = compare_runs(runs, args.test, average=args.average, **judgment_options(args))
-    source = args.test or "the tuning half of the validation data"
+    source = args.test or "the held-out rows"
     print(f"{table.attrs['judgments']:,} judgments of {source}; the unit is the distinct triplet")
     for reason, count in table.attrs["set_aside"].items():
         print(f"  set aside {count:,}: {reason}")

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from pyro_vice.cli.fitting import add_study_arguments, read_study, working_in
+from pyro_vice.cli.fitting import add_study_arguments, read_study, runner_for
 from pyro_vice.cli.reading import reading_options
-from pyro_vice.data.tasks import Task
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.runs.folder import SUMMARY, write_json
 from pyro_vice.runs.storage import FORMAT_VERSION
@@ -36,6 +35,7 @@ def run(args: argparse.Namespace) -> None:
 
     from pyro_vice.report.figures import save_learning_curve
     from pyro_vice.study.curve import FRACTIONS, advice, curve_fits, summarise_curve, unseen_test
+    from pyro_vice.study.resuming import working_in
 
     known = len(study.warnings)
     test = unseen_test(study, args.test, reading_options(args))
@@ -46,8 +46,10 @@ def run(args: argparse.Namespace) -> None:
     }
     plan = study.plan(command="curve", test=test.fingerprint(), **design)
     rows = f"{len(test):,} judgments of {args.test or 'the tuning half of the validation data'}"
-    with working_in(args, study, plan) as (folder, runner):
-        if runner is None:
+    runner = runner_for(args)
+    with working_in(args.out, study, runner, plan, args.resume, args.overwrite) as folder:
+        if folder is None:
+            print(f"{args.out} is already finished.")
             return
         fits = curve_fits(study, runner, test, **design)
         table = summarise_curve(fits)
@@ -57,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
             write_csv(table, staging / "curve.csv")
             write_csv(fits, staging / "curve_fits.csv")
             for name in ("curve.png", "curve.pdf"):
-                save_learning_curve(table, staging / name, 1 / len(Task(test.task).options))
+                save_learning_curve(table, staging / name, test.chance)
             summary = {"format_version": FORMAT_VERSION, "curve": {"scored_on": rows}}
             write_json(staging / SUMMARY, summary | {"plan": plan, "warnings": warnings})
 

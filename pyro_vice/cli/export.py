@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pyro_vice.cli.opening import add_run_argument, open_run
+from pyro_vice.cli.opening import add_model_argument, add_run_argument, open_run
 from pyro_vice.posterior.similarity import KINDS
 from pyro_vice.runs.export import export_run, side_files
 from pyro_vice.runs.folder import check_target
@@ -11,6 +11,7 @@ from pyro_vice.runs.folder import check_target
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_argument(parser)
+    add_model_argument(parser)
     add = parser.add_argument
     add("--out", required=True, metavar="FILE", help="ends in .csv, .npy or .mat")
     add(

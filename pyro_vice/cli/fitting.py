@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import argparse
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pyro_vice.cli.printing import describe_run
 from pyro_vice.cli.reading import add_reading_arguments, describe_reading, reading_options
 from pyro_vice.cli.report import add_content_arguments, hints_for
-from pyro_vice.errors import NoDimensionsError
 from pyro_vice.report.background import ReportWriter
 from pyro_vice.report.pictures import find_pictures
-from pyro_vice.runs.folder import REPORT, claim
-from pyro_vice.runs.storage import load_run, write_run
+from pyro_vice.runs.folder import REPORT
 from pyro_vice.settings import Settings, flag
 from pyro_vice.study.preparation import Study, prepare
 
 if TYPE_CHECKING:
-    from pyro_vice.runs.folder import OutputFolder
     from pyro_vice.runs.run import Run
     from pyro_vice.study.jobs import Runner
 
@@ -83,62 +80,43 @@ def read_study(args: argparse.Namespace) -> Study:
         features=args.features,
         **settings,
     )
-    print(describe_reading(study.triplets), flush=True)
+    print(describe_reading(study.judgments), flush=True)
     for warning in study.warnings:
         log.warning(warning)
     return study
 
 
-@contextmanager
-def working_in(
-    args: argparse.Namespace, study: Study, plan: dict[str, Any]
-) -> Iterator[tuple[OutputFolder, Runner | None]]:
-    """The locked output folder, and a runner unless the work is already finished."""
-    from pyro_vice.inference.devices import choose_device
+def runner_for(args: argparse.Namespace) -> Runner:
     from pyro_vice.study.jobs import Runner
 
-    if not args.scheduler:
-        choose_device(study.settings.device)
-    runner = Runner(args.jobs, args.scheduler, True, checkpoint_every=args.checkpoint_every)
-    with claim(args.out, args.resume, args.overwrite) as folder:
-        if not folder.begin(plan):
-            print(f"{args.out} is already finished.")
-            yield folder, None
-            return
-        runner.checkpoints = folder.checkpoints
-        try:
-            yield folder, runner
-        except NoDimensionsError:
-            folder.discard_checkpoints()  # resuming would only end here again
-            raise
-        if runner.failures:
-            log.warning("Repeat the command with --resume to try the failed fits again.")
-        else:
-            folder.discard_checkpoints()
+    return Runner(args.jobs, args.scheduler, True, checkpoint_every=args.checkpoint_every)
 
 
 def make_run(
-    args: argparse.Namespace, work: Callable[[Study, Runner], Run], **planned: Any
+    args: argparse.Namespace,
+    work: Callable[[Study, Runner], Run],
+    check: Callable[[Study], None] = lambda study: None,
+    **planned: Any,
 ) -> None:
     """Read, do `work`, store its run, write the report and print the result."""
     with ReportWriter(warm_up=not args.no_report) as writer:
         study = read_study(args)
+        check(study)
         if args.images:
             find_pictures(args.images, ())  # a wrong path should fail before the fit
-        hints_for(args.hints, items=study.triplets.items)
+        hints_for(args.hints, items=study.judgments.items)
         plan = study.plan(command=args.command, seeds=args.seeds, halves=args.halves, **planned)
-        with working_in(args, study, plan) as (folder, runner):
-            if runner is None:
-                run = load_run(folder.path)
-            else:
-                run = work(study, runner)
-                run.summary["plan"] = plan
-                folder.publish(lambda staging: write_run(run, staging))
-            if not args.no_report:
-                hints = hints_for(args.hints, run)
-                writer.write(folder.path, folder.path / REPORT, args.images, hints)
+
+        from pyro_vice.study.resuming import run_in
+
+        folder, how = Path(args.out), (args.resume, args.overwrite)
+        run, was_finished = run_in(folder, study, runner_for(args), work, plan, *how)
+        if was_finished:
+            print(f"{args.out} is already finished.")
+        if not args.no_report:
+            writer.write(folder, folder / REPORT, args.images, hints_for(args.hints, run))
     print(f"\n{describe_run(run)}\n")
-    print(f"Saved in {args.out}" + ("" if args.no_report else f"; open {folder.path / REPORT}"))
+    print(f"Saved in {args.out}" + ("" if args.no_report else f"; open {folder / REPORT}"))
     print(end="", flush=True)
     for warning in run.summary["warnings"]:
         if warning not in study.warnings:

@@ -8,8 +8,8 @@ from typing import Any
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.runs.names import read_names
+from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.run import Run
-from pyro_vice.runs.storage import load_run
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +24,18 @@ def add_run_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--names", metavar="FILE", help="the dimensions' names: dimension,name")
 
 
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    """For a command that predicts."""
+    parser.add_argument(
+        "--dimensions-only",
+        action="store_true",
+        help="predict from the nameable dimensions, without the remainder",
+    )
+
+
 def add_judgment_arguments(parser: argparse.ArgumentParser) -> None:
-    """For a command that reads judgments onto a run's items."""
+    """For a command that reads judgments onto a run's items, and predicts them."""
+    add_model_argument(parser)
     parser.add_argument(
         "--unknown",
         choices=("error", "skip"),
@@ -48,4 +58,4 @@ def open_run(args: argparse.Namespace, source: str | None = None) -> Run:
         log.warning(f"{source or args.run} has one seed, so --average changes nothing for it.")
     if names := getattr(args, "names", None):
         run = replace(run, names=read_names(names, run.posterior.dimensions))
-    return run
+    return run.dimensions_alone() if getattr(args, "dimensions_only", False) else run

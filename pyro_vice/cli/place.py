@@ -6,7 +6,8 @@ from pyro_vice.cli.opening import RUN_HELP, open_run
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
 from pyro_vice.io.tables import read_items
 from pyro_vice.runs.folder import claim
-from pyro_vice.runs.storage import load_run, write_run
+from pyro_vice.runs.opening import load_run
+from pyro_vice.runs.storage import write_run
 
 _SHOWN = 20
 

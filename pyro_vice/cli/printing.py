@@ -10,24 +10,28 @@ from pyro_vice.runs.run import Run
 def describe_run(run: Run) -> str:
     summary = run.summary
     lines = [f"{counted(len(run.dimensions), 'dimension')}, with their top items"]
-    width = max(map(len, run.dimensions))
+    lines = lines if run.dimensions else ["No dimension is clear enough to be named."]
+    width = max(map(len, run.dimensions), default=0)
     for (name, items), facts in zip(run.top_items().items(), summary["dimensions"], strict=True):
-        measures = {"reproducibility": "seeds", "split_half": "halves"}
-        agreement = [f"{word} {facts[key]:.2f}" for key, word in measures.items() if key in facts]
+        measures = {"seeds": facts.get("reproducibility"), "halves": facts.get("split_half")}
+        agreement = [f"{word} {r:.2f}" for word, r in measures.items() if r is not None]
         r = f"(r: {', '.join(agreement)})  " if agreement else ""
         lines.append(f"  {name:<{width}}  {r}{', '.join(items)}")
     lines.append("")
     for key in ("validation", "seed_average"):
         if scores := summary["scores"].get(key):
             lines.append(describe_scores(scores, scores["rows"]))
+    if "remainder" in summary:
+        lines.append(summary["remainder"]["sentence"])
     if seeds := summary.get("seeds"):
         lines.append(
             f"Across {len(seeds['seeds'])} seeds: {seeds['dimensions_mean']:.1f} dimensions "
             f"(sd {seeds['dimensions_sd']:.2f}), {seeds['consensus_dimensions']} in their "
             f"consensus. The median model is seed {summary['seed']}."
         )
-        for kind in ("kept", "pruned"):
-            if share := seeds[f"reproducible_{kind}"]:
+        shares = {"kept": seeds["reproducible_kept"], "pruned": seeds["reproducible_pruned"]}
+        for kind, share in shares.items():
+            if share:
                 lines.append(f"  {share['mean']:.0%} of {kind} dimensions reproduce at r > 0.8")
     if halves := summary.get("halves"):
         lines.append(
@@ -43,6 +47,10 @@ def describe_scores(scores: Mapping[str, Any], rows: str) -> str:
         f"  accuracy {scores['accuracy']:.4f} (chance {scores['chance']:.2f}), "
         f"cross-entropy {scores['cross_entropy']:.4f}",
     ]
+    if guessing := scores.get("chance_cross_entropy"):
+        lines[-1] += f" (chance {guessing:.2f})"
+    if error := scores.get("cross_entropy_error"):
+        lines.append(f"  their standard errors are {scores['accuracy_error']:.4f} and {error:.4f}")
     if scores.get("ties", 0) >= 0.01:
         lines.append(
             f"  on {scores['ties']:.0%} the model's top choices tie, which counts as wrong"

@@ -7,24 +7,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pyro_vice.data.tasks import TASKS
+from pyro_vice.cli.opening import add_model_argument, open_run
+from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.planning.simulation import simulate_choices
 from pyro_vice.runs.folder import check_csv_target
-from pyro_vice.runs.storage import load_run
 
-_HEADERS = {"odd-one-out": "similar_1 similar_2 odd", "anchor": "anchor chosen other"}
+_HEADERS = {
+    Task("odd-one-out"): ["similar_1", "similar_2", "odd"],
+    Task("anchor"): ["anchor", "chosen", "other"],
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("embedding", metavar="EMBEDDING", help="a run, or any matrix or table of items x features")
-    add("--trials", type=int, required=True, metavar="N", help="how many random triplets")
+    add("--trials", type=int, required=True, metavar="N", help="how many random trials")
     add("--out", metavar="FILE", help="a CSV file (default: print)")
     add("--task", choices=TASKS, help="default: the run's, or odd-one-out")
+    add("--shown", type=int, metavar="N", help="items a trial (default: the run's, or the fewest)")
+    add("--picks", type=int, metavar="N", help="choices in a ranking (default: the run's, or 1)")
     add("--items", metavar="FILE", help="names for the rows of a bare matrix")
     add("--noise-free", action="store_true", help="always keep the most similar pair")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add_model_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -32,14 +39,27 @@ def run(args: argparse.Namespace) -> None:
     target = check_csv_target(args.out, source, args.items) if args.out else sys.stdout
     is_run = source.is_dir() or source.suffix == ".npz"
     triplets = simulate_choices(
-        load_run(source, items=args.items) if is_run else source,
+        open_run(argparse.Namespace(**vars(args) | {"task": None}), args.embedding)
+        if is_run
+        else source,
         args.trials,
         task=args.task,
+        shown=args.shown,
+        picks=args.picks,
         items=args.items,
         noise_free=args.noise_free,
         seed=args.seed,
     )
-    labels = np.array(triplets.items, dtype=object)[triplets.indices]
-    write_csv(pd.DataFrame(labels, columns=_HEADERS[triplets.task].split()), target)
+    write_csv(_table(triplets), target)
     if args.out:
         print(f"Wrote {len(triplets):,} simulated {triplets.task} trials to {args.out}")
+
+
+def _table(judgments: Judgments) -> pd.DataFrame:
+    """Triplets in answer order; any other task as it was shown, with columns for the answer."""
+    (task,), labels = judgments.tasks, np.array(judgments.items, dtype=object)
+    if task in _HEADERS:
+        return pd.DataFrame(labels[judgments.indices], columns=_HEADERS[task])
+    table = pd.DataFrame(labels[judgments.shown()], columns=task.headings[0])
+    places = judgments.question_order()[:, task.listed].argsort(1) + 1
+    return table.assign(**{f"choice_{pick + 1}": places[:, pick] for pick in range(task.picks)})

@@ -37,7 +37,12 @@ def run(args: argparse.Namespace) -> None:
 
         return tune(study, runner, grid, args.search, args.seeds, args.halves)
 
-    make_run(args, work, grid=grid, search=args.search)
+    def check(study: Any) -> None:
+        from pyro_vice.study.tuning import candidates
+
+        candidates(study, grid)
+
+    make_run(args, work, check, grid=grid, search=args.search)
 
 
 def _axis(text: str) -> tuple[str, list[float]]:

@@ -33,6 +33,19 @@ class Reading:
     ids: tuple[str, ...] = ()  # or each item's id, if a table of items gave others
 
 
+@dataclass(frozen=True)
+class Design:
+    """What a model knows of a study besides its items."""
+
+    tasks: tuple[Task, ...] = (Task("odd-one-out"),)
+    people: tuple[str, ...] = ()  # none if the model pools them
+    has_sides: bool = False  # whether it reads the order on the screen
+
+    @property
+    def task(self) -> str:
+        return "+".join(dict.fromkeys(task.name for task in self.tasks))
+
+
 class Distinct(NamedTuple):
     """Judgments grouped by the question that was asked."""
 
@@ -94,7 +107,7 @@ class Judgments:
             "indices": np.ascontiguousarray(indices, dtype=np.int32),
             "items": items,
             "tasks": tasks,
-            "task": "+".join(dict.fromkeys(task.name for task in tasks)),
+            "task": Design(tasks).task,
             "columns": {name: np.asarray(values) for name, values in self.columns.items()},
         }
         for name, value in (checked | self._by_row()).items():
@@ -147,10 +160,21 @@ class Judgments:
         """Of the task that has the most."""
         return max(len(task.options) for task in self.tasks)
 
+    @property
+    def chance(self) -> float:
+        """The share of first choices that guessing gets right."""
+        hits = (self.weights[rows].sum() / len(task.options) for task, rows, _ in self.parts())
+        return float(sum(hits) / self.total)
+
     @cached_property
     def people(self) -> tuple[str, ...]:
         """The participants, in order of appearance."""
         return () if self.participants is None else tuple(map(str, pd.unique(self.participants)))
+
+    def design(self, personal: bool) -> Design:
+        if not personal or self.participants is None:
+            return Design(self.tasks)
+        return Design(self.tasks, self.people, self.screen is not None)
 
     def times_shown(self) -> NDArray[np.int64]:
         """For each item, the judgments that showed it."""

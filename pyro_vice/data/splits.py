@@ -1,34 +1,42 @@
-"""Held-out data. Splits go by distinct triplet, so that repeats do not leak."""
+"""Held-out data. Splits go by distinct question, so that repeats do not leak."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pyro_vice.data.judgments import Judgments
-from pyro_vice.errors import InputError
+from pyro_vice.data.judgments import Judgments, join
+
+FURTHER_FOLDS = 4  # the parts into which the training rows fall, unless more are asked for
 
 
-def split_by_triplet(
-    triplets: Judgments, fraction: float, seed: int = 0
-) -> tuple[Judgments, Judgments]:
-    """The rest, and the judgments of a random `fraction` of the distinct triplets.
+def held_out_rows(judgments: Judgments, fraction: float, seed: int = 0) -> NDArray[np.bool_]:
+    """The rows of a random `fraction` of the distinct questions; none if there is only one.
 
-    Where triplets repeat, the sample is stratified by how often they were asked and how well
-    people agreed. Otherwise a small study's score would mostly tell which triplets were drawn.
+    Where questions repeat, the sample is stratified by how often they were asked and how well
+    people agreed. Otherwise a small study's score would mostly tell which questions were drawn.
     """
-    keys, group = np.unique(triplets.question_keys(), return_inverse=True)
-    if len(keys) < 2:
-        raise InputError("The data hold too few distinct triplets to set any aside.")
-    count = min(max(round(fraction * len(keys)), 1), len(keys) - 1)
+    _, counts, group = judgments.distinct
+    size = len(counts)
+    if size < 2:
+        return np.zeros(len(judgments), dtype=bool)
+    count = min(max(round(fraction * size), 1), size - 1)
     random = np.random.default_rng(seed)
-    order = random.permutation(len(keys))
-    if len(keys) < 0.99 * len(triplets):
-        counts = triplets.distinct.counts[order]
-        order = order[np.lexsort((counts.max(1), counts.sum(1)))]
-    held_out = np.zeros(len(keys), dtype=bool)
-    held_out[order[(np.arange(count) * len(keys) + random.integers(len(keys))) // count]] = True
-    return triplets[~held_out[group]], triplets[held_out[group]]
+    order = random.permutation(size)
+    if size < 0.99 * judgments.total:
+        order = order[np.lexsort((counts[order].max(1), counts[order].sum(1)))]
+    held_out = np.zeros(size, dtype=bool)
+    held_out[order[(np.arange(count) * size + random.integers(size)) // count]] = True
+    return held_out[group]
+
+
+def split_by_question(
+    judgments: Judgments, fraction: float, seed: int = 0
+) -> tuple[Judgments, Judgments]:
+    """The rest, and the `held_out_rows`."""
+    held_out = held_out_rows(judgments, fraction, seed)
+    return judgments[~held_out], judgments[held_out]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +47,36 @@ class Split:
     validation: Judgments
 
     @cached_property
-    def _halves(self) -> tuple[Judgments, Judgments]:
-        return split_by_triplet(self.validation, 0.5)
+    def is_tuning(self) -> NDArray[np.bool_]:
+        return held_out_rows(self.validation, 0.5)
 
-    @property
+    @cached_property
     def pruning(self) -> Judgments:
         """The half that decides which dimensions stay."""
-        return self._halves[0]
+        return self.validation[~self.is_tuning]
 
-    @property
+    @cached_property
     def tuning(self) -> Judgments:
         """The half that chooses among settings and seeds."""
-        return self._halves[1]
+        return self.validation[self.is_tuning]
+
+    @cached_property
+    def everything(self) -> Judgments:
+        return join([self.train, self.validation])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.train.fingerprint() + self.validation.fingerprint()
+
+    def further_folds(self, count: int, seed: int) -> list["Split"]:
+        """Up to `count` more splits of the same rows, each holding out other training rows."""
+        if count < 1:
+            return []
+        _, counts, group = self.train.distinct
+        fold = np.random.default_rng(seed).permutation(len(counts))[group] % max(
+            count, FURTHER_FOLDS
+        )
+        return [
+            Split(join([self.train[fold != number], self.validation]), self.train[fold == number])
+            for number in range(min(count, len(counts)) if len(self.validation) else 0)
+        ]

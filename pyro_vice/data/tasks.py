@@ -43,15 +43,20 @@ def _closer_pair(size: int) -> list[Option]:
 class _Description(NamedTuple):
     options: Callable[[int], list[Option]]
     sizes: range  # how many items a trial may show
+    # The headings of a table: of what is chosen, of option n's items, and of any items before.
+    chosen: str
+    items: tuple[str, ...]
+    fixed: tuple[str, ...] = ()
     ordered: bool = False  # whether the answer may go on after the first choice
 
 
 MAX_SHOWN = 32
+_ANCHORED = "option", ("option_{}",), ("anchor",)
 TASKS = {
-    "odd-one-out": _Description(_odd_one_out, range(3, MAX_SHOWN + 1)),
-    "anchor": _Description(_nearest_to_anchor, range(3, 4)),
-    "rank": _Description(_nearest_to_anchor, range(3, MAX_SHOWN + 1), ordered=True),
-    "pairs": _Description(_closer_pair, range(4, 5)),
+    "odd-one-out": _Description(_odd_one_out, range(3, MAX_SHOWN + 1), "odd", ("item_{}",)),
+    "anchor": _Description(_nearest_to_anchor, range(3, 4), *_ANCHORED),
+    "rank": _Description(_nearest_to_anchor, range(3, MAX_SHOWN + 1), *_ANCHORED, ordered=True),
+    "pairs": _Description(_closer_pair, range(4, 5), "pair", ("pair_{}_a", "pair_{}_b")),
 }
 
 
@@ -70,7 +75,7 @@ class Task:
     def __post_init__(self) -> None:
         if self.name not in TASKS:
             raise InputError(f"Unknown task {self.name!r}. Choose from: {', '.join(TASKS)}.")
-        _, sizes, ordered = TASKS[self.name]
+        sizes, ordered = TASKS[self.name].sizes, TASKS[self.name].ordered
         object.__setattr__(self, "size", int(self.size) or sizes[0])
         if self.size not in sizes:
             allowed = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
@@ -102,6 +107,18 @@ class Task:
         """Options x the columns of each."""
         return np.array([option.columns for option in self.options])
 
+    @cached_property
+    def listed(self) -> NDArray[np.intp]:
+        """The options in the order of their columns."""
+        return np.argsort(self.columns[:, 0])
+
+    @property
+    def headings(self) -> tuple[list[str], list[str]]:
+        """For a table: of the items' columns, and of the `listed` options' probabilities."""
+        description, numbers = TASKS[self.name], range(1, len(self.options) + 1)
+        items = [name.format(n) for n in numbers for name in description.items]
+        return [*description.fixed, *items], [f"p_{description.chosen}_{n}" for n in numbers]
+
     @property
     def chance_cross_entropy(self) -> float:
         """Of the whole answer, for someone who guesses."""
@@ -127,7 +144,7 @@ class Task:
         if self.columns.shape[1] > 1:
             rows[:, self.columns] = np.sort(rows[:, self.columns], axis=2)
         ascending = np.lexsort([rows[:, part] for part in self.columns.T[::-1]], axis=1)
-        order = ascending[:, np.argsort(np.argsort(self.columns[:, 0]))]
+        order = ascending[:, np.argsort(self.listed)]
         return self.rearranged(rows, order), order
 
     def repeats_an_item(self, rows: NDArray[Any]) -> NDArray[np.bool_]:

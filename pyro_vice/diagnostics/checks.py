@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -12,8 +12,9 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.diagnostics.conversion import arviz, to_arviz
 from pyro_vice.inference.nuts import Chains
 from pyro_vice.phrases import counted, quoted
-from pyro_vice.posterior.prediction import choice_probabilities, log_softmax, pair_logits
-from pyro_vice.posterior.scores import calibration, score
+from pyro_vice.posterior.frozen import central_interval
+from pyro_vice.posterior.prediction import Predictions, predict_each
+from pyro_vice.posterior.scores import calibration, score_predictions
 from pyro_vice.runs.run import Run
 
 REPLICATES = 200
@@ -31,6 +32,46 @@ class Check:
     finding: str
     advice: str = ""  # what follows from a failure
     values: dict[str, Any] = field(default_factory=dict)
+
+
+class Evidence(NamedTuple):
+    """Held-out judgments, and what the model says of them."""
+
+    judged: Judgments
+    predictions: Predictions
+    replicates: np.ndarray  # of `judged.distinct.counts`, each from one draw
+
+
+def gather_evidence(run: Run, judged: Judgments, stored: Predictions | None, seed: int) -> Evidence:
+    """A final fit has seen its validation rows. For those, only `stored` predictions are fair."""
+    model, random = run.posterior.predictor, np.random.default_rng(seed)
+    draws = [stored] if stored else predict_each(model, judged, model.each(REPLICATES, seed, False))
+    times = judged.distinct.counts.sum(1)
+    replicates: list[np.ndarray] = []
+    while len(replicates) < REPLICATES:  # few draws are used again
+        if replicates and not stored:
+            draws = predict_each(model, judged, model.each(REPLICATES, seed, False))
+        for each in draws:
+            chances = each.by_question(judged)
+            replicates.append(random.multinomial(times, chances / chances.sum(1, keepdims=True)))
+    return Evidence(judged, stored or run.predictions(judged), np.array(replicates, np.int32))
+
+
+def check_sites(run: Run) -> Check:
+    """Not a test: it reports the latent sites that have one value, or one a dimension."""
+    sites = {**run.posterior.sites, **run.posterior.predictor.sites}
+    values, found = {}, []
+    for name, draws in sites.items():
+        draws = draws.astype(float)
+        values[name] = draws.mean(0)
+        if draws[0].size == 1:
+            low, high = central_interval(draws.ravel(), 0.9)
+            found.append(f"{name} {draws.mean():.3g} (90%: {low:.3g} to {high:.3g})")
+        elif draws[0].size:
+            span = f"{values[name].min():.3g} to {values[name].max():.3g}"
+            found.append(f"{name}, {draws[0].size:,} means from {span}")
+    finding = "; ".join(found) or "The model has none but the weights"
+    return Check("Other latent sites", None, f"{finding}.", values=values)
 
 
 def check_convergence(run: Run) -> Check:
@@ -55,28 +96,28 @@ def check_convergence(run: Run) -> Check:
     )
 
 
-def check_accuracy(run: Run, held_out: Judgments) -> Check:
-    scores = score(run.posterior, held_out, run.draws)
+def check_accuracy(evidence: Evidence) -> Check:
+    scores = score_predictions(evidence.judged, evidence.predictions)
     return Check(
         "Held-out prediction",
         scores.beats_chance(),
         f"Accuracy {scores.accuracy:.3f} (chance {scores.chance:.2f}) and cross-entropy "
-        f"{scores.cross_entropy:.3f} on {counted(len(held_out), 'judgment')}.",
+        f"{scores.cross_entropy:.3f} on {counted(scores.judgments, 'judgment')}.",
         "The model is not clearly better than chance: do not interpret its dimensions.",
         {"cross_entropy": scores.cross_entropy},
     )
 
 
-def check_calibration(run: Run, held_out: Judgments) -> Check:
-    questions, counts, _ = held_out.distinct
-    chances = choice_probabilities(run.posterior, questions, run.draws)
-    predicted, chosen, shown = calibration(counts, chances).T
+def check_calibration(evidence: Evidence) -> Check:
+    judged, predictions, _ = evidence
+    counts, chances = judged.distinct.counts, predictions.by_question(judged)
+    predicted, chosen, shown = calibration(judged, predictions).T
     error = float(np.average(np.abs(chosen - predicted), weights=shown))
     times, best = counts.sum(1), chances.argmax(1)
     confidence = float(np.average(chances.max(1), weights=times))
     surplus = counts[np.arange(len(best)), best] - times * chances.max(1)
     # The standard error treats a triplet's repeats as one unit.
-    gap, noise = surplus.sum() / len(held_out), np.linalg.norm(surplus) / len(held_out)
+    gap, noise = surplus.sum() / judged.total, np.linalg.norm(surplus) / judged.total
     return Check(
         "Calibration",
         bool(abs(gap) < max(MARGIN, 3 * noise)),
@@ -87,22 +128,10 @@ def check_calibration(run: Run, held_out: Judgments) -> Check:
     )
 
 
-def replicate(run: Run, held_out: Judgments, seed: int) -> Any:
-    """Yields counts like `held_out.distinct.counts`, each from one draw of the weights."""
-    questions, counts, _ = held_out.distinct
-    random, made = np.random.default_rng(seed), 0
-    while made < REPLICATES:  # a point estimate has one draw, to use again
-        for weights in run.posterior.sample(REPLICATES - made, seed, mirrored=False):
-            logits = pair_logits(np.maximum(weights, 0), questions, counts.shape[1])
-            chances = np.exp(log_softmax(logits.astype(float))).T
-            yield random.multinomial(counts.sum(1), chances / chances.sum(1, keepdims=True))
-            made += 1
-
-
-def check_repeats(run: Run, held_out: Judgments, seed: int) -> Check:
+def check_repeats(evidence: Evidence) -> Check:
     name = "Posterior predictive: repeated triplets"
-    repeated = held_out[held_out.distinct.counts.sum(1)[held_out.distinct.group] > 1]
-    count = len(repeated.distinct.counts) if len(repeated) else 0
+    repeated = evidence.judged.distinct.counts.sum(1) > 1
+    count = int(repeated.sum())
     if count < MIN_REPEATED:
         return Check(name, None, f"Only {counted(count, 'held-out triplet')} had repeats.")
 
@@ -110,8 +139,8 @@ def check_repeats(run: Run, held_out: Judgments, seed: int) -> Check:
         times = counts.sum(1)
         return float(np.mean((counts * (counts - 1)).sum(1) / (times * (times - 1))))
 
-    observed = agreement(repeated.distinct.counts)
-    expected = [agreement(counts) for counts in replicate(run, repeated, seed)]
+    observed = agreement(evidence.judged.distinct.counts[repeated])
+    expected = [agreement(counts[repeated]) for counts in evidence.replicates]
     mean, (low, high) = float(np.mean(expected)), np.quantile(expected, [0.025, 0.975])
     return Check(
         name,
@@ -126,34 +155,39 @@ def check_repeats(run: Run, held_out: Judgments, seed: int) -> Check:
     )
 
 
-def check_items(run: Run, held_out: Judgments, seed: int) -> Check:
-    questions, counts, _ = held_out.distinct
-    size, options = len(run.items), counts.shape[1]
-    left_out = questions[:, ::-1][:, :options].ravel()
-    times = np.repeat(counts.sum(1), options)
-    shown = np.bincount(left_out, times, size)
-    observed = np.bincount(left_out, counts.ravel(), size)
-    copies = np.array(
-        [np.bincount(left_out, x.ravel(), size) for x in replicate(run, held_out, seed)]
+def check_items(run: Run, evidence: Evidence) -> Check:
+    judged, size = evidence.judged, len(run.items)
+    questions, counts, group = judged.distinct
+    cells, items = [], []  # each option of each question, once for each item that it points at
+    for task, rows, _ in judged.parts():
+        asked = np.unique(group[rows])
+        for option, columns in enumerate(task.columns):
+            cells += [asked * counts.shape[1] + option] * len(columns)
+            items += [questions[asked, column] for column in columns]
+    cell, item = np.concatenate(cells), np.concatenate(items)
+    shown = np.bincount(item, counts.sum(1)[cell // counts.shape[1]], size)
+    observed, *others = (
+        np.bincount(item, x.ravel()[cell], size) for x in (counts, *evidence.replicates)
     )
+    copies = np.array(others)
     surplus, tested = observed - copies.mean(0), shown > 0
     z = np.maximum(np.abs(surplus) - 0.5, 0) / np.maximum(copies.std(0), 0.5)
     clear = (z > ndtri(1 - 0.025 / tested.sum())) & (np.abs(surplus) > MARGIN * shown)
-    misfits = [run.items[item] for item in np.argsort(-z) if clear[item]]
+    misfits = [run.items[row] for row in np.argsort(-z) if clear[row]]
     outside = float(np.mean(z[tested] > 1.96))
     return Check(
         "Posterior predictive: items",
         len(misfits) <= 0.01 * tested.sum(),
-        f"How often an item is left out lies outside the model's 95% interval for {outside:.1%} of "
+        f"How often an item is chosen lies outside the model's 95% interval for {outside:.1%} of "
         f"{tested.sum():,} items. Clear misfits: {quoted(misfits) or 'none'}.",
         f"Treat the weights of {quoted(misfits, 3)} with care.",
         {"outside": outside, "misfits": misfits},
     )
 
 
-def check_loo(run: Run, held_out: Judgments, seed: int) -> Check:
+def check_loo(run: Run, evidence: Evidence, seed: int) -> Check:
     name = "PSIS-LOO"
-    if run.posterior.is_point or run.split is None:
+    if run.posterior.predictor.is_point or run.split is None:
         return Check(name, None, "It needs posterior draws and the training data.")
     data = to_arviz(run, draws=400, seed=seed)
     # Rectified draws can give a trial one likelihood, and ArviZ cannot fit a tail to a constant.
@@ -163,13 +197,14 @@ def check_loo(run: Run, held_out: Judgments, seed: int) -> Check:
         warnings.simplefilter("ignore")  # the finding says the same
         loo = arviz.loo(data, pointwise=True, reff=1.0)
     k = np.asarray(loo.pareto_k)
-    estimate = -float(loo.elpd_loo if hasattr(loo, "elpd_loo") else loo.elpd) / len(k)
+    total = int(run.split.train.weights[data["observed_data"]["trial"].values].sum())
+    estimate = -float(loo.elpd_loo if hasattr(loo, "elpd_loo") else loo.elpd) / total
     high = float(np.mean(k > HIGH_K))
-    actual = score(run.posterior, held_out, run.draws).cross_entropy
+    actual = score_predictions(evidence.judged, evidence.predictions).cross_entropy
     return Check(
         name,
         high <= 0.05,
-        f"Cross-entropy {estimate:.3f} (s.e. {loo.se / len(k):.3f}) on {len(k):,} training "
+        f"Cross-entropy {estimate:.3f} (s.e. {loo.se / total:.3f}) on {total:,} training "
         f"judgments, beside {actual:.3f} held out, which counts for more. Pareto k is above "
         f"{HIGH_K} for {high:.1%}.",
         "Single judgments sway the fit, so ignore the LOO estimate.",

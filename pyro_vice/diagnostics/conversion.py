@@ -3,6 +3,7 @@
 import logging
 import os
 import warnings
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,10 @@ import xarray as xr
 from pyro_vice._version import __version__
 from pyro_vice.atomic import atomic_path
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.data.tasks import Task
 from pyro_vice.diagnostics.sampling import model_of, sample_prior
 from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
-from pyro_vice.posterior.prediction import log_softmax, pair_logits
+from pyro_vice.posterior.prediction import predict_each
 from pyro_vice.runs.run import Run
 
 with warnings.catch_warnings():
@@ -48,52 +48,75 @@ def to_arviz(
     random = np.random.default_rng(seed)
     source = _judgments(run, judgments)
     rows = np.sort(random.permutation(len(source))[:max_trials])
-    questions, observed = _questions(source[rows])
-    shape = (1, 1 if run.posterior.is_point else draws)
-    weights = run.posterior.sample(draws, seed, mirrored=False)
-    if chains is not None:
-        shape, weights = chains.diverging.shape, (draw for chain in chains[0] for draw in chain)
-    most = max(1, MAX_VALUES // (shape[0] * shape[1] * len(run.dimensions)))
+    judged = source[rows]
+    order = judged.question_order()
+    model = run.posterior.predictor if chains is None else chains.posterior
+    shape = (1, -1) if chains is None else chains.diverging.shape
+    drawn = list(model.each(draws if chains is None else chains.diverging.size, seed, False))
+    most = max(1, MAX_VALUES // (len(drawn) * max(1, len(run.dimensions))))
     items = np.sort(random.permutation(len(run.items))[:most])
 
-    kept, replicated, log_likelihood = [], [], []
-    for draw in weights:
-        logits = log_softmax(
-            pair_logits(np.maximum(draw, 0), questions, len(Task(run.task).options))
-        )
-        kept.append(draw[items])
-        replicated.append((logits + random.gumbel(size=logits.shape)).argmax(0).astype(np.int8))
-        log_likelihood.append(logits[observed, np.arange(len(rows))].astype(float))
+    replicated, log_likelihood = [], []
+    for chances, log_answers in predict_each(model, judged, drawn):
+        totals = np.take_along_axis(chances, order, axis=1).cumsum(1)
+        chosen = (totals < totals[:, -1:] * random.random((len(rows), 1))).sum(1)
+        replicated.append(chosen.astype(np.int8))
+        log_likelihood.append(log_answers.astype(float) * judged.weights)
 
     labels = np.array(run.items)
     by_weight = {"item": labels[items], "dimension": list(run.dimensions)}
     by_trial = {"trial": rows}
 
     def group(name: str, values: Any, coords: dict[str, Any], count: int = shape[0]) -> xr.Dataset:
-        array = np.reshape(values, (count, -1, *np.shape(values[0])))
+        array = np.reshape(values, (count, len(values) // count, *np.shape(values[0])))
         coords = {"chain": np.arange(count), "draw": np.arange(array.shape[1])} | coords
         return xr.Dataset({name: (list(coords), array)}, coords)
 
+    known = by_weight | {"participant": list(model.design.people)}
+    sites = {name: [draw[name] for draw in drawn] for name in drawn[0]}
+    axes = {**model.axes, "weights": ("item", "dimension")}
+    if model is run.posterior.full:
+        # The chain's weights serve prediction. The dimensions that are reported are the guide's.
+        sites["full_weights"], axes["full_weights"] = sites["weights"], axes["weights"]
+        guide = list(islice(cycle(run.posterior.each(len(drawn), seed, False)), len(drawn)))
+        sites = {name: [draw[name] for draw in guide] for name in guide[0]} | sites
+        sites["weights"], axes = [draw["weights"] for draw in guide], {**run.posterior.axes, **axes}
+
+    def site(name: str) -> xr.Dataset:
+        values, named = np.array(sites[name], dtype=np.float32), axes.get(name, ())
+        names = [*(f"{name}_dim_{k}" for k in range(values.ndim - 1 - len(named))), *named]
+        values = values.take(items, names.index("item") + 1) if "item" in names else values
+        sizes = zip(names, values.shape[1:], strict=True)
+        return group(name, values, {axis: known.get(axis, np.arange(n)) for axis, n in sizes})
+
     groups = {
-        "posterior": group("weights", kept, by_weight),
+        "posterior": xr.merge(list(map(site, sites)), join="exact", compat="no_conflicts"),
         "posterior_predictive": group("choice", replicated, by_trial),
         "log_likelihood": group("choice", log_likelihood, by_trial),
-        "observed_data": xr.Dataset({"choice": ("trial", observed)}, by_trial),
+        "observed_data": xr.Dataset(
+            {"choice": ("trial", order.argmin(1).astype(np.int8))}, by_trial
+        ),
         "constant_data": xr.Dataset(
-            {"shown": (("trial", "position"), labels[questions])},
-            by_trial | {"position": [0, 1, 2]},
+            {
+                "shown": (
+                    ("trial", "position"),
+                    labels[judged.distinct.questions[judged.distinct.group]],
+                )
+            },
+            by_trial | {"position": np.arange(judged.indices.shape[1])},
         ),
     }
     if chains is not None:
         groups["sample_stats"] = group("diverging", chains.diverging.ravel(), {})
-    if (model := model_of(run, prior)) is not None:
-        groups["prior"] = group("weights", sample_prior(model, items, shape[1], seed), by_weight, 1)
+    if (program := model_of(run, prior)) is not None:
+        weights = sample_prior(program, items, len(drawn) // shape[0], seed)
+        groups["prior"] = group("weights", weights, by_weight, 1)
     else:
         log.debug("The run does not hold its prior, so the ArviZ data have none.")
     groups["posterior"].attrs = {
         "inference_library": "pyro_vice",
         "inference_library_version": __version__,
-        "draws_from": "the guide" if chains is None else "NUTS",
+        "draws_from": "NUTS" if chains else "the guide" + " and a Langevin chain" * model.chains,
     }
     if arviz.__version__.startswith("0."):
         return arviz.InferenceData(**groups)  # type: ignore[arg-type,unused-ignore]
@@ -115,10 +138,3 @@ def _judgments(run: Run, judgments: Any) -> Judgments:
     if run.split is None:
         raise InputError("An imported embedding holds no judgments. Give some, with --test FILE.")
     return run.split.train
-
-
-def _questions(triplets: Judgments) -> tuple[np.ndarray, np.ndarray]:
-    """Each trial's items in an order that hides the answer, and the option that was chosen."""
-    questions = triplets.distinct.questions[triplets.distinct.group]
-    left_out = (questions == triplets.indices[:, 2:]).argmax(1)
-    return questions, (2 - left_out).astype(np.int8)

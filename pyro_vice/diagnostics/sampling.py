@@ -22,30 +22,34 @@ _CPU = torch.device("cpu")
 
 
 def model_of(run: Run, prior: Any = None) -> ViceModel | None:
-    """The run's model on its kept dimensions, or None if the run does not say what that was."""
+    """The guide's model on the kept dimensions, or None if the run does not say what that was."""
     summary = run.summary
     if run.split is None or "settings" not in summary or "placed" in summary:
         return None
     stored: dict[str, Any] = {
         setting.name: summary["settings"].get(setting.name) for setting in fields(Settings)
     }
-    if stored["prior"].startswith("custom"):
-        if prior is None:
-            return None
-        stored["prior"] = None
-    stored["guide"] = None
-    features = run.features if summary.get("features", {}).get("used") else None
+    if "prior" in summary.get("own_objects", ()) and prior is None:
+        return None
+    stored |= {"guide": None, "likelihood": run.posterior.likelihood}
+    stored |= {} if prior is None else {"prior": prior}
+    is_informed = "features" in summary and summary["features"]["used"]
     names = tuple(summary.get("hypothesis", ()))
-    problem = Problem(run.split, run.hypothesis, names, features, prior)
-    model = build_model(problem, Settings(**stored), _CPU)
-    return model.with_dimensions(torch.tensor([row["column"] for row in summary["dimensions"]]))
+    problem = Problem(
+        run.split, Settings(**stored), run.hypothesis, names, run.features if is_informed else None
+    )
+    model = build_model(problem, problem.settings, _CPU)
+    model = model.with_likelihood(run.posterior.likelihood, run.posterior.design)
+    return model.with_dimensions(
+        torch.tensor([row["column"] for row in summary["dimensions"]], dtype=torch.long)
+    )
 
 
 def sample_prior(model: ViceModel, rows: Rows, draws: int, seed: int) -> Floats:
     """Draws x `rows` x dimensions."""
     with isolated(_CPU), torch.no_grad():
         reseed(_CPU, seed, 0, stream=4)
-        each = (model.prior(model.n_items, model.dimensions).numpy()[rows] for _ in range(draws))
+        each = (model.weights().numpy()[rows] for _ in range(draws))
         return np.stack(list(each))
 
 
@@ -62,8 +66,8 @@ def sample_nuts(
     if model is None or run.split is None or run.posterior.is_point:
         raise InputError(
             "NUTS checks a guide with uncertainty against the model that it was fitted to. This "
-            "run is a point estimate, was imported or enlarged, or had a prior of your own: pass "
-            "that as sample_nuts(run, prior=...)."
+            "run is a point estimate, has no dimension, was imported or enlarged, or had a prior "
+            "of your own: pass that as sample_nuts(run, prior=...)."
         )
     weights, train = run.posterior.loc.size, run.split.train
     if weights > MAX_NUTS_WEIGHTS or len(train) > MAX_NUTS_ROWS:
@@ -71,5 +75,5 @@ def sample_nuts(
             f"NUTS is for up to {MAX_NUTS_WEIGHTS:,} weights and {MAX_NUTS_ROWS:,} judgments; this "
             f"run has {weights:,} and {len(train):,}. Leave out --nuts."
         )
-    starts = list(run.posterior.sample(chains, seed, mirrored=False))
+    starts = list(run.posterior.each(chains, seed, mirrored=False))
     return run_chains(model, train, starts, samples, seed)

@@ -10,6 +10,7 @@ from pyro_vice.diagnostics import checks
 from pyro_vice.diagnostics.checks import Check
 from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
+from pyro_vice.posterior.prediction import Predictions
 from pyro_vice.runs.run import Run
 
 MAX_TRIPLETS = 50_000
@@ -33,20 +34,23 @@ def diagnose(
     run: Run, test: Any = None, *, chains: Chains | None = None, seed: int = 0
 ) -> Diagnosis:
     """Check a run on `test` (default: its validation data) and against any NUTS `chains`."""
-    held_out, scope = _held_out(run, test, seed)
-    accuracy = checks.check_accuracy(run, held_out)
+    judged, stored, scope = _held_out(run, test, seed)
+    evidence = checks.gather_evidence(run, judged, stored, seed)
+    accuracy = checks.check_accuracy(evidence)
     found = [
         checks.check_convergence(run),
         replace(accuracy, finding=f"{accuracy.finding} {scope}"),
-        checks.check_calibration(run, held_out),
-        checks.check_repeats(run, held_out, seed),
-        checks.check_items(run, held_out, seed),
-        checks.check_loo(run, held_out, seed),
+        checks.check_calibration(evidence),
+        checks.check_repeats(evidence),
+        checks.check_items(run, evidence),
+        checks.check_loo(run, evidence, seed),
+        checks.check_sites(run),
     ]
     return Diagnosis((*found, *([] if chains is None else checks.check_nuts(run, chains, seed))))
 
 
-def _held_out(run: Run, test: Any, seed: int) -> tuple[Judgments, str]:
+def _held_out(run: Run, test: Any, seed: int) -> tuple[Judgments, Predictions | None, str]:
+    stored = None
     if test is not None:
         judged = run.read(test)
         seen = run.seen(judged)
@@ -54,9 +58,11 @@ def _held_out(run: Run, test: Any, seed: int) -> tuple[Judgments, str]:
             raise InputError("The run was trained on every test triplet. Give held-out ones.")
         judged, scope = judged[~seen], f"They are from {judged.reading.source or 'the test data'}"
         scope += f", less {seen.sum():,} whose triplet was trained on." if seen.any() else "."
-    elif run.split is None:
-        raise InputError("An imported embedding holds no judgments. Give some, with --test FILE.")
+    elif run.split is None or not len(run.split.validation):
+        raise InputError("This run holds no held-out judgments. Give some, with --test FILE.")
     else:
         judged, scope = run.split.validation, "They are from the validation data."
+        stored = run.held_out if run.is_cross_validated else None
     order = np.random.default_rng(seed).permutation(len(judged.distinct.questions))
-    return judged[order[judged.distinct.group] < MAX_TRIPLETS], scope
+    rows = order[judged.distinct.group] < MAX_TRIPLETS
+    return judged[rows], stored and stored.of(rows), scope

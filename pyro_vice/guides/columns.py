@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from pyro_vice.errors import InputError
-from pyro_vice.guides.sites import latent_sites
+from pyro_vice.guides.sites import latent_sites, prior_sites
 from pyro_vice.models.model import ViceModel
 
 START_SPREAD = 0.3  # wide enough that some weights begin in the slab; from less, dimensions die
@@ -23,9 +23,11 @@ class ColumnGuide(nn.Module):
         super().__init__()
         self.sites = latent_sites(model)
         self.weights_site = model.prior.site
+        self.prior_sites = prior_sites(model)
         self.locs, self.log_scales = nn.ParameterDict(), nn.ParameterDict()
         for name, site in self.sites.items():
-            self.locs[name] = torch.zeros(site.shape, device=model.dimensions.device)
+            start = torch.zeros(site.shape) if name in self.prior_sites else site.typical()
+            self.locs[name] = start.to(model.dimensions.device)
         with torch.no_grad():
             for name, spread in (
                 {self.weights_site: START_SPREAD} | model.prior.start_spreads
@@ -39,10 +41,18 @@ class ColumnGuide(nn.Module):
 
     def median(self) -> dict[str, Tensor]:
         """The centre of each latent site."""
-        return {
-            name: site.transform(self.locs[name]) if site.transform else self.locs[name]
-            for name, site in self.sites.items()
-        }
+        return {name: site.constrained(self.locs[name]) for name, site in self.sites.items()}
+
+    def scales(self) -> dict[str, Tensor]:
+        """Of each site, unconstrained."""
+        return {name: values.exp() for name, values in self.log_scales.items()}
+
+    def draw(self, name: str, count: int) -> Tensor:
+        """`count` draws of one site."""
+        free = self.locs[name].expand(count, *self.locs[name].shape)
+        if name in self.log_scales:
+            free = free + self.log_scales[name].exp() * torch.randn_like(free)
+        return self.sites[name].constrained(free)
 
     def constrain(self) -> None:
         """Called after each optimiser step."""
@@ -108,7 +118,7 @@ class PointEstimate(ColumnGuide):
 
     def __init__(self, model: ViceModel) -> None:
         super().__init__(model)
-        if len(self.sites) > 1:
+        if len(self.prior_sites) > 1:
             raise InputError(
                 "A point estimate of a hierarchical prior, such as the feature prior, collapses: "
                 "the density grows without bound as a scale shrinks. Use the mean-field guide."
@@ -119,7 +129,7 @@ class PointEstimate(ColumnGuide):
             self.loc.abs_()
 
     def median(self) -> dict[str, Tensor]:
-        return {self.weights_site: self.loc.clamp(min=self.floor)}
+        return super().median() | {self.weights_site: self.loc.clamp(min=self.floor)}
 
     def constrain(self) -> None:
         self.loc.data.clamp_(min=self.floor)
@@ -129,3 +139,7 @@ class PointEstimate(ColumnGuide):
         # At zero itself the ReLU has no gradient, so a weight that touched it could never return.
         value = loc.detach().clamp(min=NEARLY_ZERO) + (loc - loc.detach())
         pyro.sample(self.weights_site, dist.Delta(value, event_dim=2))
+        for name, site in self.sites.items():
+            if name != self.weights_site:
+                value = site.constrained(self._register(f"{name}.loc", self.locs[name]))
+                pyro.sample(name, dist.Delta(value, event_dim=value.ndim))

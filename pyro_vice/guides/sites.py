@@ -1,9 +1,11 @@
-"""What a guide needs to know of a model: its latent sites."""
+"""What a guide or a sampler needs to know of a model: its latent sites."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 from pyro import poutine
+from torch import Tensor
 from torch.distributions import biject_to
 from torch.distributions.transforms import Transform, identity_transform
 
@@ -15,13 +17,24 @@ class Site(NamedTuple):
     shape: torch.Size  # unconstrained
     transform: Transform | None  # from real numbers onto the support; None if they are the same
     by_dimension: bool  # whether the last axis is the dimensions
+    distribution: Any
+
+    def constrained(self, free: Tensor) -> Tensor:
+        return self.transform(free) if self.transform else free
+
+    def unconstrained(self, value: Tensor) -> Tensor:
+        return self.transform.inv(value) if self.transform else value
+
+    def typical(self) -> Tensor:
+        """About the prior's median, unconstrained."""
+        return self.unconstrained(self.distribution.sample((31,))).median(0).values
 
 
 def latent_sites(model: ViceModel) -> dict[str, Site]:
-    """Find the prior's sites by running it at two widths."""
-    wider = torch.cat([model.dimensions, model.dimensions[:1]])
-    found, other = _trace(model, model.dimensions), _trace(model, wider)
-    if model.prior.site not in found:
+    """Find the model's sites by running it at two widths."""
+    wider = model.with_dimensions(torch.cat([model.dimensions, model.dimensions[:1]]))
+    found, other = _trace(model.latent), _trace(wider.latent)
+    if model.prior.site not in found and len(model.dimensions):
         raise InputError(f"The prior must sample a site named {model.prior.site!r}.")
     sites = {}
     for name, node in found.items():
@@ -39,16 +52,24 @@ def latent_sites(model: ViceModel) -> dict[str, Site]:
             torch.Size(transform.inverse_shape(shape)),
             None if inner == identity_transform else transform,
             shape != other[name]["value"].shape,
+            node["fn"],
         )
     return sites
 
 
-def _trace(model: ViceModel, dimensions: torch.Tensor) -> dict[str, Any]:
-    with poutine.block(), torch.no_grad():
-        trace = poutine.trace(model.prior).get_trace(model.n_items, dimensions)
+def prior_sites(model: ViceModel) -> list[str]:
+    """The names of those that the prior samples."""
+    with torch.random.fork_rng([]):
+        return list(_trace(model.weights))
+
+
+def _trace(program: Callable[[], Any]) -> dict[str, Any]:
+    with poutine.block(), torch.no_grad(), poutine.trace() as tracer:
+        program()
+    trace = tracer.trace
     if trace.param_nodes:
         raise InputError(
-            f"The prior has the learned parameter {trace.param_nodes[0]!r}. "
+            f"The model has the learned parameter {trace.param_nodes[0]!r}. "
             "Give it a distribution with pyro.sample instead."
         )
     nodes = poutine.util.prune_subsample_sites(trace).iter_stochastic_nodes()

@@ -4,6 +4,8 @@ Dropping a dimension means dropping its moments, and making a `torch.optim` opti
 compiler stack, which takes longer than a small study's whole fit.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -17,14 +19,11 @@ class Adam:
         self.squares = {name: torch.zeros_like(value) for name, value in parameters.items()}
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """Apply the gradients and clear them."""
+    def step(self, rate: float, gradients: Sequence[Tensor]) -> None:
         self.steps += 1
         correction = (1 - self.beta2**self.steps) ** 0.5
         size = rate * correction / (1 - BETA1**self.steps)
-        for name, parameter in self.parameters.items():
-            if (gradient := parameter.grad) is not None:
-                mean = self.means[name].lerp_(gradient, 1 - BETA1)
-                square = self.squares[name].lerp_(gradient.square(), 1 - self.beta2)
-                parameter.addcdiv_(mean, square.sqrt().add_(1e-8 * correction), value=-size)
-                parameter.grad = None
+        for (name, parameter), gradient in zip(self.parameters.items(), gradients, strict=True):
+            mean = self.means[name].lerp_(gradient, 1 - BETA1)
+            square = self.squares[name].lerp_(gradient.square(), 1 - self.beta2)
+            parameter.addcdiv_(mean, square.sqrt().add_(1e-8 * correction), value=-size)

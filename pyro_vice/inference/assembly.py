@@ -1,4 +1,4 @@
-"""From settings, names and objects to a prior and a guide."""
+"""From settings, names and objects to a model and a guide."""
 
 import inspect
 from functools import partial
@@ -6,8 +6,10 @@ from typing import Any
 
 import pyro.distributions as dist
 import torch
+from pyro import poutine
 from pyro.infer import autoguide
 
+from pyro_vice.data.judgments import Design, Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.guides.columns import ColumnGuide, MeanFieldNormal, PointEstimate
 from pyro_vice.guides.sites import latent_sites
@@ -15,14 +17,15 @@ from pyro_vice.inference.problem import Problem
 from pyro_vice.models.informed import FeaturePrior, HypothesisPrior
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.priors import LaplaceSpikeAndSlab, Prior, SpikeAndSlab
-from pyro_vice.settings import Settings
+from pyro_vice.models.trials import trials_of
+from pyro_vice.settings import PERSONAL, Settings
 
 RANK = 16
 
 
 def build_model(problem: Problem, settings: Settings, device: torch.device) -> ViceModel:
-    """The model for resolved `settings`, at its starting dimensions."""
-    prior = _named_prior(settings) if problem.prior is None else problem.prior
+    """The model in which the guide finds the dimensions, for resolved `settings`."""
+    prior = _named_prior(settings) if isinstance(settings.prior, str) else settings.prior
     train = problem.split.train
     if isinstance(prior, torch.distributions.Distribution):
         shape, wanted = (
@@ -42,7 +45,34 @@ def build_model(problem: Problem, settings: Settings, device: torch.device) -> V
         prior = HypothesisPrior(problem.hypothesis, problem.names, settings.dimensions, prior)
     if problem.features is not None:
         prior = FeaturePrior(problem.features, prior)
-    return ViceModel(len(train.items), settings.dimensions, prior, train.task, device)
+    likelihood = settings.guided_likelihood
+    design = design_of(problem.split.everything, likelihood)
+    return ViceModel(len(train.items), settings.dimensions, prior, design, device, likelihood)
+
+
+def design_of(judgments: Judgments, likelihood: tuple[Any, ...]) -> Design:
+    """A likelihood of the user's own may read who answered, so it is told."""
+    return judgments.design(any(not isinstance(x, str) or x in PERSONAL for x in likelihood))
+
+
+@torch.no_grad()
+def check_likelihood(model: ViceModel, guide: ColumnGuide, train: Judgments) -> None:
+    """Try a likelihood of the user's own on a few trials, before the long work."""
+    if all(isinstance(part, str) for part in model.likelihood.given):
+        return
+    _, rule = poutine.condition(model.latent, guide.median())()
+    for _, trials in trials_of(train[:: 1 + len(train) // 500], model.design, guide.loc.device):
+        totals = rule.log_chances(trials).exp().sum(-1)
+        if totals.isnan().any():
+            raise InputError(
+                "The likelihood gives NaN at the start of the fit. Look for a logarithm or a root "
+                "of a negative number, or a division by zero: many weights are exactly 0."
+            )
+        if (totals - 1).abs().max() > 1e-3:
+            raise InputError(
+                "The likelihood's probabilities do not add up to 1. Its `choose` must return log "
+                "probabilities, as log_softmax(-1) does."
+            )
 
 
 def _named_prior(settings: Settings) -> Prior | torch.distributions.Distribution:
@@ -54,14 +84,14 @@ def _named_prior(settings: Settings) -> Prior | torch.distributions.Distribution
     return family(settings.spike, settings.slab, settings.pi)
 
 
-def guide_factory(problem: Problem, settings: Settings) -> Any:
+def guide_factory(settings: Settings) -> Any:
     """What makes the final guide from a model."""
     named = {
         "mean-field": MeanFieldNormal,
         "point": PointEstimate,
         "low-rank": partial(autoguide.AutoLowRankMultivariateNormal, rank=RANK),
     }
-    factory = named[settings.guide] if problem.guide is None else problem.guide
+    factory = named[settings.guide] if isinstance(settings.guide, str) else settings.guide
     if not callable(factory) or isinstance(factory, torch.nn.Module):
         raise InputError(
             "A guide must be a name, or a class or function that makes a guide from a model, such "

@@ -6,26 +6,40 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pyro_vice.data.judgments import Design, Judgments
+from pyro_vice.models.trials import trials_of
+
 MIN_STEPS_A_SHUFFLE = 100  # with few, large batches a shuffle would cost more than a step
 
 
 class Batches:
-    """Random partitions of the trials into batches of at most `size` rows."""
+    """Each task's trials, and random partitions of them into about `size` rows in all."""
 
-    def __init__(self, n_trials: int, size: int, seed: int, device: torch.device) -> None:
-        self.n_trials, self.seed, self.device = n_trials, seed, device
-        self.per_epoch = math.ceil(n_trials / size)
+    def __init__(
+        self, judgments: Judgments, design: Design, size: int, seed: int, device: torch.device
+    ) -> None:
+        # In order of their first item, so that its row is still in the cache for the next trial.
+        first = judgments.indices[:, 0].astype(np.min_scalar_type(len(judgments.items)))
+        in_order = judgments[np.argsort(first, kind="stable")]
+        self.trials = [trials for _, trials in trials_of(in_order, design, device)]
+        self.total, self.seed, self.device = judgments.total, seed, device
+        self.per_epoch = math.ceil(len(judgments) / size)
         self._period = self.per_epoch * math.ceil(MIN_STEPS_A_SHUFFLE / self.per_epoch)
         self._shuffle = -1
-        self._batches: tuple[Tensor, ...] = ()
+        self._batches: list[tuple[Tensor, ...]] = []
 
-    def __getitem__(self, step: int) -> Tensor:
+    def __getitem__(self, step: int) -> list[Tensor]:
+        """The rows of each task."""
         if step // self._period != self._shuffle:
             self._shuffle = step // self._period
-            batch = np.arange(self.n_trials) % self.per_epoch
-            batch = batch.astype(np.min_scalar_type(self.per_epoch))
-            np.random.default_rng([self.seed, self._shuffle]).shuffle(batch)
-            # Rows ascend within a batch, so the kernel reads memory in order.
-            rows = torch.from_numpy(np.argsort(batch, kind="stable")).to(self.device)
-            self._batches = rows.tensor_split(self.per_epoch)
-        return self._batches[step % self.per_epoch]
+            random = np.random.default_rng([self.seed, self._shuffle])
+            self._batches = [self._partition(len(trials), random) for trials in self.trials]
+        return [batches[step % len(batches)] for batches in self._batches]
+
+    def _partition(self, n_rows: int, random: np.random.Generator) -> tuple[Tensor, ...]:
+        count = min(self.per_epoch, n_rows)
+        batch = np.resize(np.arange(count, dtype=np.min_scalar_type(count)), n_rows)
+        random.shuffle(batch)
+        # Rows ascend within a batch, so the kernel reads memory in order.
+        rows = torch.from_numpy(np.argsort(batch, kind="stable")).to(self.device)
+        return rows.tensor_split(count)

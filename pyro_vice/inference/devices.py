@@ -1,19 +1,20 @@
 """Where a fit runs, and the isolation that it runs in."""
 
+import logging
 import re
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import pyro
 import torch
 
-from pyro_vice.errors import InputError
-from pyro_vice.threads import cores_to_kernel
+from pyro_vice.errors import FitError, InputError
+from pyro_vice.threads import PYRO_IN_USE, cores_to_kernel
 
-_PYRO_IN_USE = threading.RLock()  # its handler stack is global, so threads take turns
+log = logging.getLogger(__name__)
 
 
 def choose_device(name: str, job: int = 0) -> torch.device:
@@ -30,14 +31,50 @@ def choose_device(name: str, job: int = 0) -> torch.device:
             f"The device {name} was asked for, but PyTorch finds {count or 'no'} CUDA "
             "devices here. Use --device cpu, or install a CUDA build of PyTorch."
         )
-    return torch.device("cuda", index)
+    device = torch.device("cuda", index)
+    if trouble := _trouble_with(device, name == "auto"):
+        if name != "auto":
+            raise InputError(f"{trouble} Use --device cpu, or a PyTorch build that suits this GPU.")
+        return torch.device("cpu")
+    return device
+
+
+@cache
+def _trouble_with(device: torch.device, falls_back: bool) -> str | None:
+    """Torch also counts GPUs that it cannot use. Only an operation on one tells."""
+    try:
+        _try_out(device)
+    except (RuntimeError, AssertionError) as error:
+        trouble = f"The GPU {device} does not work: {str(error).strip().splitlines()[0]}."
+        if falls_back:
+            log.warning(f"{trouble} The fit runs on the CPU.")
+        return trouble
+    return None
+
+
+def _try_out(device: torch.device) -> None:
+    ones = torch.ones(2, 2, device=device)
+    (ones @ ones).exp().sum().item()
+
+
+@contextmanager
+def out_of_memory(device: torch.device) -> Iterator[None]:
+    """Torch's error for a full GPU is no MemoryError."""
+    try:
+        yield
+    except (MemoryError, torch.cuda.OutOfMemoryError) as error:
+        raise FitError(
+            f"Out of memory on {device}. Lower --batch-size, --dimensions or --jobs"
+            f"{', or use --device cpu' if device.type == 'cuda' else ''}. The last checkpoint is "
+            "kept: if other programs held the memory, close them and add --resume."
+        ) from error
 
 
 @contextmanager
 def isolated(device: torch.device, threads: int | None = None) -> Iterator[None]:
     """Leave the caller's random state and Pyro's parameter store as they were."""
     with (
-        _PYRO_IN_USE,
+        PYRO_IN_USE,
         torch.random.fork_rng([device] if device.type == "cuda" else []),
         pyro.get_param_store().scope(),
         pyro.validation_enabled(False),

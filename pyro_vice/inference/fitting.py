@@ -1,35 +1,32 @@
-"""One fit, from a problem and its settings to a pruned posterior."""
+"""One fit, from a problem to its posterior: find the dimensions, predict, then use every row."""
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from pyro_vice.data.tasks import Task
 from pyro_vice.guides.columns import ColumnGuide
 from pyro_vice.inference import assembly
-from pyro_vice.inference.devices import choose_device, isolated, reseed
-from pyro_vice.inference.problem import Arrays, Fit, Problem
+from pyro_vice.inference.devices import choose_device, isolated, out_of_memory, reseed
+from pyro_vice.inference.full import FullModel
+from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.inference.schedule import Schedule
 from pyro_vice.inference.trainer import Trainer
 from pyro_vice.models.informed import MAP_UNIT
 from pyro_vice.posterior.frozen import Posterior, numbered
-from pyro_vice.posterior.pruning import (
-    by_importance,
-    importance,
-    prune_by_magnitude,
-    prune_by_threshold,
-)
-from pyro_vice.posterior.scores import score
-from pyro_vice.settings import Settings
+from pyro_vice.posterior.packing import Arrays
+from pyro_vice.posterior.prediction import Predictions, predict
+from pyro_vice.posterior.pruning import by_importance, importance
 
 Watcher = Callable[[Schedule], None]
+
+HELD_OUT_SHARE = 0.4  # of the sampler's steps and draws, for a chain that only gives a score
 
 
 def fit_once(
     problem: Problem,
-    settings: Settings,
     *,
     watcher: Watcher = lambda schedule: None,
     resume: Arrays | None = None,
@@ -37,52 +34,83 @@ def fit_once(
     job: int = 0,
 ) -> Fit:
     """Fit one seed. `watcher` is called before each window; `resume` is a state that it saved."""
-    train = problem.split.train
-    settings = settings.resolve(len(train.items), len(train))
+    settings = problem.resolved()
     device = choose_device(settings.device, job)
-    with isolated(device, threads):
+    with isolated(device, threads), out_of_memory(device):
         reseed(device, settings.seed, 0, stream=1)
         model = assembly.build_model(problem, settings, device)
-        factory = assembly.guide_factory(problem, settings)
+        factory = assembly.guide_factory(settings)
         guide = assembly.searching_guide(model, factory, settings)
+        assembly.check_likelihood(model, guide, problem.split.train)
         beta2 = 0.999 if settings.recipe == "paper" else 0.99
-        trainer = Trainer(model, guide, train, settings.batch_size, settings.seed, beta2)
+        replay = not settings.own_objects()
+        train = problem.split.train
+        trainer = Trainer(model, guide, train, settings.batch_size, settings.seed, beta2, replay)
         schedule = Schedule(trainer, problem.split, settings, watcher)
         if resume is not None:
             schedule.restore(resume)
         schedule.search()
-        if schedule.position.stage == "refit":
-            schedule.refit(schedule.span)
-        if schedule.position.stage != "empty" and not assembly.has_columns(factory):
+        if schedule.columns() and not assembly.has_columns(factory):
             reseed(device, settings.seed, trainer.step, stream=1)
             trainer.use_guide(assembly.final_guide(trainer.model, factory, guide))
-            schedule.begin("final guide")
-            schedule.refit(max(600, 3 * schedule.span), share=0.2)
-        return _finish(schedule, problem, guide)
+            schedule.refit("final guide", max(600, 3 * schedule.span), share=0.2)
+        return _predict_and_finish(schedule, problem, guide)
 
 
-def _finish(schedule: Schedule, problem: Problem, searcher: ColumnGuide) -> Fit:
-    settings, position = schedule.settings, schedule.position
-    names = schedule.trainer.model.prior.names
-    posterior = schedule.posterior()
-    order = by_importance(posterior, settings.fdr)
-    if position.stage == "empty":
-        order = order[:0]
-    elif settings.pruning == "evidence":
-        order = prune_by_threshold(posterior, 0, settings.fdr)
-    elif settings.pruning == "magnitude":  # the refit may have emptied a dimension
-        order = prune_by_magnitude(posterior, settings.fdr)
+def _predict_and_finish(schedule: Schedule, problem: Problem, searcher: ColumnGuide) -> Fit:
+    settings, trainer, split = schedule.settings, schedule.trainer, problem.split
+    posterior, full = schedule.posterior(), None
+    held_out = alone = predict(posterior, split.validation, settings.draws)
+    goes_on = bool(settings.folds and len(split.validation))
+    if settings.is_sampled:
+        reseed(trainer.device, settings.seed, trainer.step, stream=1)
+        design = assembly.design_of(split.everything, settings.likelihood)
+        model = trainer.model.with_likelihood(settings.likelihood, design)
+        sampler = FullModel(model, searcher.median(), settings.seed, trainer.replay)
+
+        def sample(judgments: Any, share: float) -> Posterior:
+            steps, draws = round(share * settings.sampler_steps), round(share * settings.draws)
+            return sampler.sample(judgments, max(steps, 4), max(draws, 1), schedule.sampling())
+
+        full = sample(split.train, HELD_OUT_SHARE if goes_on else 1)
+        held_out = predict(full, split.validation, settings.draws)
+    if goes_on:
+        if schedule.columns():
+            trainer.use_judgments(split.everything)
+            schedule.refit("all rows", schedule.span // 2, share=0.2)
+            posterior = schedule.posterior()
+        full = full and sample(split.everything, 1)
+    details: dict[str, Any] = {"steps": trainer.step, "device": str(trainer.device)}
+    details["inference"] = "SVI" if full is None else "SVI, then Langevin sampling"
+    if full is not None:
+        details["sampler_steps"] = sampler.chain.step
+    if problem.features is not None:
+        details["feature_strength"] = MAP_UNIT * math.exp(searcher.locs["log_strength"].item())
+    return _finish(schedule, replace(posterior, full=full), held_out, alone, details)
+
+
+def _finish(
+    schedule: Schedule,
+    posterior: Posterior,
+    held_out: Predictions,
+    alone: Predictions,
+    details: dict[str, Any],
+) -> Fit:
+    settings, position, split = schedule.settings, schedule.position, schedule.split
+    names, order = schedule.trainer.model.prior.names, by_importance(posterior, settings.fdr)
     kept = [schedule.columns()[column] for column in order]
     labels = numbered(len(kept), [names[slot] if slot < len(names) else None for slot in kept])
-    posterior = replace(posterior.select(order), dimensions=labels)
+    full = posterior.full and replace(posterior.full.select(order), dimensions=labels)
+    posterior = replace(posterior.select(order), dimensions=labels, full=full)
+    loc, scale = schedule.archive
     slots = numbered(settings.dimensions, names)
     unpruned = Posterior(
-        schedule.archive[0], schedule.archive[1], posterior.items, posterior.task, slots
+        loc, scale, posterior.items, posterior.task, slots, design=posterior.design
     )
 
     warnings = []
     if not position.converged:
-        epochs = math.ceil(schedule.limit / schedule.trainer.batches.per_epoch)
+        epochs = math.ceil(schedule.limit / schedule.per_epoch)
         warnings.append(f"The fit had not converged after {epochs:,} epochs. Raise --epochs.")
     live = np.count_nonzero(importance(posterior, settings.fdr))
     if live > 0.9 * settings.dimensions and settings.pruning != "none":
@@ -90,13 +118,7 @@ def _finish(schedule: Schedule, problem: Problem, searcher: ColumnGuide) -> Fit:
             f"{live} of the {settings.dimensions} starting dimensions are in use, so the data may "
             "hold more. Raise --dimensions."
         )
-    details = {"steps": schedule.trainer.step, "device": str(schedule.trainer.device)}
-    if problem.features is not None:
-        details["feature_strength"] = MAP_UNIT * math.exp(searcher.locs["log_strength"].item())
-    if kept:
-        tuning = score(posterior, problem.split.tuning, settings.draws).cross_entropy
-    else:
-        tuning = math.log(len(Task(posterior.task).options))
-    return Fit(
-        posterior, unpruned, kept, position.history, tuning, position.converged, warnings, details
-    )
+    weights = split.validation.weights * split.is_tuning
+    tuning = float(-(held_out.log_answers @ weights) / max(1, weights.sum()))
+    progress = position.history, tuning, position.converged
+    return Fit(posterior, unpruned, held_out, alone, kept, *progress, warnings, details)

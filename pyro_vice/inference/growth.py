@@ -10,7 +10,7 @@ import numpy as np
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.posterior.frozen import Floats, Posterior
-from pyro_vice.posterior.prediction import choice_probabilities
+from pyro_vice.posterior.prediction import predict
 
 MAX_DENSE_ITEMS = 2500
 MIN_PASSING_ITEMS = 200  # message passing rests on sums over many items
@@ -95,10 +95,15 @@ def _unit(columns: Floats) -> Floats:
 def _pair_residuals(posterior: Posterior, train: Judgments, seed: int) -> Any:
     """Items x items: how much more often each pair was kept together than predicted."""
     size = len(posterior.items)
-    surplus = -choice_probabilities(posterior, train.indices, 2, seed).T.astype(np.float32)
-    surplus[0] += 1
-    options = len(surplus)
-    left, right = (train.indices.T[side[:options]].ravel() for side in ([0, 0, 1], [1, 2, 2]))
+    surplus = -predict(posterior, train, 2, seed).chances.astype(np.float32)
+    surplus[:, 0] += 1
+    surplus *= train.weights[:, None]
+    cells = []
+    for task, rows, items in train.parts():
+        first, second = np.transpose(task.pairs)
+        by_pair = surplus[rows, : len(task.options)] @ task.membership
+        cells.append((items[:, first], items[:, second], by_pair))
+    left, right, surplus = (np.concatenate(parts, axis=None) for parts in zip(*cells, strict=True))
     matrix: Any
     if size <= MAX_DENSE_ITEMS:
         matrix = np.bincount(left * size + right, surplus.ravel(), size * size)

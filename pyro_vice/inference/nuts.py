@@ -1,28 +1,42 @@
 """NUTS on the model that SVI fits: slow, but free of the guide's assumptions."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from pyro import poutine
 from pyro.infer import MCMC, NUTS
 from pyro.infer.autoguide import init_to_median, init_to_value
 
 from pyro_vice.data.judgments import Judgments
+from pyro_vice.guides.sites import latent_sites
 from pyro_vice.inference.devices import isolated, reseed
+from pyro_vice.inference.freezing import Values, freeze_draws
 from pyro_vice.models.model import ViceModel
-from pyro_vice.posterior.frozen import Floats
+from pyro_vice.models.trials import trials_of
+from pyro_vice.posterior.frozen import Draw, Floats, Posterior
 
 MAX_TREE_DEPTH = 6
+_CPU = torch.device("cpu")
 
 
-class Chains(NamedTuple):
-    weights: Floats  # chains x samples x items x dimensions, unrectified
+@dataclass(frozen=True, eq=False)
+class Chains:
+    posterior: Posterior  # the chains' draws, end to end
     diverging: np.ndarray  # chains x samples
+
+    @property
+    def weights(self) -> Floats:
+        """Chains x samples x items x dimensions, unrectified."""
+        shape = *self.diverging.shape, *self.posterior.loc.shape
+        return np.asarray(self.posterior.draws, np.float32).reshape(shape)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter((self.weights, self.diverging))
 
 
 def run_chains(
-    model: ViceModel, train: Judgments, starts: list[Floats], samples: int, seed: int
+    model: ViceModel, train: Judgments, starts: list[Draw], samples: int, seed: int
 ) -> Chains:
     """A chain from each start, on local cores, with as many warm-up steps as samples."""
     from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -32,26 +46,23 @@ def run_chains(
             delayed(_chain)(model, train, start, samples, seed, number)
             for number, start in enumerate(starts)
         )
-    return Chains(*map(np.stack, zip(*results, strict=True)))
+    draws = [values for chain, _ in results for values in chain]
+    with isolated(_CPU):
+        posterior = freeze_draws(model, latent_sites(model), train.items, draws, len(starts))
+    return Chains(posterior, np.stack([diverging for _, diverging in results]))
 
 
 def _chain(
-    model: ViceModel, train: Judgments, start: Floats, samples: int, seed: int, number: int
-) -> tuple[Floats, np.ndarray]:
-    device = torch.device("cpu")
-    with isolated(device, threads=1):
-        reseed(device, seed, number, stream=3)
-        values = {model.prior.site: torch.tensor(start)}
+    model: ViceModel, train: Judgments, start: Draw, samples: int, seed: int, number: int
+) -> tuple[list[Values], np.ndarray]:
+    with isolated(_CPU, threads=1):
+        reseed(_CPU, seed, number, stream=3)
+        values = {name: torch.tensor(value).float() for name, value in start.items()}
+        values["weights"] = values.get("latent_weights", values["weights"])
         begin = init_to_value(values=values, fallback=init_to_median)
         kernel = NUTS(model, init_strategy=begin, max_tree_depth=MAX_TREE_DEPTH)
         sampler = MCMC(kernel, samples, samples, disable_progbar=True)
-        sampler.run(torch.tensor(train.indices))
-        sites = sampler.get_samples()
-        weights = [
-            poutine.condition(model.prior, {name: draws[draw] for name, draws in sites.items()})(
-                model.n_items, model.dimensions
-            )
-            for draw in range(samples)
-        ]
+        sampler.run([trials for _, trials in trials_of(train, model.design)])
+    sites = sampler.get_samples()
     diverging = np.isin(np.arange(samples), sampler._diagnostics[0]["divergences"])
-    return torch.stack(weights).numpy(), diverging
+    return [{name: x[draw] for name, x in sites.items()} for draw in range(samples)], diverging

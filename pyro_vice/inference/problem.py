@@ -1,4 +1,4 @@
-"""What a fit takes and gives, apart from its settings."""
+"""What one fit takes and gives."""
 
 import hashlib
 import json
@@ -7,34 +7,44 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split
 from pyro_vice.posterior.frozen import Floats, Posterior, numbered
-
-Arrays = dict[str, NDArray[Any]]
+from pyro_vice.posterior.packing import Arrays, as_text, from_text, pack, unpack
+from pyro_vice.posterior.prediction import Predictions
+from pyro_vice.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Judgments, side information in item order, and any prior or guide given as an object."""
+    """Judgments, settings, and side information in item order.
+
+    The model is fitted to the training rows and predicts the validation rows. If the settings'
+    `folds` are not 0, it then goes on to see both.
+    """
 
     split: Split
+    settings: Settings = field(default_factory=Settings)  # as given; see `resolved`
     hypothesis: Floats | None = None
     names: tuple[str, ...] = ()  # of the hypothesis's columns
     features: Floats | None = None
-    prior: Any = None
-    guide: Any = None
+    label: str = "the fit"  # for messages
 
-    def trained_on(self, train: Judgments) -> "Problem":
-        return replace(self, split=Split(train, self.split.validation))
+    def resolved(self) -> Settings:
+        """The settings, with the defaults for these data."""
+        train = self.split.train
+        return self.settings.resolve(len(train.items), train.total)
+
+    def varied(self, label: str, train: Judgments | None = None, **settings: Any) -> "Problem":
+        """With other training rows or settings."""
+        split = self.split if train is None else Split(train, self.split.validation)
+        return replace(self, split=split, settings=replace(self.settings, **settings), label=label)
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all the data."""
-        parts = [self.split.train.fingerprint(), self.split.validation.fingerprint(), self.names]
-        digest = hashlib.sha256(json.dumps(parts).encode())
+        digest = hashlib.sha256(json.dumps([self.split.fingerprint, self.names]).encode())
         for table in (self.hypothesis, self.features):
             digest.update(b"-" if table is None else np.ascontiguousarray(table, "<f4").tobytes())
         return digest.hexdigest()
@@ -46,6 +56,9 @@ class Fit:
 
     posterior: Posterior
     unpruned: Posterior  # every starting dimension, as it was when last trained
+    # For the validation rows, from before they were seen: the full model's and the dimensions'.
+    held_out: Predictions
+    held_out_alone: Predictions
     kept: list[int]  # for each of the posterior's dimensions, its column in `unpruned`
     history: list[dict[str, Any]]
     tuning_cross_entropy: float
@@ -54,33 +67,25 @@ class Fit:
     details: dict[str, Any] = field(default_factory=dict)
 
     def to_arrays(self) -> Arrays:
-        text = {k: v for k, v in vars(self).items() if not isinstance(v, Posterior)}
-        arrays = {
+        text = {k: v for k, v in vars(self).items() if not isinstance(v, Posterior | Predictions)}
+        return {
             "text": as_text({"fields": text, "dimensions": self.posterior.dimensions}),
-            "loc": self.posterior.loc,
-            "scale": self.posterior.scale,
-            "unpruned_loc": self.unpruned.loc,
-            "unpruned_scale": self.unpruned.scale,
+            **pack(self.posterior, "kept_"),
+            **pack(self.unpruned, "unpruned_"),
+            "chances": np.stack([self.held_out.chances, self.held_out_alone.chances]),
+            "answers": np.stack([self.held_out.log_answers, self.held_out_alone.log_answers]),
         }
-        return arrays if self.posterior.draws is None else arrays | {"draws": self.posterior.draws}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, problem: Problem) -> "Fit":
         text, train = from_text(arrays["text"]), problem.split.train
-        labels = train.items, train.task
-        names = tuple(text["dimensions"])
+        labels, own = (train.items, train.task), problem.settings.likelihood or ()
         slots = numbered(arrays["unpruned_loc"].shape[1], problem.names)
+        held_out, alone = map(Predictions, arrays["chances"], arrays["answers"])
         return cls(
-            Posterior(arrays["loc"], arrays["scale"], *labels, names, arrays.get("draws")),
-            Posterior(arrays["unpruned_loc"], arrays["unpruned_scale"], *labels, slots),
+            unpack(arrays, "kept_", *labels, text["dimensions"], own),
+            unpack(arrays, "unpruned_", *labels, slots),
+            held_out,
+            alone,
             **text["fields"],
         )
-
-
-def as_text(value: Any) -> NDArray[np.uint8]:
-    """JSON as an array, so that an .npz file holds it without a pickle."""
-    return np.frombuffer(json.dumps(value).encode(), dtype=np.uint8)
-
-
-def from_text(array: NDArray[Any]) -> Any:
-    return json.loads(array.tobytes())

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from pyro_vice.data.splits import Split
+from pyro_vice.inference.freezing import freeze_guide
 from pyro_vice.inference.growth import propose_dimensions
-from pyro_vice.inference.moments import weight_moments
-from pyro_vice.inference.problem import Arrays, as_text, from_text
 from pyro_vice.inference.trainer import Trainer
 from pyro_vice.posterior import pruning
 from pyro_vice.posterior.frozen import Posterior
-from pyro_vice.posterior.prediction import log_softmax, pair_logits
+from pyro_vice.posterior.packing import Arrays, as_text, from_text
+from pyro_vice.posterior.prediction import predict_each
 from pyro_vice.settings import Settings
 
 WINDOW = 25  # steps between looks at the guide; only then does a GPU wait for the host
@@ -26,6 +26,7 @@ EXPLORERS = 4  # columns that stay even if idle: a weak signal takes hundreds of
 GENTLE = 0.4  # the later stages' share of the peak learning rate
 TOLERANCE = 0.005  # nats a trial that the ELBO may still gain over a quarter of the steps so far
 WATCHED_ROWS = 10_000
+SEARCH = ("train", "explore", "cool", "grow", "refit")
 
 
 @dataclass
@@ -57,27 +58,36 @@ class Schedule:
         # Loc and scale of every starting dimension, as it was when last trained.
         self.archive = np.zeros((2, n_items, settings.dimensions), dtype=np.float32)
         self.span = WINDOW * int(np.clip(round(n_items**0.5 / 3), 4, 16))
-        per_epoch = trainer.batches.per_epoch
-        self.limit = settings.epochs * per_epoch if settings.epochs else MAX_STEPS
+        self.per_epoch = trainer.batches.per_epoch
+        self.limit = settings.epochs * self.per_epoch if settings.epochs else MAX_STEPS
+        self.sampled = 0.0  # the share of the present chain that has been run
+        self._watched = split.pruning[:WATCHED_ROWS]
 
     def search(self) -> None:
         """Run up to the point where the dimensions are known."""
-        stages = {"train": self._train, "explore": self._explore}
-        stages |= {"cool": self._cool, "grow": self._grow}
-        while self.position.stage in stages:
-            stages[self.position.stage]()
+        while self.position.stage in SEARCH:
+            getattr(self, f"_{self.position.stage}")()
 
-    def refit(self, length: int, share: float = GENTLE) -> None:
-        """Let the kept dimensions take over what the dropped ones carried."""
-        while self._age < length:
-            self._window(self._rates(share, length, decay=0.8))
+    def refit(self, stage: str, length: int, share: float) -> None:
+        """Train on, after the search."""
+        self.begin(stage)
+        self._settle(length, share)
+
+    def sampling(self) -> Callable[[float], None]:
+        """Begin a chain. Returns what tells the watcher how far that has come."""
+        self.begin("sampling")
+
+        def watch(share: float) -> None:
+            self.sampled = share
+            self.on_window(self)
+
+        return watch
 
     def begin(self, stage: str) -> None:
         self.position.stage, self.position.began = stage, self.trainer.step
 
     def posterior(self, rough: bool = False) -> Posterior:
-        loc, scale, draws = weight_moments(self.trainer, rough)
-        return Posterior(loc, scale, self.split.train.items, self.split.train.task, draws=draws)
+        return freeze_guide(self.trainer, self.split.train.items, rough)
 
     def columns(self) -> list[int]:
         """Which of the starting dimensions are in use."""
@@ -94,8 +104,8 @@ class Schedule:
 
     @property
     def can_save(self) -> bool:
-        """Not during a foreign guide's refit, which a resumed fit repeats."""
-        return self.position.stage != "final guide"
+        """Not after the search: a resumed fit repeats what follows it."""
+        return self.position.stage in SEARCH
 
     def state(self) -> Arrays:
         extra: Arrays = {"archive": self.archive, "position": as_text(asdict(self.position))}
@@ -114,7 +124,7 @@ class Schedule:
         while (left := self.limit - self.trainer.step) > 0:
             self._window([self.settings.learning_rate] * min(length, left))
         self.position.converged = self._has_converged()
-        self.begin("done" if self._prune() else "empty")
+        self._end(self._prune())
 
     def _explore(self) -> None:
         # A high, steady rate shakes out spurious dimensions and turns the rest to sparse axes.
@@ -147,7 +157,29 @@ class Schedule:
                 self.trainer.add(free[: start.shape[1]], start)
                 self.begin("grow")
                 return
-        self.begin("refit" if found else "empty")
+        if found:
+            self.begin("refit")
+        else:
+            self._end(found)
+
+    def _refit(self) -> None:
+        """Let the kept dimensions take over what the dropped ones carried."""
+        self._settle(self.span, GENTLE)
+        # That may have emptied one.
+        if self.settings.pruning == "evidence":
+            self.trainer.keep(pruning.prune_by_threshold(self.posterior(), 0, self.settings.fdr))
+        elif self.settings.pruning == "magnitude":
+            self.trainer.keep(pruning.prune_by_magnitude(self.posterior(), self.settings.fdr))
+        self.begin("done")
+
+    def _settle(self, length: int, share: float) -> None:
+        while self._age < length:
+            self._window(self._rates(share, length, decay=0.8)[: length - self._age])
+
+    def _end(self, found: int) -> None:
+        if not found:
+            self.trainer.keep([])
+        self.begin("done")
 
     def _prune(self) -> int:
         """Apply the pruning rule, and return how many dimensions pass it."""
@@ -192,15 +224,18 @@ class Schedule:
         posterior = self.posterior(rough=True)
         self.archive[:, :, self.columns()] = posterior.loc, posterior.scale
         alive = pruning.importance(posterior, self.settings.fdr) > 0
-        watched = self.split.pruning.indices[:WATCHED_ROWS]
-        logits = pair_logits(posterior.mean(), watched, 2 if posterior.task == "anchor" else 3)
+        mean, weights = posterior.centre() | {"weights": posterior.mean()}, self._watched.weights
+        ((_, log_answers),) = predict_each(posterior, self._watched, [mean])
+        # Once the validation rows are trained on, they score nothing.
+        is_held_out = len(weights) and self.position.stage != "all rows"
+        held_out = -float(np.average(log_answers, weights=weights)) if is_held_out else None
         self.position.history.append(
             {
                 "step": self.trainer.step,
                 "epoch": self.trainer.step / self.trainer.batches.per_epoch,
                 "stage": self.position.stage,
                 "loss": loss,
-                "validation_cross_entropy": float(-log_softmax(logits)[0].mean()),
+                "validation_cross_entropy": held_out,
                 "dimensions": int(alive.sum()),
             }
         )

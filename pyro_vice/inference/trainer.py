@@ -18,6 +18,7 @@ from pyro_vice.inference.adam import Adam
 from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.devices import reseed
 from pyro_vice.models.model import ViceModel
+from pyro_vice.tape import Replayed
 
 NEW_LOG_SCALE = -2.0
 
@@ -33,46 +34,70 @@ class Trainer:
         batch_size: int,
         seed: int,
         beta2: float = 0.99,
+        replay: bool = False,
     ) -> None:
+        """`replay` is for a model whose course does not depend on its tensors' values."""
         self.model, self.seed, self.beta2, self.step = model, seed, beta2, 0
-        self.device = model.dimensions.device
-        # In order of their first item, so that its row is still in the cache for the next trial.
-        first = train.indices[:, 0].astype(np.min_scalar_type(model.n_items))
-        in_order = train.indices[np.argsort(first, kind="stable")]
-        self.triplets = torch.from_numpy(in_order).to(self.device)
-        self.batches = Batches(len(train), batch_size, seed, self.device)
-        self.elbo = Trace_ELBO()
+        self.device, self.replay, self._batch_size = model.dimensions.device, replay, batch_size
+        self.batches = Batches(train, model.design, batch_size, seed, self.device)
+        self._recording: Replayed | None = None
         self.use_guide(guide)
+
+    def use_judgments(self, judgments: Judgments) -> None:
+        """Train on these from here on, in as many batches."""
+        size = max(self._batch_size, math.ceil(len(judgments) / self.batches.per_epoch))
+        self.batches = Batches(judgments, self.model.design, size, self.seed, self.device)
+        self._recording = None
 
     def use_guide(self, guide: Any) -> None:
         """Train `guide` from here on, with a fresh optimiser."""
         self.guide = guide
         if isinstance(guide, ColumnGuide):
+            self.sites = guide.sites
             parameters: dict[str, Tensor] = dict(guide.named_parameters())
         else:
             with poutine.trace(param_only=True) as capture:
-                guide(self.triplets, self.batches[self.step])
+                guide(self.batches.trials, self.batches[self.step])
             nodes: dict[str, Any] = capture.trace.nodes
             parameters = {name: node["value"].unconstrained() for name, node in nodes.items()}
         self.optimiser = Adam(parameters, self.beta2)
+        self._recording = None
 
     def run(self, rates: Sequence[float]) -> float:
-        """Take a step at each learning rate. Returns the mean of -ELBO for a trial."""
+        """Take a step at each learning rate. Returns the mean of -ELBO for a judgment."""
         reseed(self.device, self.seed, self.step)
-        total = torch.zeros((), dtype=torch.float64, device=self.device)
-        for rate in rates:
-            rows = self.batches[self.step]
-            loss = self.elbo.differentiable_loss(self.model, self.guide, self.triplets, rows)
-            loss.backward()
-            self.optimiser.step(rate)
-            if isinstance(self.guide, ColumnGuide):
-                self.guide.constrain()
-            total += loss.detach()
-            self.step += 1
-        mean = float(total) / len(rates) / len(self.triplets)
+        mean = float(self.steps(rates)) / len(rates) / self.batches.total
         if not math.isfinite(mean):
             raise diverged(self.step)
         return mean
+
+    def steps(self, rates: Sequence[float]) -> Tensor:
+        """The sum of the losses. Nothing here waits for the device."""
+        is_own = isinstance(self.guide, ColumnGuide)
+        if self.replay and is_own and self._recording is None:
+            self._recording = Replayed(self._differentiate, self.optimiser.parameters.values())
+        total = torch.zeros((), dtype=torch.float64, device=self.device)
+        for rate in rates:
+            loss, *gradients = (self._recording or self._differentiate)(*self.batches[self.step])
+            self.optimiser.step(rate, gradients)
+            if is_own:
+                self.guide.constrain()
+            total += loss
+            self.step += 1
+        return total
+
+    def _differentiate(self, *rows: Tensor) -> Sequence[Tensor]:
+        """The loss, then its gradient for each parameter."""
+        arguments = self.batches.trials, rows
+        if isinstance(self.guide, ColumnGuide):
+            # For a reparameterised guide this is Trace_ELBO, less its six waits for the device.
+            drawn = poutine.trace(self.guide).get_trace(*arguments)
+            replayed = poutine.trace(poutine.replay(self.model, drawn)).get_trace(*arguments)
+            loss: Any = drawn.log_prob_sum() - replayed.log_prob_sum()
+        else:
+            loss = Trace_ELBO().differentiable_loss(self.model, self.guide, *arguments)
+        parameters = list(self.optimiser.parameters.values())
+        return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)
 
     def keep(self, columns: ArrayLike) -> None:
         """Go on with these columns only, in this order."""
@@ -125,10 +150,12 @@ class Trainer:
         with torch.no_grad():
             parameter.set_(values)  # type: ignore[call-overload]
         self.optimiser.means[name], self.optimiser.squares[name] = mean, square
+        self._recording = None
 
 
 def diverged(step: int) -> FitError:
     return FitError(
-        f"The loss diverged by step {step}. Lower --learning-rate; with a prior or guide of your "
-        "own, check that its density is finite wherever the guide can draw."
+        f"The loss diverged by step {step}. Lower --learning-rate; with a prior, guide or "
+        "likelihood of your own, check that it gives no NaN or infinity wherever the guide "
+        "can draw."
     )

@@ -1,129 +1,224 @@
-"""The choice log-likelihood and its gradient in one pass over the trials, on the CPU."""
+"""The fast path behind the choice rule, on the CPU: which rules suit it, and how it is called."""
 
-from collections.abc import Callable
-from functools import partial
+import ctypes
+import weakref
+from functools import reduce
 from typing import Any
 
-import numba
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from pyro_vice.models.simd import LANES, add_pair_gradients, pair_products, softmax_in_place
+from pyro_vice.models.rule import ChoiceRule, Term, added, distance, dot, softmax
+from pyro_vice.models.simd import LANES
+from pyro_vice.models.sweep import ARRAYS, BLOCK, PARAMETERS, Layout, compiled_sweep
+from pyro_vice.models.trials import Trials
+from pyro_vice.tape import opaque
 from pyro_vice.threads import run_in_threads
 
-BLOCK = 64  # trials whose rows stay in the first-level cache between the two sweeps
-MIN_SHARD = 16_384  # fewer trials do not repay a thread's wake-up
+MIN_SHARD = 12_288  # fewer trials do not repay a thread's wake-up
 MAX_SHARDS = 4
+MAX_CODE = 16_384  # pairs x columns; beyond it, compiling takes longer than it saves
 
-f32 = np.float32
-
-
-def _compiled(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no writable cache folder
-        return numba.njit(**options)(function)
+_bounds: "weakref.WeakKeyDictionary[Trials, dict[str, int]]" = weakref.WeakKeyDictionary()
 
 
-@_compiled
-def _sweep(
-    embedding: NDArray[np.float32],
-    triplets: NDArray[np.int32],
-    rows: NDArray[np.int64],
-    anchored: bool,
-    weights: NDArray[np.float32],
-    log_probs: NDArray[np.float32],
-    gradient: NDArray[np.float32],
-) -> bool:
-    """Fill `log_probs`, and `gradient` unless it is empty. Empty `weights` stand for ones."""
-    items = np.empty((BLOCK, 3), np.int32)
-    scores = np.zeros((4, BLOCK), f32)
-    ab, ac, bc = scores[0], scores[1], scores[2]
-    for start in range(0, len(rows), BLOCK):
-        size = min(BLOCK, len(rows) - start)
-        for i in range(size):
-            row = np.uint64(rows[start + i])
-            if row >= len(triplets):
-                return False
-            for column in range(3):
-                items[i, column] = triplets[row, column]
-                if np.uint32(items[i, column]) >= len(embedding):
-                    return False
-        for i in range(size):
-            ab[i], ac[i], bc[i] = pair_products(embedding, (items[i, 0], items[i, 1], items[i, 2]))
-        for i in range(0, size, LANES):
-            softmax_in_place(scores, i, anchored)
-        for i in range(size):
-            log_probs[start + i] = scores[3, i]
-        if len(gradient):
-            for i in range(size):
-                weight = weights[start + i] if len(weights) else f32(1)
-                add_pair_gradients(
-                    gradient,
-                    embedding,
-                    (items[i, 0], items[i, 1], items[i, 2]),
-                    (weight * ab[i], weight * ac[i], weight * bc[i]),
-                )
-    return True
+def suits_kernel(rule: ChoiceRule, trials: Trials) -> bool:
+    """Whether the kernel computes just what the rule does."""
+    numbers = rule.sharpness_in(trials.task.name), rule.lapse
+    personal = [term.weights for term in rule.terms if term.weights is not None]
+    personal += [x for x in (*numbers, rule.side_bias) if x is not None and x.ndim]
+    columns = sum(term.vectors.shape[-1] for term in rule.terms)
+    return (
+        rule.choose is softmax
+        and all(map(_suits, rule.terms))
+        and all(x is None or x.ndim < 2 for x in numbers)
+        and (trials.people is not None or not personal)
+        and 0 < columns * len(trials.task.pairs) <= MAX_CODE
+        and any(term.vectors.numel() for term in rule.terms if term.similarity is not added)
+        and not torch.jit.is_tracing()
+    )
 
 
-def _evaluate(
-    embedding: Tensor,
-    triplets: Tensor,
-    rows: Tensor,
-    anchored: bool,
-    with_gradient: bool,
-    weights: Tensor | None = None,
-) -> tuple[Tensor, Tensor]:
-    n_items, n_dimensions = embedding.shape
-    padded = torch.nn.functional.pad(embedding.detach(), (0, -n_dimensions % LANES)).contiguous()
-    # The shards depend on the sizes alone, so the sum is the same on any number of threads.
-    shards = int(np.clip(len(rows) // max(MIN_SHARD, 8 * n_items), 1, MAX_SHARDS))
-    shards -= shards == 3
-    edges = np.linspace(0, len(rows), shards + 1).astype(int)
-    log_probs = padded.new_empty(len(rows))
-    gradients = padded.new_empty(shards, n_items if with_gradient else 0, padded.shape[1])
-    matrix, table, order = padded.numpy(), triplets.numpy(), rows.numpy()
-    scale = np.empty(0, f32) if weights is None else weights.contiguous().numpy()
-    outputs, buffers = log_probs.numpy(), gradients.numpy()
+def _suits(term: Term) -> bool:
+    known = term.similarity in (dot, distance) or (
+        term.similarity is added and term.weights is None
+    )
+    vectors = term.vectors
+    return known and vectors.is_cpu and vectors.ndim == 2 and vectors.dtype == torch.float32
 
-    def sweep(shard: int) -> bool:
-        part = slice(edges[shard], edges[shard + 1])
-        buffers[shard] = 0
-        return _sweep(
-            matrix, table, order[part], anchored, scale[part], outputs[part], buffers[shard]
+
+def fused_log_answer(rule: ChoiceRule, trials: Trials, rows: Tensor) -> Tensor:
+    """`rule.log_answer(trials[rows])` times the votes, with a gradient."""
+    layout, parameters = _packed(rule, trials)
+    return _Fused.apply(layout, trials, rows, *parameters)
+
+
+@torch.no_grad()
+def fused_prediction(rule: ChoiceRule, trials: Trials) -> tuple[Tensor, Tensor]:
+    """The first choice's probabilities, and `rule.log_answer(trials)` times the votes."""
+    layout, parameters = _packed(rule, trials)
+    rows = torch.arange(len(trials), device="cpu")
+    log_answers, chances = _Sweep(layout, trials, "chances")(rows, None, *parameters)
+    return chances, log_answers
+
+
+def _packed(rule: ChoiceRule, trials: Trials) -> tuple[Layout, list[Tensor]]:
+    """Those of PARAMETERS that the rule has."""
+    like, n_people = rule.embedding.detach(), max(1, len(rule.design.people))
+    terms = [term for term in rule.terms if term.vectors.shape[1]]
+    groups = [[term for term in terms if term.similarity is dot]]
+    groups = [*filter(None, groups), *([term] for term in terms if term.similarity is distance)]
+    padded, shapes = [], []
+    for group in groups:
+        width = sum(term.vectors.shape[1] for term in group)
+        padded += group
+        if width % LANES:
+            padded.append(Term(torch.zeros(len(like), -width % LANES, device="cpu")))
+        shapes.append((group[0].similarity is distance, width + -width % LANES))
+
+    def joined(parts: list[Tensor]) -> Tensor:
+        if len(parts) == 1:
+            return parts[0].contiguous()
+        return torch.cat(parts, dim=1) if parts else torch.empty(0, device="cpu")
+
+    own = [term.vectors.sum(1) for term in terms if term.similarity is added]
+    weights = [
+        torch.ones(n_people, term.vectors.shape[1], device="cpu")
+        if term.weights is None
+        else term.weights.float()
+        for term in padded
+        if any(term.weights is not None for term in padded)
+    ]
+    numbers = {"sharpness": rule.sharpness_in(trials.task.name), "lapse": rule.lapse}
+    traits = {k: x.float().expand(n_people)[:, None] for k, x in numbers.items() if x is not None}
+    if rule.side_bias is not None and trials.sides is not None:
+        traits["side"] = rule.side_bias.float()
+    parameters = [
+        joined([term.vectors for term in padded]),
+        joined([sum(own[1:], own[0])] if own else []),
+        joined(weights),
+        joined(list(traits.values())),
+    ]
+    given = {name for name, values in zip(PARAMETERS, parameters, strict=True) if values.numel()}
+    given |= {name for name in ("people", "votes") if getattr(trials, name) is not None}
+    names = tuple(name for name, columns in traits.items() for _ in range(columns.shape[1]))
+    _check_bounds(trials, parameters, names.count("side"), n_people)
+    return Layout(trials.task, tuple(shapes), names, frozenset(given)), [
+        x for x in parameters if x.numel()
+    ]
+
+
+def _check_bounds(trials: Trials, parameters: list[Tensor], n_sides: int, n_people: int) -> None:
+    """The kernel trusts its indices."""
+    if trials not in _bounds:
+        if trials.items.shape[1:] != (trials.task.size,):
+            raise IndexError(f"Each trial of this task needs {trials.task.size} items.")
+        _bounds[trials] = {
+            name: int(values.numpy().astype(np.uint32).max(initial=0))
+            for name in ("items", "people", "sides")
+            if (values := getattr(trials, name)) is not None
+        }
+    largest, (matrix, item_terms, weights, traits) = _bounds[trials], parameters
+    limits = {"items": len(matrix), "people": n_people, "sides": n_sides or 2**32}
+    sizes = (item_terms, len(matrix)), (weights, n_people), (traits, n_people)
+    if any(value >= limits[name] for name, value in largest.items()) or any(
+        len(values) not in (0, size) for values, size in sizes
+    ):
+        raise IndexError(f"A trial is out of range; the model has {len(matrix)} items.")
+
+
+class _Sweep:
+    """The kernel, bound to some trials. It gives their log answers, then what `output` names:
+    the "chances", or the "gradient" for each parameter.
+    """
+
+    def __init__(self, layout: Layout, trials: Trials, output: str | None) -> None:
+        self.layout, self.trials, self.output = layout, trials, output
+        self.names = [name for name in PARAMETERS if name in layout.given]
+        self.outputs = {"chances": ["chances"], "gradient": [f"{x}_gradient" for x in self.names]}
+        self.data = {
+            name: (values.float() if name == "votes" else values.int()).contiguous()
+            for name in ("items", "people", "sides", "votes")
+            if (values := getattr(trials, name)) is not None
+        }
+        self.places = {name: (values.data_ptr(), 0) for name, values in self.data.items()}
+        self.n_rows, self.given = (
+            len(trials),
+            layout.given.union(self.outputs.get(output or "", ())),
         )
 
-    if not all(run_in_threads(sweep, shards)):
-        raise IndexError(f"A trial or an item is out of range; the model has {n_items} items.")
-    return log_probs, gradients.sum(0)[:, :n_dimensions]
+    def __call__(self, rows: Tensor, factors: Tensor | None, *parameters: Tensor) -> list[Tensor]:
+        order = np.ascontiguousarray(rows.numpy(), np.int64)
+        count, options = len(order), len(self.layout.task.options)
+        if count and order.view(np.uint64).max() >= self.n_rows:
+            raise IndexError(f"A row is out of range; there are {self.n_rows} trials.")
+        # The shards depend on the sizes alone, so the sum is the same on any number of threads.
+        shards = min(max(count // max(MIN_SHARD, 12 * parameters[0].shape[0]), 1), MAX_SHARDS)
+        shards -= shards == 3
+        length = BLOCK * -(-count // (BLOCK * shards))
+        counts = np.array([min(length, count - k * length) for k in range(shards)], np.int64)
+        shapes: dict[str, tuple[int, ...]] = {"log_answers": (length,)}
+        if self.output == "chances":
+            shapes["chances"] = (length // LANES, options, LANES)
+        elif self.output == "gradient":
+            shapes |= {
+                f"{k}_gradient": x.shape for k, x in zip(self.names, parameters, strict=True)
+            }
+        own = {name: parameters[0].new_empty((shards, *shape)) for name, shape in shapes.items()}
+        places = {name: (values.data_ptr(), 4 * values.stride(0)) for name, values in own.items()}
+        cleared = [place for name, place in places.items() if name.endswith("_gradient")]
+        places |= {name: (x.data_ptr(), 0) for name, x in zip(self.names, parameters, strict=True)}
+        places |= {"count": (counts.ctypes.data, 8), "rows": (order.ctypes.data, 8 * length)}
+        given = self.given
+        if factors is not None:
+            factors, given = factors.contiguous(), given | {"factors"}
+            places["factors"] = factors.data_ptr(), 4 * length
+        places |= self.places
+        kernel = compiled_sweep(Layout(*self.layout[:-1], given))
+        addresses = [places.get(name, (0, 0)) for name in ARRAYS]
+
+        def sweep(shard: int) -> None:
+            for start, size in cleared:
+                ctypes.memset(start + shard * size, 0, size)
+            if count:
+                kernel(*[start + shard * step for start, step in addresses])
+
+        run_in_threads(sweep, shards)
+        log_answers, *others = own.values()
+        if self.output == "chances":
+            others = [others[0].mT.reshape(-1, options)[:count]]
+        else:
+            others = [reduce(Tensor.add_, values.unbind()) for values in others]
+        return [log_answers.view(-1)[:count], *others]
+
+    def gradients(self, rows: Tensor, upstream: Tensor, *saved: Tensor) -> list[Tensor]:
+        """From the parameters, followed by the gradients of the plain sum."""
+        parameters, plain, values = (
+            saved[: len(self.names)],
+            saved[len(self.names) :],
+            upstream.numpy(),
+        )
+        # An ELBO weighs all trials alike, and then the forward pass has done the work.
+        if len(values) and (not values.strides[0] or (values == values[0]).all()):
+            return [gradient * float(values[0]) for gradient in plain]
+        return self(rows, upstream, *parameters)[1:]
 
 
-class _FusedLogProb(torch.autograd.Function):
+class _Fused(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, embedding: Tensor, triplets: Tensor, rows: Tensor, anchored: bool
+        ctx: Any, layout: Layout, trials: Trials, rows: Tensor, *parameters: Tensor
     ) -> Tensor:
-        ctx.evaluate = partial(_evaluate, triplets=triplets, rows=rows, anchored=anchored)
-        log_probs, ctx.gradient = ctx.evaluate(embedding, with_gradient=ctx.needs_input_grad[0])
-        ctx.save_for_backward(embedding)
-        return log_probs
+        ctx.sweep = _Sweep(layout, trials, "gradient" if any(ctx.needs_input_grad) else None)
+        log_answers, *ctx.gradients = opaque(ctx.sweep, rows, None, *parameters)
+        ctx.save_for_backward(rows, *parameters)
+        return log_answers
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        # An ELBO weighs all trials alike, and then the forward pass has done the work.
-        values = upstream.numpy()
-        if len(values) and values.min() == values.max():
-            return ctx.gradient * upstream[0], None, None, None
-        (embedding,) = ctx.saved_tensors
-        return ctx.evaluate(embedding, with_gradient=True, weights=upstream)[1], None, None, None
-
-
-def fused_log_prob(embedding: Tensor, triplets: Tensor, rows: Tensor, anchored: bool) -> Tensor:
-    """Log probability that each of `triplets[rows]` keeps its first two items together."""
-    return _FusedLogProb.apply(embedding, triplets.int().contiguous(), rows.contiguous(), anchored)
+        rows, *parameters = ctx.saved_tensors
+        gradients = opaque(ctx.sweep.gradients, rows, upstream, *parameters, *ctx.gradients)
+        return None, None, None, *gradients

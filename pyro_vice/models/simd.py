@@ -1,154 +1,222 @@
-"""Explicit vector arithmetic on three rows of a matrix, for the Numba kernel.
+"""Just enough of a vector language to write a kernel in Python and have LLVM compile it.
 
-Rows are a few dozen floats long. At that length LLVM's auto-vectorised loops spend their time in
-set-up and remainder code, so these intrinsics state the vectors; LLVM maps them to any CPU.
-Matrices must be C-contiguous float32, with a width that is a multiple of LANES.
+An item's row is a few dozen floats long. At that length a compiler's own vectorised loops spend
+their time in set-up and remainder code, so the kernel states its vectors, and is compiled for the
+widths at hand. That takes a fraction of a second. LLVM maps the vectors to any CPU.
 """
 
+import ctypes
 import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
+from llvmlite import binding, ir
 
-intrinsic: Any = extending.intrinsic  # its type hints keep an argument that Numba supplies
-
-LANES = 16
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_FUSE = ("contract",)
+LANES = 8
+FLOAT, INT32, INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+VECTOR, _BITS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT32, LANES)
+_COMPILER = threading.Lock()
 
 
-def _row_pointers(
-    context: Any, builder: Any, kind: Any, matrix: Any, rows: Any
-) -> tuple[list[Any], Any]:
-    """A vector pointer to each row, and the number of vectors in a row."""
-    array = context.make_array(kind)(context, builder, matrix)
-    width = builder.extract_value(array.shape, 1)
-    starts = [
-        builder.gep(array.data, [builder.mul(builder.sext(row, width.type), width)])
-        for row in cgutils.unpack_tuple(builder, rows)
-    ]
-    pointers = [builder.bitcast(start, _VECTOR.as_pointer()) for start in starts]
-    return pointers, builder.udiv(width, width.type(LANES))
+class Value:
+    """A 64-bit integer, a float or a vector of floats, in the function being built."""
 
+    def __init__(self, builder: Any, code: Any) -> None:
+        self.builder, self.code = builder, code
 
-def _load(builder: Any, pointers: list[Any], index: Any) -> list[Any]:
-    return [builder.load(builder.gep(pointer, [index]), align=4) for pointer in pointers]
+    def __add__(self, other: Any) -> "Value":
+        return self if isinstance(other, int) and not other else self._apply("add", other)
 
+    __radd__ = __add__
 
-def _add_product(builder: Any, total: Any, left: Any, right: Any) -> Any:
-    return builder.fadd(total, builder.fmul(left, right, flags=_FUSE), flags=_FUSE)
+    def __sub__(self, other: Any) -> "Value":
+        return self._apply("sub", other)
 
+    def __rsub__(self, other: Any) -> "Value":
+        return self.like(other) - self
 
-def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
-    return builder.shuffle_vector(vector, vector, mask)
+    def __mul__(self, other: Any) -> "Value":
+        return self._apply("mul", other)
 
+    __rmul__ = __mul__
 
-def _sum_lanes(builder: Any, vector: Any) -> Any:
-    while (half := vector.type.count // 2) > 0:
-        lower = _shuffle(builder, vector, list(range(half)))
-        vector = builder.fadd(lower, _shuffle(builder, vector, list(range(half, 2 * half))))
-    return builder.extract_element(vector, ir.IntType(32)(0))
+    def __truediv__(self, other: Any) -> "Value":
+        return self._apply("div", other)
 
+    def __rtruediv__(self, other: Any) -> "Value":
+        return self.like(other) / self
 
-@intrinsic
-def pair_products(typing_context: Any, matrix: Any, rows: Any) -> Any:
-    """For rows (a, b, c): the dot products (a.b, a.c, b.c)."""
+    def __neg__(self) -> "Value":
+        return self._new(self.builder.fneg(self.code))
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointers, vectors = _row_pointers(context, builder, matrix, *args)
-        totals = [cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in range(3)]
-        with cgutils.for_range(builder, vectors) as loop:
-            a, b, c = _load(builder, pointers, loop.index)
-            for total, pair in zip(totals, ((a, b), (a, c), (b, c)), strict=True):
-                builder.store(_add_product(builder, builder.load(total), *pair), total)
-        sums = [_sum_lanes(builder, builder.load(total)) for total in totals]
-        return context.make_tuple(builder, signature.return_type, sums)
+    def like(self, other: Any) -> "Value":
+        """A Python number as a constant of this value's type."""
+        if isinstance(other, Value):
+            return other
+        kind = self.code.type
+        return self._new(kind([float(other)] * LANES if kind == VECTOR else other))
 
-    return types.UniTuple(types.float32, 3)(matrix, rows), generate
+    def if_below(self, limit: Any, then: "Value", otherwise: Any) -> "Value":
+        """Integers compare as unsigned, so a negative one is never below."""
+        compare = self.builder.icmp_unsigned if self._is_integer else self.builder.fcmp_ordered
+        below = compare("<", self.code, self.like(limit).code)
+        return self._new(self.builder.select(below, then.code, then.like(otherwise).code))
 
+    def at_least(self, other: Any) -> "Value":
+        return self.if_below(other, self.like(other), self)
 
-@intrinsic
-def add_pair_gradients(
-    typing_context: Any, gradient: Any, matrix: Any, rows: Any, weights: Any
-) -> Any:
-    """Add to `gradient` the derivative of `weights . pair_products(matrix, rows)`."""
+    def at_most(self, other: Any) -> "Value":
+        return self.like(other).if_below(self, self.like(other), self)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        targets, _ = _row_pointers(context, builder, gradient, args[0], args[2])
-        sources, vectors = _row_pointers(context, builder, matrix, args[1], args[2])
-        first = ir.IntType(32)(0)
-        ab, ac, bc = (
-            _shuffle(builder, builder.insert_element(_VECTOR(None), weight, first), [0] * LANES)
-            for weight in cgutils.unpack_tuple(builder, args[3])
+    def spread(self) -> "Value":
+        """A float in every lane."""
+        first = self._new(self.builder.insert_element(VECTOR(None), self.code, INT32(0)))
+        return first._shuffle(first, [0] * LANES)
+
+    def sqrt(self) -> "Value":
+        name, module = f"llvm.sqrt.v{LANES}f32", self.builder.module
+        root = module.globals.get(name) or ir.Function(
+            module, ir.FunctionType(VECTOR, [VECTOR]), name
         )
-        with cgutils.for_range(builder, vectors) as loop:
-            a, b, c = _load(builder, sources, loop.index)
-            terms = (((ab, b), (ac, c)), ((ab, a), (bc, c)), ((ac, a), (bc, b)))
-            for target, (one, other) in zip(targets, terms, strict=True):
-                (total,) = _load(builder, [target], loop.index)
-                total = _add_product(builder, _add_product(builder, total, *one), *other)
-                builder.store(total, builder.gep(target, [loop.index]), align=4)
-        return context.get_dummy_value()
+        return self._new(self.builder.call(root, [self.code]))
 
-    return types.void(gradient, matrix, rows, weights), generate
+    # The C library's exp and log do not vectorise. These series are good to 1e-6.
+    def exp(self) -> "Value":
+        """Of values up to 0; below -60, that of -60."""
+        twos, builder = self.at_least(-60) * (1 / math.log(2)), self.builder
+        whole = builder.fptosi((twos + 127.5).code, _BITS)  # as a float's biased exponent
+        rest = twos + 127 - self._new(builder.sitofp(whole, VECTOR))
+        series = rest._polynomial([math.log(2) ** k / math.factorial(k) for k in range(7)])
+        return series * self._new(builder.bitcast(builder.shl(whole, _bits(23)), VECTOR))
+
+    def log(self) -> "Value":
+        builder, bits = self.builder, self.builder.bitcast(self.code, _BITS)
+        twos = builder.ashr(builder.sub(bits, _bits(0x3F3504F3)), _bits(23))  # from sqrt(1/2)
+        rest = self._new(builder.bitcast(builder.sub(bits, builder.shl(twos, _bits(23))), VECTOR))
+        ratio = (rest - 1) / (rest + 1)
+        series = ratio * (ratio * ratio)._polynomial([2 / order for order in (1, 3, 5, 7)])
+        return series + self._new(builder.sitofp(twos, VECTOR)) * math.log(2)
+
+    @property
+    def _is_integer(self) -> bool:
+        return bool(self.code.type == INT64)
+
+    def _new(self, code: Any) -> "Value":
+        return Value(self.builder, code)
+
+    def _apply(self, operation: str, other: Any) -> "Value":
+        codes = self.code, self.like(other).code
+        if self._is_integer:
+            return self._new(getattr(self.builder, operation)(*codes))
+        return self._new(getattr(self.builder, f"f{operation}")(*codes, flags=("contract",)))
+
+    def _polynomial(self, coefficients: list[float]) -> "Value":
+        total = self.like(coefficients[-1])
+        for coefficient in reversed(coefficients[:-1]):
+            total = total * self + coefficient
+        return total
+
+    def _shuffle(self, other: "Value", lanes: list[int]) -> "Value":
+        return self._new(self.builder.shuffle_vector(self.code, other.code, _BITS(lanes)))
 
 
-def _constant(value: float) -> Any:
-    return ir.Constant(_VECTOR, [value] * LANES)
+def _bits(number: int) -> Any:
+    return _BITS([number] * LANES)
 
 
-def _larger(builder: Any, left: Any, right: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+def sum_each(vectors: Sequence[Value]) -> Value:
+    """The sums of eight vectors, one in each lane."""
+    for lanes, step in (
+        ([0, 2, 8, 10, 4, 6, 12, 14], 1),
+        ([0, 2, 8, 10, 4, 6, 12, 14], 1),
+        ([0, 1, 2, 3, 8, 9, 10, 11], 4),
+    ):
+        vectors = [
+            one._shuffle(other, lanes) + one._shuffle(other, [lane + step for lane in lanes])
+            for one, other in zip(vectors[::2], vectors[1::2], strict=True)
+        ]
+    return vectors[0]
 
 
-def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
-    total = _constant(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        total = _add_product(builder, _constant(coefficient), total, x)
-    return total
+class Array:
+    """Memory, read and written as single numbers or, with `vector`, as LANES floats."""
+
+    def __init__(self, builder: Any, pointer: Any, kind: Any) -> None:
+        self.builder, self.pointer, self.kind = builder, pointer, kind
+
+    def at(self, index: Value | int) -> "Array":
+        """The same memory from `index` on."""
+        offset = index.code if isinstance(index, Value) else INT64(index)
+        pointer = self.builder.gep(self.pointer, [offset], source_etype=self.kind)
+        return Array(self.builder, pointer, self.kind)
+
+    def __getitem__(self, index: Value | int) -> Value:
+        code = self.builder.load(self.at(index).pointer, typ=self.kind)
+        return Value(self.builder, self.builder.sext(code, INT64) if self.kind == INT32 else code)
+
+    def vector(self, index: Value | int) -> Value:
+        return Value(self.builder, self.builder.load(self.at(index).pointer, typ=VECTOR, align=4))
+
+    def __setitem__(self, index: Value | int, value: Value) -> None:
+        self.builder.store(value.code, self.at(index).pointer, align=4)
 
 
-# The C library's exp and log do not vectorise. These series are good to 1e-6 on their ranges.
-def _exp_of_negative(builder: Any, x: Any) -> Any:
-    sixteenth = builder.fmul(_larger(builder, _constant(-20), x), _constant(1 / 16))
-    total = _polynomial(builder, sixteenth, [1 / math.factorial(order) for order in range(10)])
-    for _ in range(4):
-        total = builder.fmul(total, total)
-    return total
+class Function:
+    """A function of named arrays that returns nothing."""
 
+    def __init__(self, arrays: dict[str, Any]) -> None:
+        self._module, self._arity = ir.Module(), len(arrays)
+        signature = ir.FunctionType(ir.VoidType(), [ir.PointerType()] * len(arrays))
+        function = ir.Function(self._module, signature, "kernel")
+        self._builder = ir.IRBuilder(function.append_basic_block())
+        self.arrays = {
+            name: Array(self._builder, argument, kind)
+            for (name, kind), argument in zip(arrays.items(), function.args, strict=True)
+        }
 
-def _log_of_one_to_three(builder: Any, x: Any) -> Any:
-    z = builder.fdiv(builder.fsub(x, _constant(1)), builder.fadd(x, _constant(1)))
-    series = _polynomial(builder, builder.fmul(z, z), [2 / order for order in range(1, 20, 2)])
-    return builder.fmul(z, series)
+    def constant(self, number: float) -> Value:
+        return Value(self._builder, (INT64 if isinstance(number, int) else FLOAT)(number))
 
+    def scratch(self, size: int, kind: Any = FLOAT) -> Array:
+        """Stack memory, which lives as long as the call."""
+        with self._builder.goto_entry_block():
+            pointer = self._builder.alloca(kind, size)
+        pointer.align, pointer.type = 32, ir.PointerType()
+        return Array(self._builder, pointer, kind)
 
-@intrinsic
-def softmax_in_place(typing_context: Any, scores: Any, column: Any, anchored: Any) -> Any:
-    """For LANES columns of `scores`, whose rows 0 to 2 hold the options' logits.
+    @contextmanager
+    def loop(self, stop: Value | int, step: int = 1) -> Iterator[Value]:
+        """From 0, at least once."""
+        builder, before = self._builder, self._builder.block
+        body = builder.append_basic_block()
+        builder.branch(body)
+        builder.position_at_end(body)
+        index = Value(builder, builder.phi(INT64))
+        yield index
+        following, after = (index + step).code, builder.append_basic_block()
+        index.code.add_incoming(INT64(0), before)
+        index.code.add_incoming(following, builder.block)
+        builder.cbranch(builder.icmp_signed("<", following, index.like(stop).code), body, after)
+        builder.position_at_end(after)
 
-    Row 3 gets the first option's log probability, and rows 0 to 2 its derivatives.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows = cgutils.pack_array(builder, [ir.IntType(32)(row) for row in range(4)])
-        pointers, _ = _row_pointers(context, builder, scores, args[0], rows)
-        index = builder.udiv(args[1], args[1].type(LANES))
-        ab, ac, bc = _load(builder, pointers[:3], index)
-        bc = builder.select(args[2], _constant(-math.inf), bc)
-        top = _larger(builder, _larger(builder, ab, ac), bc)
-        e_ab, e_ac, e_bc = (_exp_of_negative(builder, builder.fsub(x, top)) for x in (ab, ac, bc))
-        e_bc = builder.select(args[2], _constant(0), e_bc)
-        others = builder.fadd(e_ac, e_bc)
-        total = builder.fadd(e_ab, others)
-        share = builder.fdiv(_constant(1), total)
-        results = [builder.fmul(x, share) for x in (others, builder.fneg(e_ac), builder.fneg(e_bc))]
-        results.append(builder.fsub(builder.fsub(ab, top), _log_of_one_to_three(builder, total)))
-        for pointer, result in zip(pointers, results, strict=True):
-            builder.store(result, builder.gep(pointer, [index]), align=4)
-        return context.get_dummy_value()
-
-    return types.void(scores, column, anchored), generate
+    def compile(self) -> Callable[..., None]:
+        """Takes the arrays' addresses, and releases the GIL."""
+        self._builder.ret_void()
+        with _COMPILER:
+            binding.initialize_native_target()
+            binding.initialize_native_asmprinter()
+            machine = binding.Target.from_triple(
+                binding.get_process_triple()
+            ).create_target_machine(
+                binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jit=True
+            )
+            engine = binding.create_mcjit_compiler(
+                binding.parse_assembly(str(self._module)), machine
+            )
+            engine.finalize_object()
+            address = engine.get_function_address("kernel")
+        compiled: Any = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * self._arity)(address)
+        compiled.engine = engine  # it owns the machine code
+        return compiled

@@ -1,17 +1,22 @@
-"""Choices simulated from an embedding or any feature matrix."""
+"""Choices simulated from a run, an embedding or any feature matrix."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyro_vice.data.judgments import Judgments, Reading
+from pyro_vice.data.judgments import Design, Judgments, Reading
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.limits import MAX_ROWS
+from pyro_vice.runs.run import Run
 
-CHOSEN_FIRST = np.array([[0, 1, 2], [0, 2, 1], [1, 2, 0]])  # the columns' order, for each option
+if TYPE_CHECKING:
+    from pyro_vice.models.rule import ChoiceRule
+
 _CHUNK_VALUES = 1_000_000
 
 
@@ -20,63 +25,112 @@ def simulate_choices(
     n_trials: int,
     *,
     task: str | None = None,
+    shown: int | None = None,
+    picks: int | None = None,
     items: Any = None,
     noise_free: bool = False,
     seed: int = 0,
 ) -> Judgments:
-    """Answer random triplets by the softmax of dot products, or by the largest if `noise_free`.
+    """Answer random trials by a choice rule, or by the highest score if `noise_free`.
 
-    `embedding` is items x features, as an array, a DataFrame or a file, or it is a `Run`. It is
-    used as given, negative values too. Exact ties are broken at random. The task is by default
-    the run's, or odd-one-out.
+    `embedding` is a `Run`, whose full model answers. Or it is items x features, as an array, a
+    DataFrame or a file, whose dot products go through the softmax, negative values too. Exact
+    ties are broken at random. A trial has `shown` items, of which `picks` are chosen in turn.
+    These and the task are by default the run's, or odd-one-out of three.
 
     >>> simulate_choices([[2, 0], [2, 0], [0, 2]], 5, noise_free=True).indices[:, 2]
     array([2, 2, 2, 2, 2], dtype=int32)
     """
-    if hasattr(type(embedding), "embedding"):
-        embedding, task = embedding.embedding, task or embedding.task
-    task = task or "odd-one-out"
-    names = None if items is None else read_items(items)
-    values, labels, _ = read_matrix(
-        np.asarray(embedding) if isinstance(embedding, list) else embedding, names
-    )
-    if len(values) < 3:
-        raise InputError(f"A triplet needs three items; the embedding has {len(values)}.")
     if not 1 <= n_trials <= MAX_ROWS or seed < 0:
         raise InputError(f"Simulate between 1 and {MAX_ROWS:,} trials, with a seed of 0 or more.")
-    random = np.random.default_rng(seed)
-    indices = np.empty((n_trials, 3), dtype=np.int32)
-    step = max(1, _CHUNK_VALUES // values.shape[1])
+    rules, labels = _rules(embedding, None if items is None else read_items(items))
+    tasks = rules[0].design.tasks
+    usual = next((one for one in tasks if task in (None, one.name)), None) or Task(str(task))
+    asked = Task(usual.name, shown or usual.size, picks or usual.picks)
+    if len(labels) < asked.size:
+        raise InputError(f"A trial needs {asked.size} items; the embedding has {len(labels)}.")
+    random, parts = np.random.default_rng(seed), []
+    step = max(1, _CHUNK_VALUES // sum(term.vectors.shape[1] for term in rules[0].terms))
     for start in range(0, n_trials, step):
-        shown = random_triplets(len(values), min(step, n_trials - start), random)
-        indices[start : start + step] = answer(values, shown, task, random, noise_free)
-    labels = names or labels or tuple(map(str, range(len(values))))
-    return Judgments(
-        indices, labels, task, reading=Reading("simulated choices", rows_read=n_trials)
+        rows = random_trials(len(labels), min(step, n_trials - start), random, asked.size)
+        questions = Judgments(rows.astype(np.int32), labels, asked.name, tasks=(asked,))
+        parts.append(answer(rules, questions, random, noise_free).indices)
+    reading = Reading("simulated choices", rows_read=n_trials)
+    return Judgments(np.concatenate(parts), labels, asked.name, reading=reading, tasks=(asked,))
+
+
+def _rules(
+    source: Any, names: tuple[str, ...] | None
+) -> tuple[list["ChoiceRule"], tuple[str, ...]]:
+    import torch
+
+    from pyro_vice.models.rule import ChoiceRule
+    from pyro_vice.posterior.rules import rule_of
+
+    if isinstance(source, Run):
+        if names is not None and set(names) != set(source.items):
+            raise InputError("--items differs from the run's own list of items. Leave it out.")
+        model = source.posterior.predictor
+        return [rule_of(model, draw) for draw in model.typical(source.draws)], source.items
+    values, labels, _ = read_matrix(
+        np.asarray(source) if isinstance(source, list) else source, names
     )
+    labels = names or labels or tuple(map(str, range(len(values))))
+    return [ChoiceRule.of(torch.from_numpy(values), Design())], labels
 
 
-def random_triplets(n_items: int, count: int, random: np.random.Generator) -> NDArray[np.int64]:
-    """Three different items a row, uniformly."""
-    a, b, c = (random.integers(n_items - taken, size=count) for taken in range(3))
-    b += b >= a
-    c += c >= np.minimum(a, b)
-    c += c >= np.maximum(a, b)
-    return np.column_stack([a, b, c])
+def random_trials(
+    n_items: int, count: int, random: np.random.Generator, size: int = 3
+) -> NDArray[np.int64]:
+    """`size` different items a row, uniformly."""
+    rows = np.column_stack([random.integers(n_items - taken, size=count) for taken in range(size)])
+    for column in range(1, size):
+        for taken in np.sort(rows[:, :column], axis=1).T:
+            rows[:, column] += rows[:, column] >= taken
+    return rows
 
 
 def answer(
-    values: NDArray[Any],
-    shown: NDArray[Any],
-    task: str,
+    rules: Sequence["ChoiceRule"],
+    questions: Judgments,
     random: np.random.Generator,
     noise_free: bool = False,
-) -> NDArray[Any]:
-    """`shown`, with each row's chosen pair moved to the front."""
-    a, b, c = values[shown.T]
-    pairs = ((a, b), (a, c), (b, c))[: len(Task(task).options)]
-    logits = np.column_stack([np.einsum("ij,ij->i", *pair) for pair in pairs])
-    if noise_free:
-        logits = np.where(logits == logits.max(1, keepdims=True), 0, -np.inf)
-    choices = (logits + random.gumbel(size=logits.shape)).argmax(1)
-    return np.take_along_axis(shown, CHOSEN_FIRST[choices], axis=1)
+) -> Judgments:
+    """`questions` in answer order. The `rules` take the trials in turn, as a mixture would."""
+    from pyro_vice.posterior.rules import Asked, in_chunks
+
+    asked = Asked(questions, rules[0].design)
+    indices = questions.indices.copy()
+    screen = None if questions.screen is None else questions.screen.copy()
+    for part, (rows, trials) in enumerate(asked.parts()):
+        task, places = trials.task, np.arange(len(questions))[rows]
+        if noise_free:
+            scores: Any = sum(
+                np.concatenate([rule.scores(x).numpy() for x in in_chunks(rule, trials)])
+                for rule in rules
+            )
+            order = np.lexsort((-random.gumbel(size=np.shape(scores)), -scores))
+        else:
+            order = np.empty((len(trials), len(task.options)), dtype=np.intp)
+            for turn, rule in enumerate(rules[: len(trials)]):
+                own = list(asked.parts(turn))[part][1][turn :: len(rules)]
+                each = [_ordered(rule, chunk, random) for chunk in in_chunks(rule, own)]
+                order[turn :: len(rules)] = np.concatenate(each)
+        order = task.answer_order(order[:, : task.picks])
+        for cells in (indices, screen):
+            if cells is not None:
+                cells[places, : task.size] = task.rearranged(cells[places, : task.size], order)
+    return replace(questions, indices=indices, screen=screen)
+
+
+def _ordered(rule: "ChoiceRule", trials: Any, random: np.random.Generator) -> NDArray[np.intp]:
+    """Trials x options, with the picks in front."""
+    import torch
+
+    scores = rule.scores(trials)
+    order, each = np.tile(np.arange(scores.shape[1]), (len(trials), 1)), np.arange(len(trials))
+    for pick in range(trials.task.picks):
+        left = rule.log_choice(scores.gather(1, torch.tensor(order[:, pick:])), trials.people)
+        chosen = pick + (left.numpy() + random.gumbel(size=left.shape)).argmax(1)
+        order[each, chosen], order[:, pick] = order[:, pick].copy(), order[each, chosen]
+    return order

@@ -1,4 +1,4 @@
-"""A fitted guide's loc and scale, and all that is computed from them. Needs no torch."""
+"""A fitted model's loc, scale and draws, and all that is computed from them."""
 
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.posterior.pruning import (

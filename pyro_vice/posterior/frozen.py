@@ -1,24 +1,28 @@
 """The result of inference, as labelled arrays."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
+from pyro_vice.data.judgments import Design
+from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 
 Floats = NDArray[np.floating[Any]]
+Draw = dict[str, Floats]  # one value of the "weights", and of every other latent site
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """Items x dimensions weights, unrectified. A point estimate has a scale of zero.
+    """What is known of a model's latent sites, whether from a guide, a consensus or chains.
 
-    Where the weights are correlated, `draws` (draws x items x dimensions) carries that, and
-    `loc` and `scale` are their marginal moments.
+    `loc` and `scale` are those of the items x dimensions weights, unrectified; a point estimate
+    has a scale of zero. Where the weights are correlated, `draws` (draws x items x dimensions)
+    carries that, and `loc` and `scale` are their marginal moments.
     """
 
     loc: Floats
@@ -27,6 +31,12 @@ class Posterior:
     task: str = "odd-one-out"
     dimensions: tuple[str, ...] = ()  # default: dim_1, dim_2, ...
     draws: Floats | None = None
+    sites: Mapping[str, Floats] = field(default_factory=dict)  # the other sites' draws
+    axes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a site's last axes' names
+    likelihood: tuple[Any, ...] = ()  # its parts; none is the paper's rule
+    design: Design = field(default_factory=Design)  # default: that of `task`
+    chains: int = 0  # how many Markov chains lie end to end in the draws; 0 if independent
+    full: "Posterior | None" = None  # of the same dimensions together with the remainder
 
     def __post_init__(self) -> None:
         loc, scale = (np.ascontiguousarray(x, dtype=np.float32) for x in (self.loc, self.scale))
@@ -40,7 +50,9 @@ class Posterior:
         names = tuple(self.dimensions) or numbered(loc.shape[1])
         if len(names) != loc.shape[1]:
             raise InputError(f"{len(names)} names were given for {loc.shape[1]} dimensions.")
-        for name, value in (("loc", loc), ("scale", scale), ("dimensions", names)):
+        design = self.design if self.design.task == self.task else Design((Task(self.task),))
+        checked = {"loc": loc, "scale": scale, "dimensions": names, "design": design}
+        for name, value in checked.items():
             object.__setattr__(self, name, value)
 
     def __repr__(self) -> str:
@@ -53,7 +65,12 @@ class Posterior:
 
     @property
     def is_point(self) -> bool:
-        return not self.scale.any()
+        return self.draws is None and not self.scale.any()
+
+    @property
+    def predictor(self) -> "Posterior":
+        """The full model, where there is one."""
+        return self.full or self
 
     def mean(self) -> Floats:
         """The posterior mean of the rectified weights."""
@@ -63,43 +80,91 @@ class Posterior:
     def interval(self, mass: float = 0.9) -> tuple[Floats, Floats]:
         """The central credible interval of each rectified weight."""
         check_mass(mass)
-        reach = float(ndtri(0.5 + mass / 2)) * self.scale
-        return np.maximum(self.loc - reach, 0), np.maximum(self.loc + reach, 0)
+        if self.draws is not None:
+            lower, upper = central_interval(self.draws.astype(np.float32), mass)
+        else:
+            reach = float(ndtri(0.5 + mass / 2)) * self.scale
+            lower, upper = self.loc - reach, self.loc + reach
+        return np.maximum(lower, 0), np.maximum(upper, 0)
 
     def select(self, columns: ArrayLike) -> "Posterior":
-        """Some of the dimensions, by position or by mask."""
-        chosen = np.arange(len(self.dimensions))[np.asarray(columns)]
+        """Some of the dimensions, by position or by mask, without the full model."""
+        columns = np.asarray(columns)
+        chosen = np.arange(len(self.dimensions))[columns if columns.size else slice(0)]
+        sites = {
+            name: values[..., chosen] if "dimension" in self.axes.get(name, ()) else values
+            for name, values in self.sites.items()
+        }
         return replace(
             self,
             loc=self.loc[:, chosen],
             scale=self.scale[:, chosen],
             dimensions=tuple(self.dimensions[column] for column in chosen),
             draws=None if self.draws is None else self.draws[:, :, chosen],
+            sites=sites,
+            full=None,
         )
 
-    def sample(self, count: int, seed: int = 0, mirrored: bool = True) -> Iterator[Floats]:
-        """Up to `count` draws of the weights, one at a time; a point estimate has one.
+    def thinned(self, count: int) -> "Posterior":
+        """With at most `count` stored draws."""
+        if self.draws is None:
+            return self
+        kept = self._stored(count)
+        sites = {name: values[kept % len(values)] for name, values in self.sites.items()}
+        return replace(self, draws=self.draws[kept], sites=sites)
+
+    def each(self, count: int, seed: int = 0, mirrored: bool = True) -> Iterator[Draw]:
+        """Up to `count` joint draws, one at a time; a point estimate has one.
 
         Mirrored draws come in pairs on either side of the loc, which makes an average steadier.
         """
-        if self.is_point:
-            yield self.loc
-        elif self.draws is not None:
-            yield from self.draws[:count]
-        else:
-            random = np.random.default_rng(seed)
-            for draw in range(count):
-                if not mirrored or draw % 2 == 0:
-                    noise = self.scale * random.standard_normal(self.loc.shape, dtype=np.float32)
-                    yield self.loc + noise
-                else:
-                    yield self.loc - noise
+        random = np.random.default_rng(seed)
+        for draw in range(min(count, 1)) if self.is_point else self._stored(count):
+            if self.draws is not None:
+                weights = self.draws[draw].astype(np.float32)
+            elif self.is_point:
+                weights = self.loc
+            elif not mirrored or draw % 2 == 0:
+                noise = self.scale * random.standard_normal(self.loc.shape, dtype=np.float32)
+                weights = self.loc + noise
+            else:
+                weights = self.loc - noise
+            sites = {name: values[draw % len(values)] for name, values in self.sites.items()}
+            yield sites | {"weights": weights}
+
+    def sample(self, count: int, seed: int = 0, mirrored: bool = True) -> Iterator[Floats]:
+        """The weights of `each` draw."""
+        return (draw["weights"] for draw in self.each(count, seed, mirrored))
+
+    def centre(self) -> Draw:
+        """The loc, with the mean of every other site."""
+        means = {name: values.mean(0, dtype=np.float32) for name, values in self.sites.items()}
+        return means | {"weights": self.loc}
+
+    def typical(self, count: int) -> list[Draw]:
+        """What stands for the model as a whole: a guide's centre, or draws from a chain.
+
+        A chain has no centre, since its signed columns turn and flip freely.
+        """
+        return list(self.each(count)) if self.chains else [self.centre()]
+
+    def _stored(self, count: int) -> NDArray[np.intp]:
+        if self.draws is None:
+            return np.arange(count)
+        count = min(count, len(self.draws))
+        return np.arange(count) * len(self.draws) // count if self.chains else np.arange(count)
 
 
 def numbered(count: int, names: Sequence[str | None] = ()) -> tuple[str, ...]:
     """dim_1, dim_2, ..., except where `names` gives one."""
     given = [*names, *[None] * count]
     return tuple(given[column] or f"dim_{column + 1}" for column in range(count))
+
+
+def central_interval(draws: Floats, mass: float, axis: int = 0) -> Floats:
+    """The two ends. With few draws, the usual estimator would give too narrow an interval."""
+    ends = np.quantile(draws, [0.5 - mass / 2, 0.5 + mass / 2], axis=axis, method="weibull")
+    return np.asarray(ends, dtype=draws.dtype)
 
 
 def check_mass(mass: float) -> None:

@@ -1,58 +1,64 @@
 """Posterior-predictive choice probabilities, in bounded memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pyro_vice.data.tasks import Task
+from pyro_vice.data.judgments import Judgments, Rows
 from pyro_vice.errors import InputError
-from pyro_vice.posterior.frozen import Floats, Posterior
+from pyro_vice.posterior.frozen import Draw, Floats, Posterior
 
 DRAWS = 100
-_CHUNK = 2048  # trials whose rows stay in the cache
+_LEAST = 1e-30  # keeps a log score finite where float32 underflows
 
 
-def pair_logits(embedding: Floats, trials: NDArray[np.int32], options: int) -> Floats:
-    """Options x trials: the dot products of columns (0, 1), (0, 2) and (1, 2)."""
-    logits = np.empty((options, len(trials)), dtype=np.float32)
-    size = len(embedding)
-    if size <= 2048 and size * size <= 64 * len(trials):
-        products = (embedding @ embedding.T).ravel()
-        for option, (left, right) in enumerate(((0, 1), (0, 2), (1, 2))[:options]):
-            logits[option] = products.take(trials[:, left] * size + trials[:, right])
-        return logits
-    for start in range(0, len(trials), _CHUNK):
-        part = slice(start, start + _CHUNK)
-        a, b, c = embedding.take(trials[part].T, axis=0)
-        for option, pair in enumerate(((a, b), (a, c), (b, c))[:options]):
-            np.einsum("ij,ij->i", *pair, out=logits[option, part])
-    return logits
+class Predictions(NamedTuple):
+    """For each row of some judgments. Option 0 is the one that was chosen."""
+
+    chances: Floats  # rows x options: that each is the first choice; 0 beyond a task's options
+    log_answers: Floats  # of the whole answer, which for a ranking is more than the first choice
+
+    def of(self, rows: Rows) -> "Predictions":
+        return Predictions(self.chances[rows], self.log_answers[rows])
+
+    def by_question(self, judgments: Judgments) -> Floats:
+        """The mean chances of `judgments.distinct.questions`."""
+        _, counts, group = judgments.distinct
+        ordered = np.take_along_axis(self.chances, judgments.question_order(), axis=1)
+        sums = [np.bincount(group, column * judgments.weights) for column in ordered.T]
+        return np.column_stack(sums) / counts.sum(1, keepdims=True)
 
 
-def log_softmax(logits: Floats) -> Floats:
-    """Over the first axis."""
-    shifted = logits - logits.max(0)
-    return shifted - np.log(np.exp(shifted).sum(0))
+def predict_each(
+    posterior: Posterior, judgments: Judgments, draws: Iterable[Draw]
+) -> Iterator[Predictions]:
+    """What each of some of `posterior`'s draws predicts, by the rule that was fitted."""
+    from pyro_vice.posterior.rules import Asked, rule_of
+
+    asked = Asked(judgments, posterior.design)
+    for turn, draw in enumerate(draws):
+        yield Predictions(*asked.predict(rule_of(posterior, draw), turn))
 
 
-def choice_probabilities(
+def predict(
     posteriors: Posterior | Sequence[Posterior],
-    trials: NDArray[np.int32],
+    judgments: Judgments,
     draws: int = DRAWS,
     seed: int = 0,
-) -> Floats:
-    """Trials x options, averaged over the draws and, if there are several, over the posteriors."""
+) -> Predictions:
+    """Averaged over the draws and, if there are several, over the posteriors."""
     if draws < 1:
         raise InputError(f"--draws must be 1 or more, not {draws}.")
-    if not isinstance(posteriors, Posterior):
-        each = (choice_probabilities(member, trials, draws, seed) for member in posteriors)
-        return sum(each, np.zeros(())) / len(posteriors)
-    options = len(Task(posteriors.task).options)
-    total = np.zeros((options, len(trials)))
-    for weights in posteriors.sample(draws, seed):
-        logits = pair_logits(np.maximum(weights, 0), trials, options)
-        # The floor keeps a log score finite when float32 would underflow.
-        odds = np.exp(np.maximum(logits - logits.max(0), -80))
-        total += odds / odds.sum(0)
-    return (total / total.sum(0)).T
+    if isinstance(posteriors, Posterior):
+        return average(predict_each(posteriors, judgments, posteriors.each(draws, seed)))
+    return average(predict(member, judgments, draws, seed) for member in posteriors)
+
+
+def average(predictions: Iterable[Predictions]) -> Predictions:
+    """The mixture, with equal weights."""
+    chances, answers, count = np.zeros(()), np.zeros(()), 0
+    for each in predictions:
+        chances, count = chances + each.chances.astype(float), count + 1
+        answers = answers + np.maximum(np.exp(each.log_answers), _LEAST).astype(float)
+    return Predictions(chances / chances.sum(1, keepdims=True), np.log(answers / count))

@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.data.tasks import Task
-from pyro_vice.posterior.frozen import Floats, Posterior
-from pyro_vice.posterior.prediction import log_softmax, pair_logits
+from pyro_vice.posterior.frozen import Draw, Floats, Posterior
 from pyro_vice.posterior.scores import score
 
 Integers = NDArray[np.intp]
@@ -37,7 +35,7 @@ def importance(posterior: Posterior, fdr: float = 0.05) -> Integers:
     ranks = np.arange(1, len(posterior.items) + 1)
     # p = Phi(-loc / scale) is monotone, so compare before Phi: one ndtri a rank, not a weight.
     z = np.sort((-posterior.loc / np.maximum(posterior.scale, 1e-12)).T, axis=1)
-    return ((z <= ndtri(fdr * ranks / len(ranks))) * ranks).max(1)
+    return ((z <= ndtri(fdr * ranks / len(ranks))) * ranks).max(1, initial=0)
 
 
 def by_importance(posterior: Posterior, fdr: float = 0.05) -> Integers:
@@ -115,7 +113,7 @@ def prune_by_evidence(
     marked = np.zeros(live.loc.shape, dtype=bool) if expected is None else expected[:, order]
     information = _information(live, marked) + _information(live, ~marked)
     needed = np.maximum(information - ALLOWANCE, information / 2 + HELD_OUT_EVIDENCE)
-    unseen = _Ablation([live.mean()], held_out)
+    unseen = _Ablation(live, [live.centre() | {"weights": live.mean()}], held_out)
     seen: _Ablation | None = None
     keep = np.ones(len(order), dtype=bool)
     unit = live.embedding / np.linalg.norm(live.embedding, axis=0)
@@ -124,7 +122,7 @@ def prune_by_evidence(
         for heir in [None] + [int(likeness.argmax())] * bool(likeness.max() > TWIN_COSINE):
             if unseen.gain(column, heir) > HELD_OUT_EVIDENCE:
                 continue
-            seen = seen or _Ablation((np.maximum(draw, 0) for draw in live.sample(2)), train)
+            seen = seen or _Ablation(live, live.each(2), train)
             if seen.gain(column, heir) < needed[column]:
                 keep[column] = False
                 seen.remove(column, heir)
@@ -140,40 +138,37 @@ def _information(posterior: Posterior, part: NDArray[np.bool_]) -> Floats:
 
 
 class _Ablation:
-    """The log likelihood, averaged over some embeddings, as columns are taken away.
+    """The log likelihood, averaged over some draws, as dimensions are taken away.
 
-    An `heir` is a column that takes over the weights of the one that goes.
+    An `heir` is a dimension that takes over the weights of the one that goes.
     """
 
-    def __init__(self, embeddings: Iterable[Floats], triplets: Judgments) -> None:
-        self.embeddings, self.trials = list(embeddings), triplets.indices
-        self.options = len(Task(triplets.task).options)
-        self.logits = [pair_logits(x, self.trials, self.options) for x in self.embeddings]
-        self.total = self._total(self.logits)
+    def __init__(self, posterior: Posterior, draws: Iterable[Draw], judgments: Judgments) -> None:
+        from pyro_vice.posterior.rules import Asked
+
+        self.posterior, self.draws, self.weights = posterior, list(draws), judgments.weights
+        self.asked = Asked(judgments, posterior.design)
+        self.total = self._total(self.draws)
 
     def gain(self, column: int, heir: int | None = None) -> float:
         return self.total - self._total(self._without(column, heir))
 
     def remove(self, column: int, heir: int | None) -> None:
-        self.logits = self._without(column, heir)
-        self.total = self._total(self.logits)
-        if heir is not None:
-            for x in self.embeddings:
-                x[:, heir] = np.hypot(x[:, heir], x[:, column])
+        self.draws = self._without(column, heir)
+        self.total = self._total(self.draws)
 
-    def _without(self, column: int, heir: int | None) -> list[Floats]:
-        reduced: list[Floats] = []
-        for x, logits in zip(self.embeddings, self.logits, strict=True):
-            reduced.append(logits - self._products(x[:, column]))
+    def _without(self, column: int, heir: int | None) -> list[Draw]:
+        reduced = []
+        for draw in self.draws:
+            x = np.maximum(draw["weights"], 0)
             if heir is not None:
-                merged = np.hypot(x[:, heir], x[:, column])
-                reduced[-1] += self._products(merged) - self._products(x[:, heir])
+                x[:, heir] = np.hypot(x[:, heir], x[:, column])
+            x[:, column] = 0
+            reduced.append(draw | {"weights": x})
         return reduced
 
-    def _products(self, weights: Floats) -> Floats:
-        a, b, c = (weights.take(items) for items in self.trials.T)
-        return np.stack((a * b, a * c, b * c)[: self.options])
+    def _total(self, draws: list[Draw]) -> float:
+        from pyro_vice.posterior.rules import rule_of
 
-    @staticmethod
-    def _total(logits: list[Floats]) -> float:
-        return float(np.mean([log_softmax(each)[0].sum(dtype=float) for each in logits]))
+        each = (self.asked.predict(rule_of(self.posterior, draw))[1] for draw in draws)
+        return float(np.mean([(values * self.weights).sum(dtype=float) for values in each]))

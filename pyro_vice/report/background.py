@@ -49,7 +49,7 @@ class ReportWriter:
 
 def _write(run: str, target: str, images: str | None, hints: Any) -> None:
     from pyro_vice.report.page import write_report
-    from pyro_vice.runs.storage import load_run
+    from pyro_vice.runs.opening import load_run
 
     write_report(load_run(run), target, images=images, hints=hints)
 
@@ -61,7 +61,7 @@ def _serve() -> None:
 
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     from pyro_vice.report.page import write_report
-    from pyro_vice.runs.storage import load_run
+    from pyro_vice.runs.opening import load_run
 
     with tempfile.TemporaryDirectory() as folder:
         import numpy as np

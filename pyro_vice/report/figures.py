@@ -68,6 +68,7 @@ def plots_for(run: Run) -> list[Plot]:
     """Those that this run has the data for."""
     absent = {"training", "dimensions"} if run.history is None else set()
     absent |= set() if "calibration" in run.summary else {"calibration"}
+    absent |= set() if run.dimensions else {"weights", "similarity", "importances"}
     return [plot for plot in _PLOTS if plot.name not in absent]
 
 

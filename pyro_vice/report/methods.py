@@ -4,6 +4,7 @@ from typing import Any
 
 from pyro_vice.phrases import counted
 from pyro_vice.runs.run import Run
+from pyro_vice.settings import name_of
 
 _REFERENCES = {
     "Muttenthaler et al., 2022": "Muttenthaler, L., Zheng, C. Y., McClure, P., Vandermeulen, "
@@ -27,6 +28,19 @@ _PRUNING = {
     "magnitude": "A dimension was kept if a weight on it exceeded 0.1.",
     "none": "No dimension was pruned.",
 }
+_LIKELIHOODS = {
+    "dot": "",
+    "distance": "Similarity was the negative Euclidean distance on the dimensions.",
+    "temperature": "The softmax had a learned temperature.",
+    "lapses": "A learned share of the answers were taken to be random lapses.",
+}
+_REMAINDER = (
+    "For prediction, the model was extended by a remainder: a learned gain for each dimension, "
+    "signed columns, a position compared by Euclidean distance and an additive term for each item "
+    "(Normal priors with learned variances), and a lapse rate. This full model was sampled by "
+    "{sampler_steps:,} steps of underdamped Langevin dynamics, of which {draws} draws were kept; "
+    "the dimensions that we report are those of the variational fit."
+)
 
 
 def methods_paragraph(run: Run) -> tuple[str, list[str]]:
@@ -42,14 +56,18 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
         f" from {counted(data['participants'], 'participant')}" if "participants" in data else ""
     )
     test = f"at a false discovery rate of {settings['fdr']:g} (Benjamini & Hochberg, 1995)"
-    scores = summary["scores"]["validation"]
     n_items = len(run.items) - len(summary.get("placed", ()))
     sentences = [
         f"We embedded {n_items:,} items with {method}, as implemented in pyro_vice "
         f"{versions['pyro_vice']} on Pyro {versions['pyro']} (Bingham et al., 2019).",
-        f"The model was trained on {data['training_rows']:,} {run.task} judgments{people}; "
-        f"{data['validation_rows']:,} more served for validation, half of them in pruning.",
+        f"The model was trained on {_judgments(run):,} {run.task} judgments{people}"
+        + (
+            "."
+            if run.is_cross_validated
+            else f"; {data['validation_rows']:,} more served for validation, half in pruning."
+        ),
         f"The weights had {_prior(settings)} and a {settings['guide']} guide.",
+        *(_LIKELIHOODS.get(part, f"The choice rule was our own ({part}).") for part in _parts(run)),
         f"From {settings['dimensions']} starting dimensions, we took "
         f"{summary['training']['steps']:,} Adam steps on batches of up to "
         f"{settings['batch_size']:,} judgments, at a learning rate of at most "
@@ -77,12 +95,34 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
             f"Of {len(seeds['seeds'])} seeds, which kept {seeds['dimensions_mean']:.1f} dimensions "
             f"on average (SD {seeds['dimensions_sd']:.2f}), we report the median by cross-entropy."
         )
-    sentences.append(
-        f"The final model has {counted(len(run.dimensions), 'dimension')} and predicted "
-        f"{scores['accuracy']:.1%} of the validation judgments (chance {scores['chance']:.1%})."
-    )
-    text = " ".join(sentences)
+    if run.is_cross_validated:
+        sentences.append(
+            f"The dimensions were chosen without {settings['validation_fraction']:.0%} of the "
+            "distinct questions, half of which served in pruning, and then refitted to all rows."
+        )
+    if (full := run.posterior.full) is not None:
+        sentences.append(
+            _REMAINDER.format(**summary["training"], draws=len(full.sites["remainder"]))
+        )
+    sentences.append(f"The final model has {counted(len(run.dimensions), 'dimension')}.")
+    if scores := summary["scores"].get("validation"):
+        folds = f", from {data['folds']} folds" if data.get("folds", 0) > 1 else ""
+        sentences.append(
+            f"Before it saw them, the model predicted {scores['accuracy']:.1%} of "
+            f"{scores['judgments']:,} held-out judgments{folds} (chance {scores['chance']:.1%})."
+        )
+    if "remainder" in summary:
+        sentences.append(summary["remainder"]["sentence"])
+    text = " ".join(filter(None, sentences))
     return text, sorted(work for key, work in _REFERENCES.items() if key in text)
+
+
+def _judgments(run: Run) -> int:
+    return run.split.train.total if run.split else run.summary["data"]["training_rows"]
+
+
+def _parts(run: Run) -> list[str]:
+    return [part if isinstance(part, str) else name_of(part) for part in run.posterior.likelihood]
 
 
 def _prior(settings: dict[str, Any]) -> str:

@@ -83,7 +83,7 @@ def _cards(run: Run, hints: Hints) -> list[dict[str, Any]]:
     posterior, size = run.posterior, len(run.items)
     embedding, (lower, upper) = posterior.embedding, posterior.interval()
     counts = importance(posterior, run.summary.get("settings", {}).get("fdr", 0.05))
-    reach = max(float(upper.max()), 1e-9)  # one scale for all cards, so that bars compare
+    reach = max(float(upper.max(initial=0)), 1e-9)  # one scale for all cards, so that bars compare
 
     def entry(row: int, column: int, rank: str = "") -> dict[str, Any]:
         value, low, high = (float(x[row, column]) for x in (embedding, lower, upper))
@@ -106,7 +106,7 @@ def _cards(run: Run, hints: Hints) -> list[dict[str, Any]]:
         loading = int((weights > weights[0] / 10).sum())
         places = {round((1 - q / 100) * loading): f"{q}%" for q in (75, 50, 25)}
         places = {at: rank for at, rank in places.items() if top <= at < min(loading, size - 1)}
-        facts = run.summary["dimensions"][column] if "dimensions" in run.summary else {}
+        facts: Any = run.summary["dimensions"][column] if "dimensions" in run.summary else {}
         cards.append(
             facts
             | {

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from pyro_vice.atomic import PARTIAL_PREFIX, atomic_path
-from pyro_vice.errors import InputError, RunFolderError
+from pyro_vice.errors import InputError, RunFolderError, WrongLikelihoodError
 
 SUMMARY = "summary.json"  # written last, so it marks a finished result
 NAMES = "dimension_names.csv"
@@ -25,6 +25,7 @@ CHECKPOINTS = ".checkpoints"
 OWN_FILES = (
     *(SUMMARY, "labels.json", "embedding.csv", "pruned_params.npz", "params.npz", "history.csv"),
     *("data.npz", "seeds.npz", "consensus.csv", "reproducibility.csv", "tuning.csv"),
+    *("model.npz", "tables.json", "remainder.csv"),
     *(REPORT, "curve.csv", "curve_fits.csv", "curve.png", "curve.pdf"),
 )
 DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
@@ -202,6 +203,8 @@ def reading(path: Path) -> Iterator[None]:
     """Turn whatever a damaged file raises into one message."""
     try:
         yield
+    except WrongLikelihoodError:
+        raise
     except (*DAMAGE, TypeError, IndexError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise RunFolderError(

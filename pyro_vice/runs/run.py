@@ -3,44 +3,34 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.data.splits import Split
+from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.labels import is_integer
 from pyro_vice.io.reading import Unknown, read_for, read_questions, read_triplets
 from pyro_vice.io.tables import read_items
 from pyro_vice.phrases import by_reason, quoted, suggestion
 from pyro_vice.posterior.frozen import Floats, Posterior
-from pyro_vice.posterior.prediction import DRAWS, choice_probabilities
-from pyro_vice.posterior.scores import Scores, first_choices, score
+from pyro_vice.posterior.prediction import DRAWS, Predictions, predict, predict_each
+from pyro_vice.posterior.scores import Scores, first_choices, score_predictions
 from pyro_vice.posterior.similarity import Rows, similarity, similarity_interval
+from pyro_vice.runs.record import Record
+from pyro_vice.runs.storage import save_run
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class Run:
-    """The result of `fit_embedding` or `load_run`.
+class Run(Record):
+    """The result of `fit_embedding` or `load_run`. `Record` lists its fields.
 
     Methods that take judgments take whatever `read_triplets` does, with its keywords.
     """
-
-    posterior: Posterior
-    summary: dict[str, Any] = field(default_factory=dict)
-    unpruned: Posterior | None = None
-    history: pd.DataFrame | None = None
-    split: Split | None = None
-    seeds: tuple[Posterior, ...] = ()  # every seed's result, if there are several
-    consensus: Posterior | None = None
-    hypothesis: Floats | None = None
-    features: Floats | None = None
-    names: dict[str, str] = field(default_factory=dict)  # dimension -> the user's name for it
 
     def __repr__(self) -> str:
         return f"Run({len(self.items):,} items, {len(self.dimensions)} dimensions, {self.task})"
@@ -74,6 +64,11 @@ class Run:
         """Where the training file's ids began, if they were positions in a list of items."""
         return self.summary.get("data", {}).get("id_base")
 
+    @property
+    def is_cross_validated(self) -> bool:
+        """Whether the final fit saw the validation rows too, after they were scored."""
+        return bool(self.summary.get("data", {}).get("folds"))
+
     def top_items(self, count: int = 6) -> dict[str, list[str]]:
         """Each dimension's highest items, leaving out those under a quarter of its top weight."""
         return {
@@ -83,6 +78,8 @@ class Run:
 
     def read(self, judgments: Any, *, unknown: Unknown = "error", **reading: Any) -> Judgments:
         """Judgments on this run's items."""
+        if isinstance(judgments, Judgments) and self._is_own(judgments) and not reading:
+            return judgments
         options = self._options(reading)
         if reading.get("items") is not None and options["id_base"] is None and unknown == "error":
             # An imported matrix has no id base of its own, so the file must show it.
@@ -96,38 +93,61 @@ class Run:
         options = self._options(reading)
         return read_questions(self.items, self.task, shown, unknown=unknown, **options)
 
+    def dimensions_alone(self) -> "Run":
+        """The same run, predicting from its nameable dimensions without the remainder."""
+        return replace(
+            self,
+            posterior=replace(self.posterior, full=None),
+            seeds=tuple(replace(seed, full=None) for seed in self.seeds),
+            held_out=self.held_out_alone,
+        )
+
     def predict(self, shown: Any, *, average: bool = False, **reading: Any) -> pd.DataFrame:
-        """For each triplet, the probability that each item is odd, or that each option is chosen.
+        """For each trial, the probability that each item is odd, or each option chosen first.
 
         With `average`, predictions are averaged over all seeds.
         """
-        if isinstance(shown, tuple | list) and len(shown) == 3 and all(map(self._has, shown)):
-            shown = [shown]
-        asked = self.read_questions(shown, **reading)
-        if asked.reading.set_aside and not isinstance(shown, Judgments):
-            reasons = by_reason(asked.reading.set_aside)
-            log.warning(f"The predictions have fewer rows than the input. Set aside: {reasons}.")
-        trials = asked.indices
-        chances = choice_probabilities(self.models(average), trials, self.draws)
-        labels = np.array(self.items, dtype=object)[trials]
-        if self.task == "anchor":
-            heads, answers = ["anchor", "option_1", "option_2"], labels[:, 1:]
-            columns = ["p_option_1", "p_option_2"]
-        else:
-            heads, answers, chances = ["item_1", "item_2", "item_3"], labels, chances[:, ::-1]
-            columns = ["p_odd_1", "p_odd_2", "p_odd_3"]
-        frame = pd.DataFrame(labels, columns=heads).join(pd.DataFrame(chances, columns=columns))
-        tied = first_choices(chances).sum(1) > 1
-        frame["prediction"] = np.where(tied, "", answers[np.arange(len(frame)), chances.argmax(1)])
-        return frame
+        asked = self._asked(shown, reading)
+        chances = predict(self.models(average), asked, self.draws).chances
+        labels, rows_of = np.array(self.items, dtype=object), np.arange(len(asked))
+        tables = [
+            _prediction_table(task, labels[items], chances[rows]).set_axis(rows_of[rows])
+            for task, rows, items in asked.parts()
+        ]
+        table = pd.concat(tables).sort_index()
+        return table[[*table.columns.drop("prediction"), "prediction"]]
+
+    def predict_draws(self, shown: Any, **reading: Any) -> Floats:
+        """Draws x trials x options: what each draw predicts, in the order of `predict`."""
+        asked, model = self._asked(shown, reading), self.posterior.predictor
+        draws = predict_each(model, asked, model.each(self.draws, mirrored=False))
+        chances = np.stack([each.chances for each in draws])
+        for task, rows, _ in asked.parts():
+            chances[:, rows, : len(task.options)] = chances[:, rows][..., task.listed]
+        return chances
+
+    def predictions(self, judgments: Judgments, average: bool = False) -> Predictions:
+        """For judgments on this run's items. For its own validation rows, the held-out ones."""
+        if self.split is not None and self.held_out is not None and self.is_cross_validated:
+            own = self.split.validation
+            parts = [
+                (own, np.ones(len(own), dtype=bool)),
+                (self.split.tuning, self.split.is_tuning),
+            ]
+            for part, rows in [*parts, (self.split.pruning, ~self.split.is_tuning)]:
+                if judgments is part:
+                    return self.held_out.of(rows)
+        return predict(self.models(average), judgments, self.draws)
 
     def score(self, judgments: Any, *, average: bool = False, **reading: Any) -> Scores:
         """Accuracy and cross-entropy and, where triplets repeat, the noise ceiling and KL."""
-        return score(self.models(average), self.read(judgments, **reading), self.draws)
+        judged = self.read(judgments, **reading)
+        return score_predictions(judged, self.predictions(judged, average))
 
     def models(self, average: bool = False) -> Sequence[Posterior]:
         """The posteriors that a prediction averages over."""
-        return self.seeds if average and self.seeds else (self.posterior,)
+        members = self.seeds if average and self.seeds else (self.posterior,)
+        return tuple(member.predictor for member in members)
 
     def seen(self, triplets: Judgments) -> np.ndarray:
         """For each of `triplets`, on this run's items, whether training showed that triplet."""
@@ -136,7 +156,7 @@ class Run:
         return np.isin(triplets.question_keys(), self.split.train.question_keys())
 
     def similarity(self, kind: str = "choice", subset: Any = None) -> pd.DataFrame:
-        """Dot products, or the probability that a pair is kept together, with a diagonal of 1."""
+        """The embedding's dot products, or the probability that a pair is kept together."""
         rows = self.rows(subset)
         return self._square(similarity(self.posterior, kind, rows), rows)
 
@@ -162,9 +182,19 @@ class Run:
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the run folder that `load_run` and the commands read."""
-        from pyro_vice.runs.storage import save_run
-
         save_run(self, folder, overwrite)
+
+    def _asked(self, shown: Any, reading: dict[str, Any]) -> Judgments:
+        if isinstance(shown, tuple | list) and len(shown) >= 3 and all(map(self._has, shown)):
+            shown = [shown]
+        asked = self.read_questions(shown, **reading)
+        if asked.reading.set_aside and not isinstance(shown, Judgments):
+            reasons = by_reason(asked.reading.set_aside)
+            log.warning(f"The predictions have fewer rows than the input. Set aside: {reasons}.")
+        return asked
+
+    def _is_own(self, judgments: Judgments) -> bool:
+        return judgments.items == self.items and judgments.task == self.task
 
     def _has(self, item: Any) -> bool:
         return isinstance(item, str) and item in self.items
@@ -191,3 +221,11 @@ class Run:
         if items is not None and read_items(items) != self.items:
             raise InputError("--items differs from the run's own list of items. Leave it out.")
         return options
+
+
+def _prediction_table(task: Task, labels: np.ndarray, chances: Floats) -> pd.DataFrame:
+    chances, (items, options) = chances[:, task.listed], task.headings
+    table = pd.DataFrame(labels, columns=items).join(pd.DataFrame(chances, columns=options))
+    best = np.take_along_axis(labels, task.columns[task.listed][chances.argmax(1)], axis=1)
+    named = best[:, 0] if best.shape[1] == 1 else [" & ".join(pair) for pair in best]
+    return table.assign(prediction=np.where(first_choices(chances).sum(1) > 1, "", named))

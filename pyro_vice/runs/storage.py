@@ -1,19 +1,24 @@
 """The run folder's format. docs/run-folder.md describes it."""
 
+import hashlib
+import logging
 import os
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import astuple, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split
-from pyro_vice.errors import InputError, RunFolderError
+from pyro_vice.data.tasks import Task
+from pyro_vice.errors import RunFolderError
 from pyro_vice.io.spreadsheet import write_csv
-from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.posterior.frozen import Posterior
+from pyro_vice.posterior.packing import Arrays, as_text, from_text, pack, unpack
+from pyro_vice.posterior.prediction import Predictions
 from pyro_vice.runs.folder import (
     CHECKPOINTS,
     NAMES,
@@ -26,61 +31,68 @@ from pyro_vice.runs.folder import (
     write_json,
 )
 from pyro_vice.runs.names import read_names, write_names
-from pyro_vice.runs.run import Run
+from pyro_vice.runs.record import Record
+from pyro_vice.runs.summary import Summary
 
-FORMAT_VERSION = 1
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 2
 HISTORY = ("step", "epoch", "stage", "loss", "validation_cross_entropy", "dimensions")
+_AUTHORS_NAMES = {"loc": "pruned_loc", "scale": "pruned_scale", "draws": "draws"}
+_HELD_OUT = ("held_out", "held_out_alone")
 
 
-def save_run(run: Run, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+def save_run(run: Record, path: str | os.PathLike[str], overwrite: bool = False) -> None:
     with claim(path, overwrite=overwrite) as folder:
         folder.publish(lambda staging: write_run(run, staging))
         folder.discard_checkpoints()
 
 
-def write_run(run: Run, folder: Path) -> None:
-    posterior = run.posterior
-    labels: dict[str, Any] = {"items": run.items, "dimensions": posterior.dimensions}
-    write_csv(_embedding_table(posterior), folder / "embedding.csv")
-    pruned = {"pruned_loc": posterior.loc, "pruned_scale": posterior.scale}
-    write_arrays(folder / "pruned_params.npz", pruned | {"draws": posterior.draws})
+def write_run(run: Record, folder: Path) -> None:
+    posterior, summary = run.posterior, run.summary
+    labels: dict[str, Any] = {"items": posterior.items, "dimensions": posterior.dimensions}
+    tables = dict(run.tables) | ({} if run.history is None else {"history": run.history})
+    copies = {"embedding": _embedding_table(posterior)} | _summary_tables(summary)
+    model = pack(posterior)
+    pruned = {theirs: model.pop(ours, None) for ours, theirs in _AUTHORS_NAMES.items()}
+    write_arrays(folder / "pruned_params.npz", pruned)
+    write_arrays(folder / "model.npz", model)
     if run.unpruned is not None:
         labels["unpruned"] = run.unpruned.dimensions
         write_arrays(folder / "params.npz", {"loc": run.unpruned.loc, "scale": run.unpruned.scale})
-    if run.history is not None:
-        write_csv(run.history, folder / "history.csv")
     if run.split is not None:
-        compact = np.min_scalar_type(len(run.items))
-        parts = {"train": run.split.train, "validation": run.split.validation}
-        arrays = {name: part.indices.astype(compact) for name, part in parts.items()}
-        side = {"hypothesis": run.hypothesis, "features": run.features}
-        write_arrays(folder / "data.npz", arrays | side)
+        data: dict[str, Any] = {"hypothesis": run.hypothesis, "features": run.features}
+        data |= _pack_judgments(run.split.train, "train")
+        data |= _pack_judgments(run.split.validation, "validation")
+        for name in _HELD_OUT:
+            if (predictions := getattr(run, name)) is not None:
+                data |= {f"{name}.{k}": v for k, v in predictions._asdict().items()}
+        write_arrays(folder / "data.npz", data)
     if run.seeds:
         members = {f"seed_{number}": seed for number, seed in enumerate(run.seeds)}
         if run.consensus is not None:
-            members["consensus"] = run.consensus
-            write_csv(_embedding_table(run.consensus), folder / "consensus.csv")
+            members["consensus"], copies["consensus"] = (
+                run.consensus,
+                _embedding_table(run.consensus),
+            )
         labels["seeds"] = {name: member.dimensions for name, member in members.items()}
-        write_arrays(
-            folder / "seeds.npz",
-            {
-                f"{name}_{part}": getattr(member, part)
-                for name, member in members.items()
-                for part in ("loc", "scale", "draws")
-            },
-        )
-    if "seeds" in run.summary or "halves" in run.summary:
-        rows = [{**row, "kept": True} for row in run.summary["dimensions"]]
-        rows += [{**row, "kept": False} for row in run.summary.get("seeds", {}).get("pruned", [])]
-        write_csv(pd.DataFrame(rows), folder / "reproducibility.csv")
-    if "tuning" in run.summary:
-        write_csv(pd.DataFrame(run.summary["tuning"]["fits"]), folder / "tuning.csv")
+        packed = (pack(member, f"{name}_") for name, member in members.items())
+        write_arrays(folder / "seeds.npz", {k: v for each in packed for k, v in each.items()})
+    # A spreadsheet program changes a CSV file when it saves it, so the run is read from these.
+    write_json(folder / "tables.json", {name: _as_lists(table) for name, table in tables.items()})
+    write_json(folder / "labels.json", labels)
+    for name, table in (tables | copies).items():
+        write_csv(table, folder / f"{name}.csv")
+    head: Summary = {
+        "format_version": FORMAT_VERSION,
+        "task": posterior.task,
+        "n_items": len(posterior.items),
+        "n_dimensions": len(posterior.dimensions),
+        "files": {file.name: _hash(file) for file in sorted(folder.iterdir())},
+    }
     if run.names:
         write_names(run.names, folder / NAMES)
-    write_json(folder / "labels.json", labels)
-    head = {"format_version": FORMAT_VERSION, "task": run.task}
-    head |= {"n_items": len(run.items), "n_dimensions": len(run.dimensions)}
-    write_json(folder / SUMMARY, head | run.summary | head)
+    write_json(folder / SUMMARY, head | summary | head)
 
 
 def _embedding_table(posterior: Posterior) -> pd.DataFrame:
@@ -89,29 +101,101 @@ def _embedding_table(posterior: Posterior) -> pd.DataFrame:
     return frame
 
 
-def load_run(source: Any, *, items: Any = None, task: str | None = None) -> Run:
-    """Open a run folder, the authors' `pruned_params.npz`, or a plain embedding matrix.
+def _summary_tables(summary: Summary) -> dict[str, pd.DataFrame]:
+    tables = {}
+    if "seeds" in summary or "halves" in summary:
+        rows = [{**row, "kept": True} for row in summary["dimensions"]]
+        pruned = summary["seeds"]["pruned"] if "seeds" in summary else []
+        tables["reproducibility"] = pd.DataFrame(rows + [{**x, "kept": False} for x in pruned])
+    if "tuning" in summary:
+        tables["tuning"] = pd.DataFrame(summary["tuning"]["fits"])
+    return tables
 
-    The last two do not say what their items and task are: give `items` and `task` for them.
-    A matrix is a point estimate, and is rectified as the model's weights are.
-    """
-    path = Path(source) if isinstance(source, str | os.PathLike) else None
-    if path is not None and not path.exists():
-        raise RunFolderError(f"There is no run folder or file {path}. Check the path.")
-    if path is None or not path.is_dir():
-        return _load_foreign(source, path, items, task or "odd-one-out")
-    run = _load_folder(path)
-    if task not in (None, run.task):
-        raise InputError(f"{path} was fitted to the {run.task} task. Leave out --task.")
-    if items is not None and set(read_items(items)) != set(run.items):
-        raise InputError(
-            f"{path} has its own labels, which differ from --items. Leave that out or, to name "
-            "the items, fit again with it."
-        )
+
+def _as_lists(table: pd.DataFrame) -> dict[str, list[Any]]:
+    """JSON has no NaN, and no infinity."""
+    finite = table.replace([np.inf, -np.inf], np.nan)
+    return cast(Any, finite.astype(object).where(finite.notna(), None).to_dict("list"))
+
+
+def _pack_judgments(judgments: Judgments, name: str) -> dict[str, Any]:
+    arrays = {name: judgments.indices.astype(np.min_scalar_type(len(judgments.items)))}
+    arrays |= {f"{name}.{part}": getattr(judgments, part) for part in ("screen", "votes", "kinds")}
+    texts = {f"column.{column}": values for column, values in judgments.columns.items()}
+    texts |= {} if judgments.participants is None else {"participants": judgments.participants}
+    labels = {}
+    for part, values in texts.items():
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        arrays[f"{name}.{part}"] = codes.astype(np.min_scalar_type(len(distinct)))
+        labels[part] = list(map(str, distinct))
+    about = {"tasks": list(map(astuple, judgments.tasks)), "labels": labels}
+    return arrays | {f"{name}.about": as_text(about)}
+
+
+def _unpack_judgments(arrays: Arrays, name: str, items: tuple[str, ...], task: str) -> Judgments:
+    if f"{name}.about" not in arrays:  # format 1
+        return Judgments(arrays[name], items, task)
+    about = from_text(arrays[f"{name}.about"])
+    texts = {k: np.array(v, object)[arrays[f"{name}.{k}"]] for k, v in about["labels"].items()}
+    by_row: dict[str, Any] = {k: arrays.get(f"{name}.{k}") for k in ("screen", "votes", "kinds")}
+    tasks, people = tuple(Task(*one) for one in about["tasks"]), texts.pop("participants", None)
+    columns = {part.removeprefix("column."): values for part, values in texts.items()}
+    return Judgments(
+        arrays[name], items, tasks[0].name, people, columns=columns, tasks=tasks, **by_row
+    )
+
+
+def _hash(file: Path) -> str:
+    content = file.read_bytes()
+    # Git and other programs may change a text file's line ends.
+    is_text = file.suffix != ".npz"
+    return hashlib.sha256(content.replace(b"\r\n", b"\n") if is_text else content).hexdigest()
+
+
+def read_run(folder: Path, likelihood: Sequence[Any] = ()) -> Record:
+    """Of any format up to the present one."""
+    summary = _read_summary(folder)
+    labels, is_format_1 = read_json(folder / "labels.json"), summary["format_version"] == 1
+    with reading(folder / "labels.json"):
+        items, dimensions, task = tuple(labels["items"]), labels["dimensions"], summary["task"]
+    _check_files(folder, summary.get("files", {}))
+    with reading(folder / SUMMARY):
+        _check_summary(summary, len(dimensions))
+
+    def posterior(file: str, arrays: Arrays, prefix: str, names: Any) -> Posterior:
+        with reading(folder / file):
+            return unpack(arrays, prefix, items, task, names, likelihood)
+
+    theirs = read_arrays(folder / "pruned_params.npz")
+    model = {} if is_format_1 else read_arrays(folder / "model.npz")
+    model |= {ours: theirs[name] for ours, name in _AUTHORS_NAMES.items() if name in theirs}
+    run = Record(posterior("pruned_params.npz", model, "", dimensions), summary)
+    if not is_format_1:
+        tables = {k: pd.DataFrame(v) for k, v in read_json(folder / "tables.json").items()}
+        run = replace(run, history=tables.pop("history", None), tables=tables)
+    if "unpruned" in labels:
+        with reading(folder / "params.npz"):
+            arrays, names = read_arrays(folder / "params.npz"), labels["unpruned"]
+            design = run.posterior.design
+            unpruned = Posterior(arrays["loc"], arrays["scale"], items, task, names, design=design)
+        run = replace(run, unpruned=unpruned)
+        if is_format_1:
+            run = replace(run, history=_read_history(folder / "history.csv"))
+    if "hash" in summary.get("data", {}):
+        run = _with_data(run, folder / "data.npz")
+    if "seeds" in labels:
+        arrays = read_arrays(folder / "seeds.npz")
+        members = {
+            k: posterior("seeds.npz", arrays, f"{k}_", v) for k, v in labels["seeds"].items()
+        }
+        consensus = members.pop("consensus", None)
+        run = replace(run, seeds=tuple(members.values()), consensus=consensus)
+    if (folder / NAMES).exists():
+        run = replace(run, names=read_names(folder / NAMES, run.posterior.dimensions))
     return run
 
 
-def _load_folder(folder: Path) -> Run:
+def _read_summary(folder: Path) -> Summary:
     if not (folder / SUMMARY).exists():
         if (folder / CHECKPOINTS).exists():
             raise RunFolderError(f"{folder} is unfinished. Repeat its command with --resume.")
@@ -128,86 +212,59 @@ def _load_folder(folder: Path) -> Run:
             )
         if "curve" in summary:
             raise RunFolderError(f"{folder} holds a learning curve, not a fitted run.")
-        task = summary["task"]
-    labels = read_json(folder / "labels.json")
-    with reading(folder / "labels.json"):
-        items, dimensions = tuple(labels["items"]), labels["dimensions"]
-
-    def posterior(file: str, arrays: dict[str, Any], prefix: str, names: Any) -> Posterior:
-        with reading(folder / file):
-            draws = arrays.get("draws", arrays.get(f"{prefix}draws"))
-            return Posterior(
-                arrays[f"{prefix}loc"], arrays[f"{prefix}scale"], items, task, names, draws
-            )
-
-    file = "pruned_params.npz"
-    run = Run(posterior(file, read_arrays(folder / file), "pruned_", dimensions), summary)
-    with reading(folder / SUMMARY):
-        _check_summary(summary, len(dimensions))
-    if "unpruned" in labels:
-        unpruned = posterior(
-            "params.npz", read_arrays(folder / "params.npz"), "", labels["unpruned"]
-        )
-        with reading(folder / "history.csv"):
-            history = pd.read_csv(folder / "history.csv")
-            history = history[list(HISTORY)]
-            if history.empty:
-                raise ValueError("it has no rows")
-        run = replace(run, unpruned=unpruned, history=history)
-    if "hash" in summary.get("data", {}):
-        data = read_arrays(folder / "data.npz")
-        with reading(folder / "data.npz"):
-            split = Split(*(Judgments(data[part], items, task) for part in ("train", "validation")))
-            if len(split.validation) != summary["data"]["validation_rows"]:
-                raise ValueError(f"its rows are not those that {SUMMARY} counts")
-        run = replace(
-            run, split=split, hypothesis=data.get("hypothesis"), features=data.get("features")
-        )
-    if "seeds" in labels:
-        arrays = read_arrays(folder / "seeds.npz")
-        members = {
-            k: posterior("seeds.npz", arrays, f"{k}_", v) for k, v in labels["seeds"].items()
-        }
-        consensus = members.pop("consensus", None)
-        run = replace(run, seeds=tuple(members.values()), consensus=consensus)
-    if (folder / NAMES).exists():
-        run = replace(run, names=read_names(folder / NAMES, run.posterior.dimensions))
-    return run
+        if not isinstance(summary["task"], str):
+            raise ValueError("its task is not text")
+        if summary["format_version"] == 1 and "settings" in summary:
+            settings = summary["settings"]
+            own = [x for x in ("prior", "guide") if settings[x].startswith("custom: ")]
+            summary["own_objects"] = own
+    return cast(Summary, summary)
 
 
-def _check_summary(summary: dict[str, Any], n_dimensions: int) -> None:
+def _check_files(folder: Path, hashes: dict[str, str]) -> None:
+    for name, expected in hashes.items():
+        path = folder / Path(name).name
+        if path.suffix == ".csv":
+            if path.is_file() and _hash(path) != expected:
+                log.warning(
+                    f"{path} was changed, or is from another run. This run is not read from it, "
+                    "so its results may differ from that file."
+                )
+            continue
+        with reading(path):
+            if _hash(path) != expected:
+                raise ValueError(f"it was changed, or it and {SUMMARY} are from different runs")
+
+
+def _check_summary(summary: Any, n_dimensions: int) -> None:
     """A fitted run's summary has the parts that the commands rely on."""
     if "settings" not in summary:
         return
     for part in ("settings", "versions", "data", "training", "scores"):
-        if not isinstance(summary[part], dict) or not summary[part]:
+        if not isinstance(summary[part], dict) or not (summary[part] or part == "scores"):
             raise ValueError(f"its {part} are empty, or not a JSON object")
     if len([row["column"] for row in summary["dimensions"]]) != n_dimensions:
         raise ValueError("its dimensions are not those of labels.json")
 
 
-def _load_foreign(source: Any, path: Path | None, items: Any, task: str) -> Run:
-    names = None if items is None else read_items(items)
-    rows = columns = None
-    if path is not None and path.suffix == ".npz":
-        arrays = read_arrays(path)
-        if not {"pruned_loc", "pruned_scale"} <= set(arrays):
-            raise InputError(f"{path} needs the arrays pruned_loc and pruned_scale.")
-        loc, scale = arrays["pruned_loc"], arrays["pruned_scale"]
-        if loc.ndim != 2 or loc.dtype.kind not in "fiu" or scale.dtype.kind not in "fiu":
-            raise InputError(f"In {path}, pruned_loc must be a matrix of items by dimensions.")
-        if names is not None and len(names) != len(loc):
-            raise InputError(f"{path} has {len(loc):,} rows, but --items lists {len(names):,}.")
-    else:
-        loc, rows, columns = read_matrix(source, names)
-        scale = np.zeros_like(loc)
-    if len(loc) < 3 or not loc.shape[1]:
-        raise InputError(f"{path or 'The embedding'} needs 3 items and a dimension at least.")
-    labels = names or rows or tuple(map(str, range(len(loc))))
-    summary: dict[str, Any] = {"imported_from": str(path or "an array"), "warnings": []}
-    if not scale.any() and (negative := (loc < 0).mean()):
-        summary["warnings"].append(
-            f"{negative:.0%} of the values in {path or 'the embedding'} are negative and count as "
-            "0, as VICE's weights do. That does not suit an embedding whose signs matter."
-        )
-    return Run(Posterior(loc, scale, labels, task, columns or ()), summary)
+def _read_history(path: Path) -> pd.DataFrame:
+    with reading(path):
+        history = pd.read_csv(path)[list(HISTORY)]
+        if history.empty:
+            raise ValueError("it has no rows")
+        return history
+
+
+def _with_data(run: Record, path: Path) -> Record:
+    data, labels = read_arrays(path), (run.posterior.items, run.posterior.task)
+    with reading(path):
+        split = Split(*(_unpack_judgments(data, part, *labels) for part in ("train", "validation")))
+        if len(split.validation) != run.summary["data"]["validation_rows"]:
+            raise ValueError(f"its rows are not those that {SUMMARY} counts")
+        held_out: dict[str, Any] = {
+            name: Predictions(*(data[f"{name}.{part}"] for part in Predictions._fields))
+            for name in _HELD_OUT
+            if f"{name}.chances" in data
+        }
+    side: dict[str, Any] = {name: data.get(name) for name in ("hypothesis", "features")}
+    return replace(run, split=split, **side, **held_out)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -76,10 +77,13 @@ def consensus(posteriors: Sequence[Posterior]) -> Posterior | None:
     loc = np.column_stack([each.mean(0) for each in locs])
     spreads = zip(locs, scales, strict=True)
     scale = np.column_stack([np.sqrt(each.var(0) + (own**2).mean(0)) for each, own in spreads])
-    items, task = posteriors[0].items, posteriors[0].task
-    order = by_importance(Posterior(loc, scale, items, task))
+    first = posteriors[0]
+    # The seeds' other sites stand in for the consensus's own, except those of single dimensions.
+    sites = {k: v for k, v in first.sites.items() if "dimension" not in first.axes.get(k, ())}
+    mean = replace(first, loc=loc, scale=scale, dimensions=(), draws=None, sites=sites, full=None)
+    order = by_importance(mean)
     names = numbered(len(order), [_given_name(groups[column]) for column in order])
-    return Posterior(loc[:, order], scale[:, order], items, task, names)
+    return replace(mean.select(order), dimensions=names)
 
 
 def _given_name(group: list[tuple[Posterior, int]]) -> str | None:

@@ -13,8 +13,8 @@ from scipy.special import stdtr
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats
-from pyro_vice.posterior.prediction import choice_probabilities
-from pyro_vice.posterior.scores import correct_counts, divergences
+from pyro_vice.posterior.prediction import Predictions, predict
+from pyro_vice.posterior.scores import correct, divergences
 from pyro_vice.runs.run import Run
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,10 @@ def compare_runs(
     first = next(iter(runs.values()))
     if any(run.task != first.task for run in runs.values()):
         raise InputError("These runs were fitted to different tasks, so they cannot be compared.")
-    judged = _shared_validation(runs) if test is None else first.read(test, **reading)
+    if test is None:
+        judged, predictions = _shared_held_out(runs, average)
+        return _table(runs, judged, predictions, {}, average)
+    judged = first.read(test, **reading)
     bases = {run.id_base for run in runs.values()} - {None}
     if len(bases) > 1 and judged.reading.id_base is not None and reading.get("id_base") is None:
         raise InputError(
@@ -63,34 +66,59 @@ def compare_runs(
         judged = _without(
             judged, run.seen(_onto(run, judged)), f"{name} was trained on it", set_aside
         )
-    questions, counts, _ = judged.distinct
-    if len(questions) < 2:
+    if len(judged.distinct.questions) < 2:
         reasons = ", ".join(f"{count:,} because {why}" for why, count in set_aside.items())
         raise InputError(
             f"Fewer than 2 test triplets are left (set aside: {reasons or 'none'}). Compare on "
             "triplets that no run was trained on."
         )
-    asked = Judgments(questions, judged.items, judged.task)
-    measures, variances = {}, {}
-    for name, run in runs.items():
-        trials = _onto(run, asked).indices
-        chances = choice_probabilities(run.models(average), trials, 4 * run.draws)
-        measures[name] = _measures(counts, chances)
-        variances[name] = _seed_variance(run, trials, counts) / len(run.models(average))
+    predictions = {
+        name: predict(run.models(average), _onto(run, judged), 4 * run.draws)
+        for name, run in runs.items()
+    }
+    return _table(runs, judged, predictions, set_aside, average)
+
+
+def _table(
+    runs: Mapping[str, Run],
+    judged: Judgments,
+    predictions: dict[str, Predictions],
+    set_aside: dict[str, int],
+    average: bool,
+) -> pd.DataFrame:
+    measures = {name: _measures(judged, each) for name, each in predictions.items()}
+    variances = {
+        k: _seed_variance(run, judged) / len(run.models(average)) for k, run in runs.items()
+    }
     rows = []
     for a, b in itertools.combinations(runs, 2):
         noise = max(SEED_NOISE, 2 * (variances[a] + variances[b]) ** 0.5)
         rows += [_test(a, b, m, measures[a][m], measures[b][m], noise) for m in measures[a]]
     table = pd.DataFrame(rows)
-    table.attrs = {"set_aside": set_aside, "judgments": len(judged)}
+    table.attrs = {"set_aside": set_aside, "judgments": judged.total}
     return table
 
 
-def _shared_validation(runs: Mapping[str, Run]) -> Judgments:
-    splits = [run.split for run in runs.values() if run.split is not None]
-    if len(splits) < len(runs) or len({split.validation.fingerprint() for split in splits}) > 1:
-        raise InputError("These runs do not share their validation data. Give --test FILE.")
-    return splits[0].tuning
+def _shared_held_out(
+    runs: Mapping[str, Run], average: bool
+) -> tuple[Judgments, dict[str, Predictions]]:
+    """The validation rows that all the runs held out, and what each predicted for them."""
+    splits = {name: run.split for name, run in runs.items() if run.split is not None}
+    if len(splits) == len(runs):
+        # The first fold's rows come first, so a run with fewer folds has a part of another's.
+        fewest = min(splits.values(), key=lambda split: len(split.validation))
+        rows = np.arange(len(fewest.validation))
+        if not all(run.is_cross_validated for run in runs.values()):
+            rows = rows[fewest.is_tuning]
+        judged = fewest.validation[rows]
+        if len(rows) > 1 and all(
+            split.validation.items == judged.items
+            and np.array_equal(split.validation.indices[rows], judged.indices)
+            for split in splits.values()
+        ):
+            each = {k: run.predictions(splits[k].validation, average) for k, run in runs.items()}
+            return judged, {name: predictions.of(rows) for name, predictions in each.items()}
+    raise InputError("These runs do not share their validation data. Give --test FILE.")
 
 
 def _without(triplets: Judgments, rows: np.ndarray, why: str, tally: dict[str, int]) -> Judgments:
@@ -104,21 +132,22 @@ def _onto(run: Run, triplets: Judgments) -> Judgments:
     return replace(triplets, indices=positions[triplets.indices], items=run.items)
 
 
-def _measures(counts: np.ndarray, probabilities: Floats) -> dict[str, Floats]:
+def _measures(judged: Judgments, predictions: Predictions) -> dict[str, Floats]:
+    _, counts, group = judged.distinct
     total = counts.sum(1)
+    by_row = {"log_score": predictions.log_answers, "accuracy": correct(predictions)}
     measures = {
-        "log_score": (counts * np.log(probabilities)).sum(1) / total,
-        "accuracy": correct_counts(counts, probabilities) / total,
+        k: np.bincount(group, values * judged.weights) / total for k, values in by_row.items()
     }
     if (total > 1).sum() > 1:
-        measures["kl"] = divergences(counts, probabilities)[total > 1]
+        measures["kl"] = divergences(counts, predictions.by_question(judged))[total > 1]
     return measures
 
 
-def _seed_variance(run: Run, trials: np.ndarray, counts: np.ndarray) -> float:
+def _seed_variance(run: Run, judged: Judgments) -> float:
     """Of the mean log score, across the run's seeds; 0 if it has only one."""
-    each = (choice_probabilities(seed, trials, run.draws) for seed in run.seeds)
-    scores = [_measures(counts, chances)["log_score"].mean() for chances in each]
+    each = (predict(seed.predictor, _onto(run, judged), run.draws) for seed in run.seeds)
+    scores = [_measures(judged, predictions)["log_score"].mean() for predictions in each]
     return float(np.var(scores, ddof=1)) if len(scores) > 1 else 0.0
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,10 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.phrases import counted
-from pyro_vice.posterior.prediction import choice_probabilities
-from pyro_vice.posterior.scores import first_choices, score_probabilities
-from pyro_vice.settings import Settings
-from pyro_vice.study.jobs import Job, Runner
+from pyro_vice.posterior.prediction import predict
+from pyro_vice.posterior.scores import first_choices, score_predictions
+from pyro_vice.settings import SWAPPABLE
+from pyro_vice.study.jobs import Runner
 from pyro_vice.study.preparation import Study, read_like
 
 FRACTIONS = (0.05, 0.1, 0.2, 0.5, 1.0)
@@ -28,7 +27,7 @@ def unseen_test(study: Study, test: Any, reading: dict[str, Any]) -> Judgments:
     """The judgments to score on, without triplets that occur in training."""
     if test is None:
         return study.problem.split.tuning
-    judged = read_like(study.triplets, test, reading)
+    judged = read_like(study.judgments, test, reading)
     seen = np.isin(judged.question_keys(), study.problem.split.train.question_keys())
     if seen.all():
         raise InputError("Every test triplet occurs in the training data. Give held-out ones.")
@@ -54,43 +53,39 @@ def curve_fits(
         raise InputError("Each of --fractions must be at most 1, and leave a trial to train on.")
     if subsets < 1 or seeds < 1:
         raise InputError("--subsets and --seeds must be 1 or more.")
-    order = np.random.default_rng(study.settings.split_seed).permutation(len(train))
-    plan: list[tuple[dict[str, Any], Job]] = []
+    order = np.random.default_rng(study.problem.settings.split_seed).permutation(len(train))
+    plan: list[tuple[dict[str, Any], Problem]] = []
     for share in sorted(set(fractions)):
         size = int(share * len(train))
         for subset in range(min(subsets, len(train) // size)):
-            part = study.problem.trained_on(train[np.sort(order[subset * size :][:size])])
-            for method, problem, settings in _methods(part, study.settings):
-                for seed in range(settings.seed, settings.seed + seeds):
+            part = study.problem.varied("", train[np.sort(order[subset * size :][:size])], folds=0)
+            for method, problem in _methods(part):
+                for seed in range(part.settings.seed, part.settings.seed + seeds):
                     row = {"method": method, "rows": size, "subset": subset, "seed": seed}
                     label = f"{method} on subset {subset} of {size:,} rows, seed {seed}"
-                    plan.append((row, Job(problem, replace(settings, seed=seed), label)))
+                    plan.append((row, problem.varied(label, seed=seed)))
     fits = runner.run([job for _, job in plan])
-    draws = study.resolved().draws
     return pd.DataFrame(
-        row | _measure(fit, test, draws)
-        for (row, _), fit in zip(plan, fits, strict=True)
+        row | _measure(fit, test, job.resolved().draws)
+        for (row, job), fit in zip(plan, fits, strict=True)
         if fit is not None
     )
 
 
-def _methods(problem: Problem, settings: Settings) -> list[tuple[str, Problem, Settings]]:
-    if settings.method == "spose":
-        return [("SPoSE", problem, settings)]
-    unset: dict[str, Any] = dict.fromkeys(
-        ("prior", "guide", "spike", "slab", "pi", "scale", "pruning")
-    )
-    baseline = replace(settings, method="spose", **unset)
-    return [("VICE", problem, settings), ("SPoSE", Problem(problem.split), baseline)]
+def _methods(problem: Problem) -> list[tuple[str, Problem]]:
+    if problem.settings.method == "spose":
+        return [("SPoSE", problem)]
+    unset = dict.fromkeys((*SWAPPABLE, "spike", "slab", "pi", "scale", "pruning", "sampler_steps"))
+    baseline = Problem(problem.split, problem.settings).varied("", method="spose", **unset)
+    return [("VICE", problem), ("SPoSE", baseline)]
 
 
 def _measure(fit: Fit, test: Judgments, draws: int) -> dict[str, Any]:
-    questions, counts, _ = test.distinct
-    chances = choice_probabilities(fit.posterior, questions, draws)
-    scores = score_probabilities(test, chances)
+    predictions = predict(fit.posterior.predictor, test, draws)
+    scores = score_predictions(test, predictions)
     # Here a tie is a guess, so that a fit with few dimensions, or none, is not below chance.
-    best = first_choices(chances)
-    accuracy = ((counts * best).sum(1) / best.sum(1)).sum() / len(test)
+    best = first_choices(predictions.chances)
+    accuracy = np.average(best[:, 0] / best.sum(1), weights=test.weights)
     values = accuracy, scores.cross_entropy, scores.kl or math.nan, len(fit.kept)
     return dict(zip(MEASURES, values, strict=True))
 
@@ -125,8 +120,8 @@ def advice(table: pd.DataFrame) -> str:
         f"from {before['cross_entropy']:.3f} to {last['cross_entropy']:.3f} and its accuracy from "
         f"{before['accuracy']:.3f} to {last['accuracy']:.3f}."
     )
-    if not last["dimensions"]:
-        return "These data are too few for any dimension, or hold no structure."
+    if not last["dimensions"] and gain <= 0:
+        return "These data are too few to learn from, or hold no structure."
     if gain / math.log2(last["rows"] / before["rows"]) > WORTHWHILE:
         return f"More data would probably help: {change}"
     return f"More data would probably add little: {change}"

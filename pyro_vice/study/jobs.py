@@ -7,16 +7,18 @@ import os
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from pyro_vice.errors import FitError, InputError, RunFolderError, ViceError
 from pyro_vice.inference.fitting import fit_once
-from pyro_vice.inference.problem import Arrays, Fit, Problem
+from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.inference.schedule import Schedule
+from pyro_vice.posterior.packing import Arrays
 from pyro_vice.runs.folder import read_arrays, reading, write_arrays
-from pyro_vice.settings import Settings
 from pyro_vice.study.progress import FitBar, job_bar
 
 log = logging.getLogger(__name__)
@@ -24,15 +26,13 @@ log = logging.getLogger(__name__)
 Outcome = Arrays | Exception
 
 
-@dataclass(frozen=True)
-class Job:
-    problem: Problem
-    settings: Settings
-    label: str  # for messages
-
-    def key(self) -> str:
-        identity = json.dumps([self.problem.fingerprint, asdict(self.settings)])
-        return hashlib.sha256(identity.encode()).hexdigest()[:20]
+def key_of(problem: Problem) -> str:
+    """Equal for problems that give the same fit."""
+    settings = problem.settings
+    digest = hashlib.sha256(json.dumps([problem.fingerprint, settings.described()]).encode())
+    if objects := settings.own_objects():
+        digest.update(cloudpickle.dumps(objects))  # only hashed; nothing is ever unpickled
+    return digest.hexdigest()[:20]
 
 
 @dataclass
@@ -51,13 +51,16 @@ class Runner:
         if self.workers is not None and self.workers < 1:
             raise InputError(f"--jobs must be 1 or more, not {self.workers}.")
 
-    def run(self, jobs: Sequence[Job]) -> list[Fit | None]:
-        """Each job's fit, or None where it failed. If all fail, the first error is raised."""
-        keys = [job.key() for job in jobs]
+    def run(self, jobs: Sequence[Problem], quick: bool = False) -> list[Fit | None]:
+        """Each job's fit, or None where it failed. If all fail, the first error is raised.
+
+        `quick` jobs run here in turn, since they would be done before a worker had started.
+        """
+        keys = [key_of(job) for job in jobs]
         pending = {key: job for key, job in zip(keys, jobs, strict=True) if not self._has(key)}
         errors = {}
         with job_bar(len(pending), self.progress and len(pending) > 1) as bar:
-            for key, outcome in self._dispatch(pending):
+            for key, outcome in self._dispatch(pending, quick):
                 bar.update()
                 if isinstance(outcome, Exception):
                     errors[key] = outcome
@@ -78,25 +81,25 @@ class Runner:
         on_disk = self.checkpoints is not None and (self.checkpoints / f"{key}.npz").exists()
         return on_disk or key in self._finished
 
-    def _fit(self, key: str, job: Job) -> Fit:
+    def _fit(self, key: str, job: Problem) -> Fit:
         if self.checkpoints is None:
-            return Fit.from_arrays(self._finished[key], job.problem)
+            return Fit.from_arrays(self._finished[key], job)
         with reading(path := self.checkpoints / f"{key}.npz"):
-            return Fit.from_arrays(read_arrays(path), job.problem)
+            return Fit.from_arrays(read_arrays(path), job)
 
-    def _dispatch(self, jobs: dict[str, Job]) -> Iterator[tuple[str, Outcome]]:
+    def _dispatch(self, jobs: dict[str, Problem], quick: bool) -> Iterator[tuple[str, Outcome]]:
         if self.scheduler and jobs:
             return self._on_cluster(jobs, self.scheduler)
-        if len(jobs) > 1 and self.workers != 1:
+        if len(jobs) > 1 and self.workers != 1 and not quick:
             return self._on_cores(jobs)
         bar = self.progress and len(jobs) == 1
         return (_work(key, *self._arguments(key, job), bar=bar) for key, job in jobs.items())
 
-    def _arguments(self, key: str, job: Job) -> tuple[Problem, Settings, Path | None, float]:
+    def _arguments(self, key: str, job: Problem) -> tuple[Problem, Path | None, float]:
         state = self.checkpoints / f"{key}.state.npz" if self.checkpoints else None
-        return job.problem, job.settings, state, self.checkpoint_every
+        return job, state, self.checkpoint_every
 
-    def _on_cores(self, jobs: dict[str, Job]) -> Iterator[tuple[str, Outcome]]:
+    def _on_cores(self, jobs: dict[str, Problem]) -> Iterator[tuple[str, Outcome]]:
         from concurrent.futures import BrokenExecutor
 
         from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -117,7 +120,7 @@ class Runner:
                 "repeat the command with --resume and fewer --jobs."
             ) from error
 
-    def _on_cluster(self, jobs: dict[str, Job], address: str) -> Iterator[tuple[str, Outcome]]:
+    def _on_cluster(self, jobs: dict[str, Problem], address: str) -> Iterator[tuple[str, Outcome]]:
         try:
             from distributed import Client, as_completed
         except ImportError:
@@ -132,11 +135,13 @@ class Runner:
         with client, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # Data go as tasks, not by `scatter`, so that they outlive the worker that held them.
-            problems = {id(job.problem): job.problem for job in jobs.values()}
-            shared = {k: client.submit(_Constant(v), pure=False) for k, v in problems.items()}
+            splits = {id(job.split): job.split for job in jobs.values()}
+            shared = {k: client.submit(_Constant(v), pure=False) for k, v in splits.items()}
             futures = {
                 client.submit(
-                    _work, key, shared[id(job.problem)], job.settings, number=number, pure=False
+                    _Remote(key, vars(job) | {"split": None}, number),
+                    shared[id(job.split)],
+                    pure=False,
                 ): key
                 for number, (key, job) in enumerate(jobs.items())
             }
@@ -155,10 +160,23 @@ class _Constant:
         return self.value
 
 
+@dataclass
+class _Remote:
+    """A job that gets its judgments on the worker."""
+
+    key: str
+    fields: dict[str, Any]
+    number: int
+    __name__ = "work"
+
+    def __call__(self, split: Any) -> tuple[str, Outcome]:
+        given = {field.name: self.fields[field.name] for field in fields(Problem)}
+        return _work(self.key, Problem(**given | {"split": split}), number=self.number)
+
+
 def _work(
     key: str,
     problem: Problem,
-    settings: Settings,
     state: Path | None = None,
     every: float = 0,
     *,
@@ -182,16 +200,12 @@ def _work(
         with FitBar(bar) as shown:
             resume = read_arrays(state) if state and state.exists() else None
             threads = None if number is None else 1
-            fit = fit_once(
-                problem, settings, watcher=watch, resume=resume, threads=threads, job=number or 0
-            )
+            fit = fit_once(problem, watcher=watch, resume=resume, threads=threads, job=number or 0)
         return key, fit.to_arrays()
     except RunFolderError:
         raise
     except ViceError as error:
         return key, error
-    except MemoryError:
-        return key, FitError("Out of memory. Lower --dimensions, --batch-size or --jobs.")
     except Exception as error:  # in a user's own prior or guide, say
         log.debug("A job failed", exc_info=True)
         return key, error

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ import pyro.distributions as dist
 import torch
 from torch import Tensor
 
-from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.judgments import Design, Judgments, join
 from pyro_vice.data.splits import Split
 from pyro_vice.errors import InputError
 from pyro_vice.guides.columns import MeanFieldNormal
 from pyro_vice.inference.devices import isolated
+from pyro_vice.inference.extension import place_in_draws
 from pyro_vice.inference.trainer import Trainer
 from pyro_vice.io.reading import read_triplets
 from pyro_vice.io.tables import read_items, read_matrix
@@ -22,6 +24,8 @@ from pyro_vice.models.model import ViceModel
 from pyro_vice.models.priors import Prior
 from pyro_vice.phrases import counted, quoted
 from pyro_vice.posterior.frozen import Floats, Posterior
+from pyro_vice.posterior.remainder import remainder_map
+from pyro_vice.posterior.rules import as_fitted
 from pyro_vice.runs.run import Run
 
 STEPS, RATE = 600, 0.05
@@ -57,44 +61,56 @@ def place_items(
     ]
     if not new:
         raise InputError("Every item given is already in the run, so there is nothing to place.")
-    if trials is not None and (trials.task != run.task or known.isdisjoint(shown)):
+    if trials is not None and (
+        not set(trials.task.split("+")) <= set(run.task.split("+")) or known.isdisjoint(shown)
+    ):
         raise InputError(
             f"The judgments must be of the run's task ({run.task}) and show some of its items, "
             f"such as {quoted(run.items, 3)}. If they hold ids, give --items."
         )
 
-    if table is None:
-        loc, errors = np.tile(old.loc.mean(0), (len(new), 1)), old.loc - old.loc.mean(0)
-    else:
-        loc, errors = _regress(run, table, new)
+    regress = partial(_regress, run, table, new)
+    loc, errors = regress(old.loc)
     # What is unknown about a new item: how old ones scatter, and how unsure each of them is.
     covariance = errors.T @ errors / len(errors) + np.diag((old.scale**2).mean(0) + 1e-4)
     scale = np.tile(np.sqrt(np.diag(covariance)), (len(new), 1))
-    labels, used = (*run.items, *new), np.empty((0, 3), dtype=np.int32)
+    labels, used = (*run.items, *new), None
     if trials is not None:
         indices = pd.Index(labels).get_indexer(pd.Index(trials.items))[trials.indices]
-        used = indices[(indices >= len(known)).any(1)]
-    if len(used):
-        prior = _FixedSpace(old, loc, covariance)
-        loc, scale = _update(prior, Judgments(used, labels, run.task), seed)
+        rows = (indices >= len(known)).any(1)
+        used = replace(trials[rows], indices=indices[rows], items=labels) if rows.any() else None
+    if used is not None and old.dimensions:
+        loc, scale = _update(_FixedSpace(old, loc, covariance), old, used, seed)
+    posterior = replace(
+        old,
+        loc=np.vstack([old.loc, loc]),
+        scale=np.vstack([old.scale, scale]),
+        items=labels,
+        draws=None,
+        sites={k: v for k, v in old.sites.items() if "item" not in old.axes.get(k, ())},
+        full=old.full and place_in_draws(old.full, labels, regress, used, seed),
+    )
 
     sources = [] if table is None else ["their features"]
-    sources += [counted(len(used), "judgment")] if len(used) else []
-    summary = {k: v for k, v in run.summary.items() if k not in ("seeds", "plan", "tuning")}
+    sources += [] if used is None else [counted(used.total, "judgment")]
+    summary = run.summary.copy()
+    for outdated in ("seeds", "plan", "tuning"):
+        summary.pop(outdated, None)  # type: ignore[misc]
     summary["placed"] = [*summary.get("placed", []), *new]
     summary["notes"] = [
         *summary.get("notes", []),
         f"{counted(len(new), 'item')} ({quoted(new)}) were placed afterwards from "
         f"{' and '.join(sources)}. The scores are those of the original fit.",
     ]
-    split = run.split and Split(
-        Judgments(np.vstack([run.split.train.indices, used]), labels, run.task),
-        replace(run.split.validation, items=labels),
-    )
-    stacked = np.vstack([old.loc, loc]), np.vstack([old.scale, scale])
-    return Run(
-        Posterior(*stacked, labels, run.task, old.dimensions), summary, split=split, names=run.names
-    )
+    split = None
+    if run.split is not None:
+        train, validation = (
+            replace(x, items=labels) for x in (run.split.train, run.split.validation)
+        )
+        split = Split(train if used is None else join([train, used]), validation)
+    tables = run.tables | ({"remainder": remainder_map(posterior.full)} if posterior.full else {})
+    placed = Run(posterior, summary, split=split, names=run.names, tables=tables)
+    return replace(placed, held_out=run.held_out, held_out_alone=run.held_out_alone)
 
 
 def _read_features(source: Any, items: Any) -> pd.DataFrame:
@@ -107,10 +123,14 @@ def _read_features(source: Any, items: Any) -> pd.DataFrame:
     return pd.DataFrame(values, list(rows or names or ()), columns and list(columns))
 
 
-def _regress(run: Run, table: pd.DataFrame, new: Sequence[str]) -> tuple[Floats, Floats]:
-    """Ridge predictions for the new items, and leave-one-out errors for the old."""
+def _regress(
+    run: Run, table: pd.DataFrame | None, new: Sequence[str], values: Floats
+) -> tuple[Floats, Floats]:
+    """Ridge predictions of `values` for the new items, and leave-one-out errors for the old."""
     from sklearn.linear_model import RidgeCV
 
+    if table is None or not values.size:
+        return np.tile(values.mean(0), (len(new), 1)), values - values.mean(0)
     if absent := [item for item in new if item not in table.index]:
         raise InputError(f"The features have no row for the new items {quoted(absent)}.")
     if set(run.items) <= set(table.index):
@@ -123,7 +143,7 @@ def _regress(run: Run, table: pd.DataFrame, new: Sequence[str]) -> tuple[Floats,
             f"these {table.shape[1]:,} features for them."
         )
     centre, spread = old.mean(0), np.where(old.std(0) > 0, old.std(0), np.inf)
-    old, loc = (old - centre) / spread, run.posterior.loc.astype(float)
+    old, loc = (old - centre) / spread, values.astype(float)
     penalties = old.shape[1] * np.geomspace(1e-3, 1e3, 19)
     ridge = RidgeCV(penalties, alpha_per_target=True, store_cv_results=True).fit(old, loc)
     errors = loc - ridge.predict(old).reshape(loc.shape)
@@ -165,9 +185,13 @@ class _FixedSpace(Prior):
         return torch.cat([old, new])[:, dimensions]
 
 
-def _update(prior: _FixedSpace, trials: Judgments, seed: int) -> tuple[Floats, Floats]:
+def _update(
+    prior: _FixedSpace, old: Posterior, trials: Judgments, seed: int
+) -> tuple[Floats, Floats]:
     with isolated(torch.device("cpu")):
-        model = ViceModel(len(trials.items), prior.centre.shape[1], prior, trials.task)
+        size, design = (len(trials.items), len(old.dimensions)), Design(old.design.tasks)
+        model = ViceModel(*size, prior, design, likelihood=partial(as_fitted, old, old.centre()))
+        model.likelihood.parts.pop(0)  # the tasks' temperatures are among the fitted sites
         guide = MeanFieldNormal(model)
         guide.loc.data.zero_()
         trainer = Trainer(model, guide, trials, 2**17, seed)

@@ -7,32 +7,32 @@ from typing import Any
 import numpy as np
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.data.splits import Split, split_by_triplet
+from pyro_vice.data.splits import Split, split_by_question
 from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Problem
 from pyro_vice.io.reading import authors_folder, misreading_signs, read_for, read_triplets
 from pyro_vice.io.tables import read_matrix
 from pyro_vice.phrases import by_reason, counted, quoted, suggestion
 from pyro_vice.posterior.frozen import Floats
+from pyro_vice.runs.summary import DataFacts
 from pyro_vice.settings import Settings
 
 
 @dataclass(frozen=True)
 class Study:
-    """A problem with its settings, and what there is to say about its data."""
+    """What the user gave, read and checked: the problem, and what there is to say of its data."""
 
     problem: Problem
-    settings: Settings  # as given, so that each job fills in the defaults for its own data
-    triplets: Judgments  # as read, before any split
-    facts: dict[str, Any]
+    judgments: Judgments  # as read, before any split
+    facts: DataFacts
     warnings: list[str]
 
-    def resolved(self) -> Settings:
-        return self.settings.resolve(len(self.triplets.items), len(self.problem.split.train))
+    def with_settings(self, **settings: Any) -> "Study":
+        return replace(self, problem=self.problem.varied(self.problem.label, **settings))
 
     def plan(self, **more: Any) -> dict[str, Any]:
         """What must be the same for a run to be resumed."""
-        return {"data": self.problem.fingerprint, **asdict(self.resolved()), **more}
+        return {"data": self.problem.fingerprint, **self.problem.resolved().described(), **more}
 
 
 def prepare(
@@ -47,77 +47,65 @@ def prepare(
     **options: Any,
 ) -> Study:
     """Read and split the data, and check the settings, without fitting."""
-    objects = {
-        k: options.pop(k) for k in ("prior", "guide") if not isinstance(options.get(k), str | None)
-    }
     known = [setting.name for setting in fields(Settings)]
     if unknown := [name for name in options if name not in known]:
         raise InputError(
             f"Unknown setting {unknown[0]!r}.{suggestion(unknown[0], known)} Options for reading "
             "go to read_triplets, or in reading={...}."
         )
-    if getattr(objects.get("guide"), "__name__", "") in ("PointEstimate", "AutoDelta"):
-        options["guide"] = "point"
     settings = Settings(**{name: value for name, value in options.items() if value is not None})
 
     reading = {"task": task, "items": items, **(reading or {})}
     alone = judgments[0] if isinstance(judgments, list) and len(judgments) == 1 else judgments
     if files := authors_folder(alone):
         judgments, validation = files[0], files[1] if validation is None else validation
-    triplets = read_triplets(judgments, **reading)
-    warnings = [*triplets.reading.warnings, *misreading_signs(triplets)]
-    facts: dict[str, Any] = {
-        "id_base": triplets.reading.id_base,
-        "reading": asdict(triplets.reading),
-    }
-    if triplets.participants is not None:
-        facts["participants"] = len(set(triplets.participants))
+    judged = read_triplets(judgments, **reading)
+    warnings = [*judged.reading.warnings, *misreading_signs(judged)]
+    facts: DataFacts = {"id_base": judged.reading.id_base, "reading": asdict(judged.reading)}
+    if judged.participants is not None:
+        facts["participants"] = len(judged.people)
     if validation is None:
-        split = Split(
-            *split_by_triplet(triplets, settings.validation_fraction, settings.split_seed)
-        )
+        split = Split(*split_by_question(judged, settings.validation_fraction, settings.split_seed))
         share = f"{settings.validation_fraction:.0%}"
-        facts["validation"] = f"the {share} of distinct triplets that were held out of training"
+        facts["validation"] = f"the {share} of distinct questions that were held out of training"
     else:
-        split = Split(triplets, read_like(triplets, validation, reading))
+        split = Split(judged, read_like(judged, validation, reading))
         facts["validation"] = split.validation.reading.source or "the validation data"
         facts["validation_reading"] = asdict(split.validation.reading)
         warnings += _validation_warnings(split)
-    if len(split.validation.distinct.questions) < 2:
+        settings = replace(settings, folds=settings.folds or 0)  # they were set apart to stay out
+    resolved = settings.resolve(len(judged.items), split.train.total)
+    if len(split.validation.distinct.questions) < 2 and not resolved.is_sampled:
         raise InputError(
-            "The validation data hold fewer than 2 distinct triplets, which is too few to fit and "
+            "The validation data hold fewer than 2 distinct questions, which is too few to fit and "
             "judge a model. Collect more judgments, or raise --validation-fraction."
         )
-    shown = np.bincount(split.train.indices.ravel(), minlength=len(triplets.items))
-    if unseen := [triplets.items[item] for item in np.flatnonzero(shown == 0)]:
+    shown = (split.everything if resolved.folds else split.train).times_shown()
+    if unseen := [judged.items[item] for item in np.flatnonzero(shown == 0)]:
         warnings.append(
             f"No training trial shows {counted(len(unseen), 'item')} ({quoted(unseen)}), whose "
             "weights therefore come from the prior alone."
         )
 
-    membership, names = _read_hypothesis(hypothesis, triplets.items)
+    membership, names = _read_hypothesis(hypothesis, judged.items)
     table = None
     if features is not None:
-        values, _, facts["feature_names"] = read_matrix(features, triplets.items)
+        values, _, facts["feature_names"] = read_matrix(features, judged.items)
         table = values.astype(np.float32)
     if names and settings.dimensions is None:
-        usual = settings.resolve(len(triplets.items), len(split.train)).dimensions
-        settings = replace(settings, dimensions=usual + len(names))
-    problem = Problem(split, membership, names, table, **objects)
-    facts |= {"hash": problem.fingerprint, "training_rows": len(split.train)}
-    study = Study(
-        problem, settings, triplets, facts | {"validation_rows": len(split.validation)}, warnings
-    )
-    study.resolved()
-    return study
+        settings = replace(settings, dimensions=resolved.dimensions + len(names))
+    problem = Problem(split, settings, membership, names, table)
+    problem.resolved()
+    facts["hash"] = problem.fingerprint
+    return Study(problem, judged, facts, warnings)
 
 
-def read_like(triplets: Judgments, source: Any, reading: dict[str, Any]) -> Judgments:
-    """More judgments, laid out as `triplets` were, on their items; others are set aside."""
+def read_like(judged: Judgments, source: Any, reading: dict[str, Any]) -> Judgments:
+    """More judgments, laid out as `judged` were, on their items; others are set aside."""
     options = {k: v for k, v in reading.items() if k not in ("task", "items", "id_base")}
     options = {} if isinstance(source, Judgments) else options
-    base = triplets.reading.id_base
-    return read_for(triplets.items, triplets.task, source, unknown="skip", id_base=base, **options)
+    base = judged.reading.id_base
+    return read_for(judged.items, judged.task, source, unknown="skip", id_base=base, **options)
 
 
 def _validation_warnings(split: Split) -> list[str]:

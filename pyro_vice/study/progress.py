@@ -21,11 +21,15 @@ class FitBar:
     def show(self, schedule: Schedule) -> None:
         if self.bar.disable or not schedule.position.history:
             return
+        if schedule.position.stage == "sampling":
+            self.bar.total = 1000
+            self.bar.set_postfix_str("sampling the full model", refresh=False)
+            self.bar.update(int(1000 * schedule.sampled) - self.bar.n)
+            return
         last = schedule.position.history[-1]
         self.bar.total = schedule.expected_steps()
         self.bar.set_postfix_str(
-            f"loss {last['loss']:.3f}, validation {last['validation_cross_entropy']:.3f}, "
-            f"{last['dimensions']} dimensions",
+            f"loss {last['loss']:.3f}, {last['dimensions']} dimensions",
             refresh=False,
         )
         self.bar.update(schedule.trainer.step - self.bar.n)

@@ -10,9 +10,10 @@ import numpy as np
 
 from pyro_vice.errors import InputError
 from pyro_vice.runs.run import Run
+from pyro_vice.runs.summary import Summary
 from pyro_vice.settings import Settings, flag
 from pyro_vice.study.analysis import analyse
-from pyro_vice.study.jobs import Job, Runner
+from pyro_vice.study.jobs import Runner
 from pyro_vice.study.preparation import Study
 
 Grid = Mapping[str, Sequence[float]]
@@ -31,14 +32,16 @@ SCOUTS, FINALISTS, SCOUTING_STEPS = 16, 3, 150
 
 def candidates(study: Study, grid: Grid | None = None) -> list[dict[str, float]]:
     """Every valid combination. By default, the grid of each prior setting that is not fixed."""
-    settings = study.settings
+    settings = study.problem.settings
     if fixed := [name for name in grid or () if name in GRIDS and getattr(settings, name)]:
         raise InputError(f"{flag(fixed[0])} is both fixed and in the grid. Leave out one of them.")
     if grid is None:
-        if study.problem.prior is not None:
+        if "prior" in settings.own_objects():
             raise InputError("A prior given as an object has no settings to tune. Give a grid.")
         free = [
-            name for name in study.resolved().prior_parameters() if getattr(settings, name) is None
+            name
+            for name in study.problem.resolved().prior_parameters()
+            if getattr(settings, name) is None
         ]
         grid = {name: GRIDS[name] for name in free}
     if unknown := [name for name in grid if name not in TUNABLE]:
@@ -46,13 +49,13 @@ def candidates(study: Study, grid: Grid | None = None) -> list[dict[str, float]]
     checked = ({getattr(_at(settings, {k: v}), k) for v in axis} for k, axis in grid.items())
     values = itertools.product(*map(sorted, checked))
     points = [dict(zip(grid, combination, strict=True)) for combination in values]
-    usual = study.resolved()
+    usual = study.problem.resolved()
     if usual.spike is not None:
         points = [p for p in points if p.get("spike", usual.spike) < p.get("slab", usual.slab)]
     if not grid or not points:
         raise InputError("Nothing is left to tune: leave a setting free, with spike below slab.")
     for point in points:
-        _at(settings, point).resolve(len(study.triplets.items), len(study.triplets))
+        _at(settings, point).resolve(len(study.judgments.items), len(study.judgments))
     return points
 
 
@@ -71,8 +74,11 @@ def tune(
     table: list[dict[str, Any]] = []
 
     def evaluate(chosen: Sequence[int], short: bool = False) -> dict[int, float]:
-        base = _shortened(study) if short else study.settings
-        jobs = [Job(study.problem, _at(base, points[i]), _label(points[i])) for i in chosen]
+        base = _shortened(study) if short else study.problem.settings
+        # The prior is that of the dimensions, so they are scored alone.
+        base = replace(base, likelihood=study.problem.resolved().guided_likelihood, folds=0)
+        problem = replace(study.problem, settings=base)
+        jobs = [problem.varied(_label(points[i]), None, **points[i]) for i in chosen]
         fits = {i: fit for i, fit in zip(chosen, runner.run(jobs), strict=True) if fit is not None}
         table.extend(
             points[i]
@@ -88,7 +94,7 @@ def tune(
         # A point's place is its rank on each axis, so that neighbours are one step apart.
         columns = np.array([list(point.values()) for point in points]).T
         places = np.column_stack([np.unique(axis, return_inverse=True)[1] for axis in columns])
-        usual = np.array([getattr(study.resolved(), name) for name in points[0]])
+        usual = np.array([getattr(study.problem.resolved(), name) for name in points[0]])
         nearest = int(np.abs(np.log(columns.T / usual)).sum(1).argmin())
         scouted = evaluate(_spread(places, nearest), short=True)
         finalists = sorted(scouted, key=scouted.__getitem__)[:FINALISTS]
@@ -97,18 +103,16 @@ def tune(
         steps = np.abs(places - places[min(scores, key=scores.__getitem__)]).sum(1)
         scores |= evaluate([int(i) for i in np.flatnonzero(steps == 1) if i not in scores])
     best = points[min(scores, key=scores.__getitem__)]
-    run = analyse(replace(study, settings=_at(study.settings, best)), runner, seeds, halves)
-    run.summary["tuning"] = {
-        "search": search,
-        "grid_size": len(points),
-        "best": best,
-        "fits": table,
-    }
-    run.summary["notes"].append(
+    run = analyse(study.with_settings(**best), runner, seeds, halves)
+    note = (
         f"Of {len(points)} settings, the {search} search chose {_label(best)} on the tuning half, "
         "so the validation scores are a little optimistic."
     )
-    return run
+    more: Summary = {
+        "tuning": {"search": search, "grid_size": len(points), "best": best, "fits": table},
+        "notes": [*run.summary["notes"], note],
+    }
+    return replace(run, summary=run.summary | more)
 
 
 def _at(settings: Settings, point: dict[str, Any]) -> Settings:
@@ -121,11 +125,11 @@ def _label(point: dict[str, float]) -> str:
 
 def _shortened(study: Study) -> Settings:
     """A few steps, and a pruning rule that does not go on to try new dimensions."""
-    full = study.resolved()
+    full = study.problem.resolved()
     if full.recipe == "paper":
-        return replace(study.settings, epochs=max(1, full.epochs // 20))
+        return replace(study.problem.settings, epochs=max(1, full.epochs // 20))
     per_epoch = math.ceil(len(study.problem.split.train) / full.batch_size)
-    short = replace(study.settings, epochs=math.ceil(SCOUTING_STEPS / per_epoch))
+    short = replace(study.problem.settings, epochs=math.ceil(SCOUTING_STEPS / per_epoch))
     return replace(short, pruning="threshold", min_items=0) if full.pruning == "evidence" else short
 
 

@@ -10,9 +10,11 @@ import pytest
 from pyro_vice import load_run, read_triplets, simulate_choices
 from pyro_vice.cli import COMMANDS
 
+QUICK = "--folds", 1, "--sampler-steps", 200
+
 
 def test_the_module_fits_the_authors_folder_and_is_quiet_in_a_log(judgments, tmp_path):
-    np.save(tmp_path / "train_90.npy", judgments.indices[:4500])
+    np.savetxt(tmp_path / "train_90.txt", judgments.indices[:4500], fmt="%d")
     np.savetxt(tmp_path / "test_10.txt", judgments.indices[4500:], fmt="%d")
     arguments = [sys.executable, "-m", "pyro_vice.fit", tmp_path, "--out", tmp_path / "run"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
@@ -76,13 +78,22 @@ def test_an_output_never_replaces_an_input_or_a_runs_file(command, run_folder, s
     assert "own files" in command("export", run_folder, "--out", own, status=1).err
 
 
-def test_random_choices_are_an_error_and_leave_no_result(command, tmp_path):
+def test_random_choices_predict_chance_and_say_why(command, tmp_path):
     np.save(tmp_path / "noise.npy", simulate_choices(np.zeros((12, 1)), 600).indices)
-    printed = command(
-        "fit", tmp_path / "noise.npy", "--out", tmp_path / "run", "--no-report", status=1
-    )
-    assert "too few" in printed.err
+    arguments = "fit", tmp_path / "noise.npy", "--out", tmp_path / "run"
+    assert "too few" in command(*arguments, "--likelihood", "dot", "--no-report", status=1).err
     assert not (tmp_path / "run" / "summary.json").exists()
+    printed = command(*arguments, "--sampler-steps", 500)
+    assert "No dimension" in printed.out
+    assert "not clearly better than chance" in printed.err
+    run = load_run(tmp_path / "run")
+    assert run.embedding.shape == (12, 0)
+    assert run.summary["scores"]["validation"]["cross_entropy"] == pytest.approx(
+        np.log(3), abs=0.03
+    )
+    assert "0 dimensions of 12 items" in (tmp_path / "run" / "report.html").read_text()
+    command("diagnose", tmp_path / "run")
+    command("export", tmp_path / "run", "--similarity", "choice", "--out", tmp_path / "s.csv")
 
 
 def test_an_unwritable_folder_fails_before_the_fit(command, study_file, monkeypatch):
@@ -93,7 +104,7 @@ def test_an_unwritable_folder_fails_before_the_fit(command, study_file, monkeypa
 
 def test_tune_ends_with_a_run_at_the_best_setting(command, study_file, tmp_path):
     grid = ["--grid", "spike=0.01,0.2", "slab=0.1,1"]
-    command("tune", study_file, "--out", tmp_path, *grid, "--jobs", 1, "--no-report")
+    command("tune", study_file, "--out", tmp_path, *grid, "--jobs", 1, "--no-report", *QUICK)
     assert len(pd.read_csv(tmp_path / "tuning.csv")) == 3  # a spike of 0.2 is above a slab of 0.1
     summary = load_run(tmp_path).summary
     best = min(summary["tuning"]["fits"], key=lambda fit: fit["tuning_cross_entropy"])
@@ -101,7 +112,7 @@ def test_tune_ends_with_a_run_at_the_best_setting(command, study_file, tmp_path)
 
 
 def test_curve_shows_that_more_data_help(command, study_file, tmp_path):
-    design = ["--fractions", 0.05, 0.5, "--subsets", 2, "--seeds", 1, "--jobs", 1]
+    design = ["--fractions", 0.05, 0.5, "--subsets", 2, "--seeds", 1, "--jobs", 1, *QUICK]
     assert "would probably help" in command("curve", study_file, "--out", tmp_path, *design).out
     table = pd.read_csv(tmp_path / "curve.csv").set_index(["method", "rows"])
     assert table.index.levshape == (2, 2)

@@ -34,7 +34,7 @@ def test_a_slip_is_refused_and_changes_no_file(command, here, study_file, line, 
     before = {path: path.read_bytes() for path in here.rglob("*") if path.is_file()}
     arguments = [study_file if word == "STUDY" else word for word in line.split()]
     assert message in command(*arguments, status=1).err
-    assert {path: path.read_bytes() for path in before} == before
+    assert {path: path.read_bytes() for path in here.rglob("*") if path.is_file()} == before
 
 
 def test_intervals_from_an_earlier_export_are_pointed_out(command, here):

@@ -11,10 +11,11 @@ from pyro_vice import load_run
 @pytest.mark.parametrize(
     "stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda s: s.name
 )
-def test_a_killed_fit_resumes_to_the_unbroken_result(command, fitted, study_file, tmp_path, stop):
+def test_a_killed_fit_resumes_to_the_unbroken_result(command, plain, study_file, tmp_path, stop):
     arguments = ["fit", str(study_file), "--out", str(tmp_path), "--no-report"]
+    arguments += ["--likelihood", "dot", "--folds", "0"]
     process = subprocess.Popen(
-        [sys.executable, "-m", "pyro_vice", *arguments, "--checkpoint-every", "0.1"],
+        [sys.executable, "-m", "pyro_vice", *arguments, "--checkpoint-every", "0"],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
@@ -37,7 +38,7 @@ def test_a_killed_fit_resumes_to_the_unbroken_result(command, fitted, study_file
     assert "data differ" in command("fit", shorter, *arguments[2:], "--resume", status=1).err
     command(*arguments, "--resume")
     resumed = load_run(tmp_path)
-    assert resumed.embedding.equals(fitted.embedding)
-    assert resumed.history.equals(fitted.history)
+    assert resumed.embedding.equals(plain.embedding)
+    assert resumed.history.equals(plain.history)
     assert "finished run" in command(*arguments, status=1).err
     assert "already finished" in command(*arguments, "--resume").out

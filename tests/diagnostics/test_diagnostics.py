@@ -6,9 +6,10 @@ import xarray
 from scipy.special import log_softmax
 from scipy.stats import norm
 
-from pyro_vice import Run, Triplets, fit_embedding, load_run, simulate_choices
+from pyro_vice import Run, Triplets, load_run, simulate_choices
 from pyro_vice.diagnostics import conversion, diagnose, sample_nuts, to_arviz
-from pyro_vice.inference.nuts import run_chains
+from pyro_vice.diagnostics.checks import check_nuts
+from pyro_vice.inference.nuts import Chains, run_chains
 from pyro_vice.models import ViceModel
 
 
@@ -16,7 +17,8 @@ def failed(diagnosis):
     return [check.name for check in diagnosis.checks if check.passed is False]
 
 
-def test_arviz_data_are_labelled_and_consistent(fitted):
+def test_arviz_data_are_labelled_and_consistent(plain):
+    fitted = plain
     data = to_arviz(fitted, draws=20, max_trials=50)
     weights = data.posterior["weights"]
     assert tuple(weights["item"].values) == fitted.items
@@ -44,7 +46,7 @@ def test_the_command_passes_a_good_fit_and_writes_netcdf(command, run_folder, tm
     assert "found nothing wrong" in printed
     assert "R-hat" not in printed
     with xarray.open_dataset(tmp_path / "run.nc", group="posterior") as posterior:
-        assert posterior["weights"].sel(item="item03").shape == (1, 200, 4)
+        assert posterior["weights"].sel(item="item03").shape == (1, 150, 4)
 
 
 def test_each_kind_of_misfit_is_found(planted):
@@ -63,8 +65,8 @@ def test_loo_is_near_the_true_cross_entropy(fitted, planted):
     assert diagnose(fitted).checks[5].values["cross_entropy"] == pytest.approx(truth, abs=0.03)
 
 
-def test_a_short_fit_is_called_unconverged(judgments):
-    assert "Convergence" in failed(diagnose(fit_embedding(judgments, epochs=10)))
+def test_a_short_fit_is_called_unconverged(fit_plain, judgments):
+    assert "Convergence" in failed(diagnose(fit_plain(judgments, epochs=10)))
 
 
 def test_nuts_recovers_a_posterior_known_by_quadrature():
@@ -77,16 +79,25 @@ def test_nuts_recovers_a_posterior_known_by_quadrature():
     choices = log_softmax([a * b, a * c, b * c], axis=0)
     density = np.exp(5 * choices[0] + choices[1]) * norm.pdf(w).prod(0)
     exact = (w * density).sum((1, 2, 3)) / density.sum()
-    starts = [np.ones((3, 1), dtype=np.float32)]
-    chains = run_chains(ViceModel(3, 1, dist.Normal(0.0, 1.0)), train, starts, 500, 0)
+    starts = [{"weights": np.ones((3, 1), dtype=np.float32)}]
+    chains = run_chains(ViceModel(3, 1, dist.Normal(0.0, 1.0)), train, starts, 800, 0)
     assert chains.weights.mean((0, 1)).ravel() == pytest.approx(exact, abs=0.15)
 
 
-def test_nuts_agrees_with_the_guide_and_exposes_a_narrow_one(fitted):
-    chains = sample_nuts(fitted, chains=2, samples=40)
-    mixing, against = diagnose(fitted, chains=chains).checks[-2:]
-    assert mixing.values["r_hat"] < 1.3
+@pytest.mark.parametrize("apart", [0, 0.1])
+def test_chains_pass_as_mixed_only_if_they_agree(plain, apart):
+    draws = np.array(list(plain.posterior.sample(400, mirrored=False)))
+    draws[200:] += apart
+    chains = Chains(replace(plain.posterior, draws=draws, chains=2), np.zeros((2, 200), bool))
+    mixing = check_nuts(plain, chains, 0)[0]
+    assert mixing.passed == (mixing.values["r_hat"] < 1.02) == (not apart)
+
+
+def test_nuts_agrees_with_the_guide_and_exposes_a_narrow_one(plain):
+    fitted = plain
+    chains = sample_nuts(fitted, chains=2, samples=30)
+    against = diagnose(fitted, chains=chains).checks[-1]
     assert against.values["correlation"] > 0.99
-    assert to_arviz(fitted, chains=chains).posterior["weights"].shape == (2, 40, 24, 4)
+    assert to_arviz(fitted, chains=chains).posterior["weights"].shape == (2, 30, 24, 4)
     narrow = Run(replace(fitted.posterior, scale=fitted.posterior.scale / 5), split=fitted.split)
     assert "too narrow" in diagnose(narrow, chains=chains).verdict

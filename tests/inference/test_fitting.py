@@ -4,18 +4,19 @@ import pyro.distributions as dist
 import pytest
 import torch
 from pyro.infer.autoguide import AutoNormal
+from scipy import stats
 
 from pyro_vice import (
     FitError,
     InputError,
     NoDimensionsError,
     Settings,
-    fit_embedding,
     load_run,
     read_triplets,
     simulate_choices,
 )
 from pyro_vice.data.example import example_features
+from pyro_vice.data.judgments import Design
 from pyro_vice.guides import MeanFieldNormal
 from pyro_vice.inference.adam import Adam
 from pyro_vice.inference.assembly import build_model, searching_guide
@@ -31,10 +32,10 @@ def best_matches(truth, run):
 
 
 @pytest.mark.parametrize("task", ["odd-one-out", "anchor"])
-def test_a_planted_sparse_embedding_is_recovered(task):
+def test_a_planted_sparse_embedding_is_recovered(fit_plain, task):
     random = np.random.default_rng(0)
     truth = (random.random((80, 6)) < 0.25) * random.uniform(1, 2, (80, 6))
-    run = fit_embedding(simulate_choices(truth, 30_000, task=task))
+    run = fit_plain(simulate_choices(truth, 30_000, task=task))
     assert len(run.dimensions) == 6
     assert best_matches(truth, run).min() > 0.9
     assert (np.diff(importance(run.posterior)) <= 0).all()
@@ -42,16 +43,16 @@ def test_a_planted_sparse_embedding_is_recovered(task):
 
 
 @pytest.mark.parametrize(("n_items", "n_trials"), [(16, 3000), (100, 20_000)])
-def test_random_choices_yield_no_dimension(n_items, n_trials):
+def test_random_choices_yield_no_dimension(fit_plain, n_items, n_trials):
     with pytest.raises(NoDimensionsError, match="too few"):
-        fit_embedding(simulate_choices(np.zeros((n_items, 1)), n_trials))
+        fit_plain(simulate_choices(np.zeros((n_items, 1)), n_trials))
 
 
-def test_a_seed_decides_the_result_and_the_callers_state_is_untouched(judgments, fitted):
+def test_a_seed_decides_the_result_and_the_callers_state_is_untouched(fit_plain, judgments, plain):
     before = torch.get_rng_state(), set(pyro.get_param_store().keys())
-    other = fit_embedding(judgments, seed=1)
-    assert np.array_equal(fit_embedding(judgments).posterior.loc, fitted.posterior.loc)
-    assert not np.array_equal(other.posterior.loc, fitted.posterior.loc)
+    other = fit_plain(judgments, seed=1)
+    assert np.array_equal(fit_plain(judgments).posterior.loc, plain.posterior.loc)
+    assert not np.array_equal(other.posterior.loc, plain.posterior.loc)
     assert torch.equal(torch.get_rng_state(), before[0])
     assert set(pyro.get_param_store().keys()) == before[1]
 
@@ -74,24 +75,53 @@ def test_a_seed_decides_the_result_and_the_callers_state_is_untouched(judgments,
     ],
     ids=str,
 )
-def test_other_models_find_the_truth_and_can_be_stored(planted, judgments, options, tmp_path):
-    run = fit_embedding(judgments, **options)
+def test_other_models_find_the_truth_and_can_be_stored(
+    fit_plain, plain, planted, judgments, options, tmp_path
+):
+    run = fit_plain(judgments, **options)
     assert best_matches(planted, run).min() > 0.8
+    if "pruning" in options:  # only the default rule goes on to try new dimensions
+        assert "grow" in set(plain.history["stage"]) - set(run.history["stage"])
+    else:
+        assert run.history["loss"].iloc[-1] != plain.history["loss"].iloc[-1]
+    guide = options.get("guide", "point" if "method" in options else None)
+    assert run.posterior.is_point == (guide == "point")
+    assert (run.posterior.draws is not None) == (guide in ("low-rank", AutoNormal))
     run.save(tmp_path)
     assert load_run(tmp_path).score(judgments) == run.score(judgments)
 
 
+@pytest.mark.parametrize(
+    ("options", "density"),
+    [
+        ({"prior": "normal", "scale": 0.7}, stats.norm(0, 0.7).pdf),
+        ({"prior": "laplace", "scale": 0.4}, stats.laplace(0, 0.4).pdf),
+        ({"method": "spose", "l1": 2}, stats.laplace(0, 0.5).pdf),
+        (
+            {"prior": "laplace-spike-and-slab", "spike": 0.1, "slab": 2, "pi": 0.3},
+            lambda x: 0.3 * stats.laplace(0, 0.1).pdf(x) + 0.7 * stats.laplace(0, 2).pdf(x),
+        ),
+    ],
+)
+def test_a_named_prior_has_its_density(judgments, options, density):
+    problem, values = prepare(judgments, **options).problem, torch.linspace(-2, 2, 9)
+    prior = build_model(problem, problem.resolved(), torch.device("cpu")).prior.distribution
+    assert prior.log_prob(values).exp().numpy() == pytest.approx(density(values), rel=1e-4)
+
+
 def test_every_stage_resumes_to_the_same_bits(judgments):
-    problem, states = prepare(judgments).problem, {}
+    problem, states = prepare(judgments, sampler_steps=40).problem, {}
 
     def keep(schedule):
-        states[schedule.position.stage] = {k: v.copy() for k, v in schedule.state().items()}
+        if schedule.can_save:
+            states[schedule.position.stage] = {k: v.copy() for k, v in schedule.state().items()}
 
-    whole = fit_once(problem, Settings(), watcher=keep)
+    whole = fit_once(problem, watcher=keep)
     assert set(states) == {"explore", "cool", "grow", "refit"}
     for state in states.values():
-        resumed = fit_once(problem, Settings(), resume=state)
+        resumed = fit_once(problem, resume=state)
         assert np.array_equal(resumed.posterior.loc, whole.posterior.loc)
+        assert np.array_equal(resumed.posterior.full.draws, whole.posterior.full.draws)
         assert resumed.history == whole.history
 
 
@@ -107,15 +137,15 @@ def test_the_papers_settings_and_start(judgments):
     assert torch.allclose(guide.scale.log(), -1 / guide.loc.std())
 
 
-def test_warnings_name_the_setting_to_raise(judgments):
-    warnings = " ".join(fit_embedding(judgments, epochs=10, dimensions=2).summary["warnings"])
+def test_warnings_name_the_setting_to_raise(fit_plain, judgments):
+    warnings = " ".join(fit_plain(judgments, epochs=10, dimensions=2).summary["warnings"])
     assert "Raise --epochs" in warnings
     assert "Raise --dimensions" in warnings
 
 
-def test_a_diverging_loss_is_named(judgments, recwarn):
+def test_a_diverging_loss_is_named(fit_plain, judgments, recwarn):
     with pytest.raises(FitError, match=r"diverged.*--learning-rate"):
-        fit_embedding(judgments, learning_rate=1000)
+        fit_plain(judgments, learning_rate=1000)
     assert not recwarn
 
 
@@ -132,9 +162,9 @@ def test_a_diverging_loss_is_named(judgments, recwarn):
         ({"sead": 1}, "'seed'"),
     ],
 )
-def test_bad_settings_are_refused(judgments, options, message):
+def test_bad_settings_are_refused(fit_plain, judgments, options, message):
     with pytest.raises(InputError, match=message):
-        fit_embedding(judgments, **options)
+        fit_plain(judgments, **options)
 
 
 def test_adam_takes_torchs_steps():
@@ -142,33 +172,33 @@ def test_adam_takes_torchs_steps():
     adam, stock = Adam({"x": ours}, 0.99), torch.optim.Adam([theirs], 0.1, (0.9, 0.99))
     for _ in range(20):
         stock.zero_grad()
-        (ours.pow(4).sum() + theirs.pow(4).sum()).backward()
-        adam.step(0.1)
+        theirs.pow(4).sum().backward()
+        adam.step(0.1, torch.autograd.grad(ours.pow(4).sum(), ours))
         stock.step()
     torch.testing.assert_close(ours, theirs)
 
 
-def test_an_epoch_shows_each_trial_once():
-    batches = Batches(103, 10, 0, torch.device("cpu"))
-    assert sorted(torch.cat([batches[step] for step in range(11)]).tolist()) == list(range(103))
+def test_an_epoch_shows_each_trial_once(judgments):
+    batches = Batches(judgments[:103], Design(), 10, 0, torch.device("cpu"))
+    assert sorted(torch.cat([batches[step][0] for step in range(11)]).tolist()) == list(range(103))
 
 
-def test_the_markers_shapes_and_colours_are_found(real_data):
-    run = fit_embedding(read_triplets(real_data / "lab" / "markers16_odd.csv"))
+def test_the_markers_shapes_and_colours_are_found(fit_plain, real_data):
+    run = fit_plain(read_triplets(real_data / "lab" / "markers16_odd.csv"))
     groups = {frozenset(items) for items in run.top_items(4).values()}
     ids = np.arange(16).reshape(4, 4).astype(str)  # a row or a column shares a shape or a colour
     assert {frozenset(members) for members in (*ids, *ids.T)} <= groups
 
 
-def test_a_small_study_keeps_its_real_dimensions_at_no_cost_in_prediction():
+def test_a_small_study_keeps_its_real_dimensions_at_no_cost_in_prediction(fit_plain):
     truth = example_features()
     few, test = simulate_choices(truth, 2000), simulate_choices(truth, 10_000, seed=1)
-    pruned, unpruned = fit_embedding(few), fit_embedding(few, pruning="none")
+    pruned, unpruned = fit_plain(few), fit_plain(few, pruning="none")
     assert 8 <= len(pruned.dimensions) <= truth.shape[1]
     assert pruned.score(test).cross_entropy < unpruned.score(test).cross_entropy + 0.02
 
 
-def test_a_signal_that_is_slow_to_catch_is_found(real_data):
+def test_a_signal_that_is_slow_to_catch_is_found(fit_plain, real_data):
     shapes = read_triplets(real_data / "lab" / "shapes300_anchor.csv")
-    run = fit_embedding(shapes, validation_fraction=0.6)
+    run = fit_plain(shapes, validation_fraction=0.6)
     assert run.summary["scores"]["tuning_half"]["accuracy"] > 0.8

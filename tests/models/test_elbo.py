@@ -11,11 +11,11 @@ from scipy.stats import norm
 from pyro_vice import InputError
 from pyro_vice.guides import MeanFieldNormal, PointEstimate
 from pyro_vice.models import FeaturePrior, HypothesisPrior, SpikeAndSlab, ViceModel
-from pyro_vice.planning.simulation import random_triplets
+from pyro_vice.planning.simulation import random_trials
 
 
 def trials(n_items, count):
-    return torch.tensor(random_triplets(n_items, count, np.random.default_rng(0)))
+    return torch.tensor(random_trials(n_items, count, np.random.default_rng(0)))
 
 
 def log_likelihoods(weights, triplets):

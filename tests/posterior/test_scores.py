@@ -9,17 +9,26 @@ from scipy.special import expit, softmax
 from scipy.stats import norm
 
 from pyro_vice import Triplets, load_run, read_triplets, simulate_choices
-from pyro_vice.data.splits import split_by_triplet
+from pyro_vice.data.splits import split_by_question
 from pyro_vice.posterior import Posterior
-from pyro_vice.posterior.prediction import choice_probabilities
-from pyro_vice.posterior.scores import score_probabilities
-from pyro_vice.posterior.similarity import choice_similarity, similarity_interval
+from pyro_vice.posterior.prediction import Predictions, predict
+from pyro_vice.posterior.scores import score_predictions
+from pyro_vice.posterior.similarity import similarity, similarity_interval
+
+
+def predictions(chances):
+    return Predictions(np.array(chances), np.log(chances)[:, 0])
 
 
 def test_scores_by_hand():
     rows = [[0, 1, 2], [1, 0, 2], [0, 1, 2], [0, 2, 1], [1, 2, 3]]
     triplets = Triplets(np.array(rows), tuple("abcd"))
-    scores = score_probabilities(triplets, np.array([[0.5, 0.3, 0.2], [0.4, 0.4, 0.2]]))
+    scores = score_predictions(
+        triplets,
+        predictions(
+            [[0.5, 0.3, 0.2], [0.5, 0.2, 0.3], [0.5, 0.3, 0.2], [0.3, 0.5, 0.2], [0.4, 0.4, 0.2]]
+        ),
+    )
     assert scores.accuracy == 3 / 5  # the last judgment meets a tie
     assert scores.cross_entropy == pytest.approx(-np.log([0.5, 0.5, 0.5, 0.3, 0.4]).mean())
     assert scores.noise_ceiling == 0.75
@@ -30,7 +39,7 @@ def test_known_answers_on_things(real_data):
     folder = real_data / "things"
     test = read_triplets(folder / "test_repeats.txt", items=folder / "items.txt", id_base=0)
     scores = load_run(folder / "published_vice_embedding.npy", items=test.items).score(test)
-    uniform = score_probabilities(test, np.full((1000, 3), 1 / 3))
+    uniform = score_predictions(test, predictions(np.full((len(test), 3), 1 / 3)))
     found = [scores.noise_ceiling, uniform.kl, scores.accuracy, scores.kl]
     assert found == pytest.approx([0.6722, 0.3662, 0.6357, 0.1040], abs=5e-5)
 
@@ -38,7 +47,7 @@ def test_known_answers_on_things(real_data):
 def test_prediction_integrates_over_the_rectified_weight():
     posterior = Posterior([[0.3], [2.0], [0.0]], [[1.0], [0.0], [0.0]], tuple("abc"), "anchor")
     exact = quad(lambda w: expit(2 * max(w, 0)) * norm.pdf(w, 0.3), -8, 8)[0]
-    predicted = choice_probabilities(posterior, np.array([[0, 1, 2]]), draws=4000)
+    predicted = predict(posterior, Triplets([[0, 1, 2]], "abc", "anchor"), draws=4000).chances
     assert predicted[0, 0] == pytest.approx(exact, abs=0.003)
 
 
@@ -60,7 +69,7 @@ def test_noise_free_choices_keep_the_most_similar_pair():
 @given(st.integers(0, 100), st.sampled_from(["odd-one-out", "anchor"]))
 def test_no_triplet_is_on_both_sides_of_a_split(seed, task):
     triplets = simulate_choices(np.ones((7, 1)), 300, task=task, seed=seed)
-    parts = split_by_triplet(triplets, 0.3, seed)
+    parts = split_by_question(triplets, 0.3, seed)
     fixed = int(task == "anchor")
     first, second = ({(*row[:fixed], *sorted(row[fixed:])) for row in x.indices} for x in parts)
     assert first and second and not first & second
@@ -76,7 +85,9 @@ def test_choice_similarity_equals_a_loop(seed, size, spread):
         expected[i, j] += softmax([dots[i, j], dots[i, k], dots[j, k]])[0] / (size - 2)
     rows = random.permutation(size)[: random.integers(2, size + 1)]
     np.testing.assert_allclose(
-        choice_similarity(embedding, rows), expected[np.ix_(rows, rows)], atol=1e-4
+        similarity(load_run(embedding).posterior, "choice", rows),
+        expected[np.ix_(rows, rows)],
+        atol=1e-4,
     )
 
 
@@ -88,7 +99,7 @@ def test_similarity_intervals_are_the_normal_quantiles():
 
 def test_a_split_holds_out_every_triplet_equally_often_and_a_typical_sample(planted):
     triplets = simulate_choices(planted.iloc[::3], 1200)
-    samples = [split_by_triplet(triplets, 0.25, seed)[1] for seed in range(400)]
+    samples = [split_by_question(triplets, 0.25, seed)[1] for seed in range(400)]
     keys = np.concatenate([np.unique(sample.question_keys()) for sample in samples])
     assert np.unique(keys, return_counts=True)[1] / 400 == pytest.approx([0.25] * 56, abs=0.08)
     unstratified = triplets.distinct.counts.sum(1).std() * (14 * 0.75) ** 0.5

@@ -9,6 +9,7 @@ ROOT = Path(__file__).parents[2]
 EXPECTED = {
     "arviz_diagnostics.py": "found nothing wrong",
     "custom_guide.py": r"10 dimensions\n.* 0\.[6-9]\d to 0\.[6-9]\d",
+    "custom_likelihood.py": r"(?s)power (0\.[7-9]|1\.[0-3]).* bus\n$",
     "custom_prior.py": "t: 10 dimensions\nscale per dimension: 10 dimensions",
     "hypothesis_test.py": "Preferred: hypothesis",
     "stock_svi.py": r"accuracy: 0\.(5[5-9]|6)",
@@ -16,7 +17,8 @@ EXPECTED = {
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
-def test_example(script, capsys):
+def test_example(script, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script), run_name="__main__")
     assert re.search(EXPECTED[script.name], capsys.readouterr().out)
 

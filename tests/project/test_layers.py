@@ -12,6 +12,7 @@ ORDER = [
     "phrases",
     "atomic",
     "threads",
+    "tape",
     "settings",
     "data",
     "io",
@@ -31,7 +32,7 @@ ORDER = [
     "__main__",
     "__init__",
 ]
-ONLY_IN = {"arviz": "diagnostics", "matplotlib": "report", "jinja2": "report", "numba": "models"}
+ONLY_IN = {"arviz": "diagnostics", "matplotlib": "report", "jinja2": "report", "llvmlite": "models"}
 
 
 def imports():

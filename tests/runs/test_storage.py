@@ -1,5 +1,6 @@
 import errno
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from pyro_vice.runs import storage
 from pyro_vice.runs.folder import claim
 
 FORMAT_1 = Path(__file__).parent / "format_1"
+RELEASED = Path(__file__).parent / "released"
 
 
 def test_a_run_of_format_1_opens_whole(tmp_path):
@@ -43,7 +45,7 @@ def test_the_fixed_files_hold_what_they_promise(fitted, run_folder):
     assert arrays["pruned_loc"].min() < 0 < arrays["pruned_scale"].min()
     np.testing.assert_allclose(table, np.maximum(arrays["pruned_loc"], 0), rtol=1e-6)
     summary = json.loads((run_folder / "summary.json").read_text())
-    assert summary["format_version"] == 1
+    assert summary["format_version"] == 2
     assert {"settings", "seed", "versions", "scores"} <= set(summary)
     assert len(summary["data"]["hash"]) == 64
     pd.testing.assert_frame_equal(load_run(run_folder).history, fitted.history)
@@ -59,7 +61,8 @@ def test_any_label_comes_back_and_is_no_formula(tmp_path_factory, labels):
 
 
 @pytest.mark.parametrize(
-    "name", ["summary.json", "labels.json", "pruned_params.npz", "params.npz", "data.npz"]
+    "name",
+    ["summary.json", "labels.json", "pruned_params.npz", "params.npz", "data.npz", "model.npz"],
 )
 def test_a_damaged_file_is_named(run_folder, name):
     (run_folder / name).write_bytes((run_folder / name).read_bytes()[:100])
@@ -70,7 +73,7 @@ def test_a_damaged_file_is_named(run_folder, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer.*Upgrade"),
+        ({"format_version": 3}, "newer.*Upgrade"),
         ({"dimensions": []}, "damaged"),
         ({"settings": 1}, "damaged"),
     ],
@@ -80,6 +83,46 @@ def test_a_newer_or_edited_summary_is_refused(run_folder, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(RunFolderError, match=message):
         load_run(run_folder)
+
+
+@pytest.mark.parametrize("name", ["pruned_params.npz", "model.npz", "data.npz", "summary.json"])
+def test_a_file_from_another_run_is_noticed(plain, run_folder, tmp_path, name):
+    plain.save(tmp_path / "other")
+    shutil.copy(tmp_path / "other" / name, run_folder)
+    with pytest.raises(RunFolderError, match="from different runs"):
+        load_run(run_folder)
+
+
+def test_a_table_that_was_saved_again_does_not_close_the_run(fitted, run_folder, caplog):
+    (run_folder / "history.csv").write_text("step;epoch")
+    assert load_run(run_folder).history.equals(fitted.history)
+    assert "history.csv was changed" in caplog.text
+
+
+@pytest.mark.parametrize("folder", sorted(RELEASED.iterdir()), ids=lambda path: path.name)
+def test_a_released_run_opens_predicts_as_it_did_and_gives_a_report(folder, tmp_path):
+    """The folders and their predictions were written by a release. Never regenerate them."""
+    then = pd.read_csv(folder / "predicted.csv", keep_default_na=False)
+    load_run(folder).save(tmp_path / "again")
+    for run in (load_run(folder), load_run(tmp_path / "again")):
+        now = run.predict(then.iloc[:, :3].to_numpy(), average=folder.name == "seeds")
+        pd.testing.assert_frame_equal(now, then, atol=1e-5, check_dtype=False)
+    write_report(run, tmp_path / "report.html")
+    assert f"{len(run.dimensions)} dimensions of 12 items" in (tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
+
+
+def test_who_answered_and_what_they_saw_are_stored(fit_plain, judgments, tmp_path):
+    rows = np.arange(len(judgments))
+    more = {"participants": np.array(["=a", "007"])[rows % 2], "votes": 1 + rows % 3}
+    more |= {
+        "screen": np.tile([2, 0, 1], (len(rows), 1)),
+        "columns": {"age": (rows % 5).astype(str)},
+    }
+    run = fit_plain(replace(judgments, **more), epochs=10, out=tmp_path)
+    assert load_run(tmp_path).split.fingerprint == run.split.fingerprint
+    assert set(load_run(tmp_path).split.train.people) == {"=a", "007"}
 
 
 def test_pickles_are_not_loaded(tmp_path):
@@ -117,7 +160,7 @@ def test_a_folder_has_one_writer(fitted, tmp_path):
 
 def test_the_authors_file_and_a_matrix_load(fitted, run_folder, judgments):
     theirs = load_run(run_folder / "pruned_params.npz", items=fitted.items)
-    assert theirs.score(judgments) == fitted.score(judgments)
+    assert theirs.score(judgments) == Run(replace(fitted.posterior, full=None)).score(judgments)
     assert np.allclose(load_run(run_folder / "embedding.csv").embedding, fitted.embedding)
     with pytest.raises(InputError, match="--items lists 3"):
         load_run(run_folder / "pruned_params.npz", items=["a", "b", "c"])

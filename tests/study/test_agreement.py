@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from pyro_vice import InputError, fit_embedding, tune_prior
+from pyro_vice import InputError, tune_prior
 from pyro_vice.posterior import Posterior
 from pyro_vice.study.agreement import consensus, reproducibility
 from pyro_vice.study.curve import summarise_curve
@@ -30,15 +30,15 @@ def test_the_consensus_undoes_order_and_drops_a_lone_dimension(planted):
     )
 
 
-def test_halves_of_the_participants_agree_only_on_what_they_share(planted, judgments):
+def test_halves_of_the_participants_agree_only_on_what_they_share(fit_plain, planted, judgments):
     people = replace(judgments, participants=np.arange(5000) % 10)
-    assert fit_embedding(people, halves="participants", jobs=1).summary["halves"]["reliable"] == 1
+    assert fit_plain(people, halves="participants", jobs=1).summary["halves"]["reliable"] == 1
     indices = judgments.indices.copy()
     indices[1::2] = np.random.default_rng(0).permutation(24)[indices[1::2]]
     at_odds = replace(judgments, indices=indices, participants=np.arange(5000) % 2)
-    assert fit_embedding(at_odds, halves="participants", jobs=1).summary["halves"]["reliable"] < 0.3
+    assert fit_plain(at_odds, halves="participants", jobs=1).summary["halves"]["reliable"] < 0.3
     with pytest.raises(InputError, match="--participant"):
-        fit_embedding(judgments, halves="participants")
+        fit_plain(judgments, halves="participants")
 
 
 def test_the_default_grids_are_the_papers_size(judgments):
@@ -46,10 +46,10 @@ def test_the_default_grids_are_the_papers_size(judgments):
     assert {"l1": 5.75} in candidates(prepare(judgments, method="spose"))
 
 
-def test_the_quick_search_fits_few_settings_and_finds_a_good_one(judgments, fitted):
-    run = tune_prior(judgments, method="spose", jobs=1)
+def test_the_quick_search_fits_few_settings_and_finds_a_good_one(judgments, plain):
+    run = tune_prior(judgments, method="spose", jobs=1, folds=0)
     assert sum(fit["fit"] == "full" for fit in run.summary["tuning"]["fits"]) <= 8
-    ours, usual = (x.summary["scores"]["tuning_half"]["cross_entropy"] for x in (run, fitted))
+    ours, usual = (x.summary["scores"]["tuning_half"]["cross_entropy"] for x in (run, plain))
     assert ours < usual + 0.01
 
 

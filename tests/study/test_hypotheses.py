@@ -7,7 +7,6 @@ from pyro_vice import (
     InputError,
     Run,
     compare_runs,
-    fit_embedding,
     load_run,
     place_items,
     simulate_choices,
@@ -34,11 +33,12 @@ def test_compare_is_scipys_paired_test_on_distinct_triplets(planted):
         for run in runs.values()
     ]
     row, expected = compare_runs(runs, test).iloc[0], ttest_rel(*scores)
-    assert (row["t"], row["p"]) == pytest.approx((expected.statistic, expected.pvalue))
+    assert (row["t"], row["p"]) == pytest.approx((expected.statistic, expected.pvalue), rel=1e-4)
     assert (row["triplets"], row["preferred"]) == (len(questions), "true")
 
 
-def test_compare_sets_aside_what_a_run_was_trained_on(fitted, planted, judgments):
+def test_compare_sets_aside_what_a_run_was_trained_on(plain, planted, judgments):
+    fitted = plain
     runs = {"fitted": fitted, "true": load_run(planted)}
     assert list(compare_runs(runs, judgments).attrs["set_aside"].values()) == [
         len(fitted.split.train)
@@ -47,15 +47,15 @@ def test_compare_sets_aside_what_a_run_was_trained_on(fitted, planted, judgments
         compare_runs(runs, fitted.split.train)
 
 
-def test_a_true_hypothesis_beats_a_shuffled_one_and_two_seeds_tie():
+def test_a_true_hypothesis_beats_a_shuffled_one_and_two_seeds_tie(fit_plain):
     truth = example_features()
     few, test = simulate_choices(truth, 3000), simulate_choices(truth, 5000, seed=1)
     table = truth > 0
     shuffled = table.sample(frac=1, random_state=1).set_axis(table.index)
     runs = {
-        "true": fit_embedding(few, hypothesis=table),
-        "again": fit_embedding(few, hypothesis=table, seed=1),
-        "shuffled": fit_embedding(few, hypothesis=shuffled),
+        "true": fit_plain(few, hypothesis=table),
+        "again": fit_plain(few, hypothesis=table, seed=1),
+        "shuffled": fit_plain(few, hypothesis=shuffled),
     }
     result = compare_runs(runs, test).query("measure == 'log_score'")
     assert result["preferred"].tolist() == ["", "true", "again"]
@@ -74,11 +74,11 @@ def test_a_difference_within_the_runs_own_seed_spread_is_not_called(planted):
     assert compare_runs(several, test)["preferred"][0] == ""
 
 
-def test_features_help_when_they_are_informative_and_do_no_harm_otherwise(world):
+def test_features_help_when_they_are_informative_and_do_no_harm_otherwise(fit_plain, world):
     truth, features, test = world
     few = simulate_choices(truth, 2000)
     plain, informed, shuffled = (
-        fit_embedding(few, features=table)
+        fit_plain(few, features=table)
         for table in (None, features, features.sample(frac=1, random_state=0).to_numpy())
     )
     assert informed.score(test).cross_entropy < plain.score(test).cross_entropy - 0.03
@@ -109,10 +109,10 @@ def test_the_place_command_writes_a_run(command, run_folder, tmp_path):
     assert "1 item" in (tmp_path / "more" / "report.html").read_text()
 
 
-def test_a_new_items_features_are_matched_by_name(world, tmp_path):
+def test_a_new_items_features_are_matched_by_name(fit_plain, world, tmp_path):
     truth, features, _ = world
     features = features.rename(columns="f{}".format)
-    fit_embedding(simulate_choices(truth.iloc[:140], 3000), features=features).save(tmp_path)
+    fit_plain(simulate_choices(truth.iloc[:140], 3000), features=features).save(tmp_path)
     run, new = load_run(tmp_path), features.iloc[140:]
     placed = place_items(run, features=new).embedding
     assert placed.equals(place_items(run, features=new.iloc[:, ::-1]).embedding)

@@ -7,17 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from pyro_vice import FitError, Settings, fit_embedding
+from pyro_vice import FitError
 from pyro_vice.study import jobs
-from pyro_vice.study.jobs import Job, Runner
+from pyro_vice.study.jobs import Runner
 from pyro_vice.study.preparation import prepare
 
 SEEDS = 6
 
 
 @pytest.fixture(scope="module")
-def in_turn(judgments):
-    return fit_embedding(judgments, seeds=SEEDS, jobs=1, device="cpu")
+def in_turn(fit_plain, judgments):
+    return fit_plain(judgments, seeds=SEEDS, jobs=1, device="cpu")
 
 
 def assert_same(run, expected):
@@ -40,11 +40,11 @@ def test_the_median_seed_is_the_result(in_turn, planted):
     assert average == pytest.approx(np.mean(each))
 
 
-def test_local_processes_give_the_same_result(judgments, in_turn):
-    assert_same(fit_embedding(judgments, seeds=SEEDS, jobs=2, device="cpu"), in_turn)
+def test_local_processes_give_the_same_result(fit_plain, judgments, in_turn):
+    assert_same(fit_plain(judgments, seeds=SEEDS, jobs=2, device="cpu"), in_turn)
 
 
-def test_a_dask_cluster_gives_it_though_a_worker_is_killed(judgments, in_turn, tmp_path):
+def test_a_dask_cluster_gives_it_though_a_worker_is_killed(fit_plain, judgments, in_turn, tmp_path):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
         address = cluster.scheduler_address
@@ -65,7 +65,7 @@ def test_a_dask_cluster_gives_it_though_a_worker_is_killed(judgments, in_turn, t
             try:
                 cluster.wait_for_workers(2, timeout=60)
                 result = pool.submit(
-                    fit_embedding, judgments, seeds=SEEDS, scheduler=address, device="cpu"
+                    fit_plain, judgments, seeds=SEEDS, scheduler=address, device="cpu"
                 )
                 while not is_fitting():
                     assert not result.done()
@@ -80,13 +80,15 @@ def test_a_dask_cluster_gives_it_though_a_worker_is_killed(judgments, in_turn, t
 
 def test_a_failed_job_loses_no_other_and_alone_is_repeated(judgments, tmp_path, monkeypatch):
     problem, real, started = prepare(judgments).problem, jobs.fit_once, []
-    work = [Job(problem, Settings(seed=seed, epochs=10), f"seed {seed}") for seed in range(3)]
+    work = [
+        problem.varied(f"seed {seed}", seed=seed, epochs=10, likelihood="dot") for seed in range(3)
+    ]
 
-    def flaky(problem, settings, **options):
-        started.append(settings.seed)
+    def flaky(problem, **options):
+        started.append(problem.settings.seed)
         if started == [0, 1]:
             raise FitError("a bad node")
-        return real(problem, settings, **options)
+        return real(problem, **options)
 
     monkeypatch.setattr(jobs, "fit_once", flaky)
     runner = Runner(1, checkpoints=tmp_path)

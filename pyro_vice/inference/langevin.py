@@ -1,0 +1,98 @@
+"""Underdamped Langevin dynamics on a Pyro model's log density.
+
+A step costs one gradient, as a step of SVI does, and may use a minibatch. There is no
+accept-or-reject test, so the draws are approximate; the tests hold them against quadrature.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from pyro import poutine
+from torch import Tensor
+
+from pyro_vice.guides.sites import Site
+from pyro_vice.inference.batches import Batches
+from pyro_vice.inference.devices import reseed
+from pyro_vice.tape import Replayed
+
+STEP = 0.35  # in standard deviations of one value, given all the others
+MOMENTUM = 0.97
+ROUND = 4  # the fewest steps between two draws of fresh momentum
+ADAPTATION = 0.05  # how far the precisions move in a round
+MAX_PULL = 4.0  # in standard deviations a step; a steeper gradient is cut
+
+
+class Chain:
+    """One chain on the `sites` of `model(trials, rows)`, from the unconstrained `start`.
+
+    With `replay`, the gradient is recorded once, so the model may read no changing tensor but
+    those in `state`.
+    """
+
+    def __init__(
+        self,
+        model: Callable[..., Any],
+        sites: dict[str, Site],
+        start: dict[str, Tensor],
+        seed: int,
+        replay: bool,
+        state: Sequence[Tensor] = (),
+    ) -> None:
+        self.model, self.sites, self.seed, self.step = model, sites, seed, 0
+        self.position = torch.cat([start[name].detach().flatten() for name in sites])
+        self.velocity = torch.zeros_like(self.position)
+        self._precision: Tensor | None = None
+        self._replay, self._state = replay, [self.position, *state]
+
+    def use(self, batches: Batches) -> None:
+        """Go on with these judgments."""
+        self._batches = batches
+        self._gradient = Replayed(self._differentiate, self._state) if self._replay else None
+
+    def run(self, steps: int) -> Iterator[int]:
+        """Yields the steps taken, after each round. A round is a whole number of epochs."""
+        batches, position, velocity = self._batches, self.position, self.velocity
+        length = batches.per_epoch * math.ceil(ROUND / batches.per_epoch)
+        gradient_of, kept = self._gradient or self._differentiate, MOMENTUM**length
+        reseed(position.device, self.seed, self.step, stream=5)
+        if self._precision is None:
+            self._precision = gradient_of(*batches[0])[0].square() + 10
+        # The mean square of the gradient is the precision; over an epoch, minibatch noise cancels.
+        stride = (self._precision + 1).rsqrt_().mul_(STEP)
+        for taken in range(length, steps + length, length):
+            velocity.mul_(kept).add_(torch.randn_like(velocity), alpha=(1 - kept**2) ** 0.5)
+            total = torch.zeros_like(position)
+            for step in range(taken - length, taken):
+                (gradient,) = gradient_of(*batches[self.step // length * length + step % length])
+                if step >= taken - batches.per_epoch:
+                    total += gradient
+                velocity += gradient.mul_(stride).clamp_(-MAX_PULL, MAX_PULL)
+                position.addcmul_(velocity, stride)
+            self.step += length
+            self._precision.lerp_(total.div_(batches.per_epoch).square_(), ADAPTATION)
+            stride = (self._precision + 1).rsqrt_().mul_(STEP)
+            yield taken
+
+    def values(self) -> dict[str, Tensor]:
+        """Where the chain is now."""
+        free = self._split(self.position.clone())
+        return {name: site.constrained(free[name]) for name, site in self.sites.items()}
+
+    def _split(self, position: Tensor) -> dict[str, Tensor]:
+        parts = position.split([site.shape.numel() for site in self.sites.values()])
+        named = zip(self.sites.items(), parts, strict=True)
+        return {name: part.view(site.shape) for (name, site), part in named}
+
+    def _differentiate(self, *rows: Tensor) -> Sequence[Tensor]:
+        position = self.position.detach().requires_grad_()
+        values, volume = self._split(position), []
+        with torch.enable_grad():
+            for name, site in self.sites.items():
+                if site.transform:
+                    free, values[name] = values[name], site.transform(values[name])
+                    volume.append(site.transform.log_abs_det_jacobian(free, values[name]).sum())
+            model = poutine.trace(poutine.condition(self.model, values))
+            density: Any = model.get_trace(self._batches.trials, rows).log_prob_sum()
+            return torch.autograd.grad(sum(volume, density), position)

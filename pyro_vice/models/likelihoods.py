@@ -1,0 +1,107 @@
+"""Likelihoods: Pyro programs that turn the paper's choice rule into another.
+
+A likelihood is any function from a `ChoiceRule` to a `ChoiceRule`, and may have `pyro.sample`
+sites. Several are applied in turn, so they combine.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pyro
+import pyro.distributions as dist
+import torch
+from torch import Tensor
+
+from pyro_vice.errors import InputError
+from pyro_vice.models.lean import Rare
+from pyro_vice.models.remainder import remainder
+from pyro_vice.models.rule import ChoiceRule, distance
+from pyro_vice.settings import Unavailable, likelihood_parts, name_of
+
+Part = Callable[[ChoiceRule], ChoiceRule]
+
+
+def dot_products(rule: ChoiceRule) -> ChoiceRule:
+    """The paper's rule, unchanged."""
+    return rule
+
+
+def distances(rule: ChoiceRule) -> ChoiceRule:
+    """Items are alike as far as they are near each other on the dimensions."""
+    return rule.with_dimensions(similarity=distance)
+
+
+def temperature(rule: ChoiceRule) -> ChoiceRule:
+    """Choices may be sharper or noisier than the prior's scale implies."""
+    one = _one(rule)
+    sharpness = 1 / pyro.sample("temperature", dist.LogNormal(0 * one, one))
+    return rule.replace(
+        sharpness=sharpness if rule.sharpness is None else sharpness * rule.sharpness
+    )
+
+
+def lapses(rule: ChoiceRule) -> ChoiceRule:
+    """On some trials people answer at random. The rate's prior is Beta(1, 20)."""
+    return rule.replace(lapse=pyro.sample("lapse", Rare(20, rule.embedding.device)))
+
+
+def with_remainder(rule: ChoiceRule) -> ChoiceRule:
+    """The remainder, and lapses unless the rule has them already."""
+    return remainder(lapses(rule) if rule.lapse is None else rule)
+
+
+def task_temperatures(rule: ChoiceRule) -> ChoiceRule:
+    """Where tasks share a fit, each after the first has a temperature relative to that one."""
+    _, *others = dict.fromkeys(task.name for task in rule.design.tasks)
+    one = _one(rule)
+    return rule.replace(
+        task_sharpness={
+            name: 1 / pyro.sample(f"temperature_{name}", dist.LogNormal(0 * one, one))
+            for name in others
+        }
+    )
+
+
+# The names are those of `settings.LIKELIHOODS`.
+BUILT_IN: dict[str, Part] = {
+    "dot": dot_products,
+    "distance": distances,
+    "temperature": temperature,
+    "lapses": lapses,
+    "remainder": with_remainder,
+}
+
+
+class Likelihood:
+    """Built-in parts by name, and functions of your own, in turn."""
+
+    def __init__(self, parts: Any = None) -> None:
+        self.given = () if parts is None else likelihood_parts(parts)
+        self.parts: list[Part] = [task_temperatures, *map(_resolved, self.given)]
+
+    def __call__(self, rule: ChoiceRule) -> ChoiceRule:
+        for part in self.parts:
+            rule = part(rule)
+            if not isinstance(rule, ChoiceRule):
+                found = f"a {type(rule).__name__}"
+                found += f" of shape {tuple(rule.shape)}" if isinstance(rule, Tensor) else ""
+                raise InputError(
+                    f"The likelihood {name_of(part)} returned {found}. It must take a ChoiceRule "
+                    "and return one, as with rule.with_dimensions(similarity=...)."
+                )
+        return rule
+
+    def declared(self, attribute: str) -> dict[str, Any]:
+        """What the parts say about their sites: their `axes`, or their `start` values."""
+        parts: Iterable[Any] = (remainder if p is with_remainder else p for p in self.parts)
+        return {k: v for part in parts for k, v in getattr(part, attribute, {}).items()}
+
+
+def _resolved(part: Any) -> Part:
+    if isinstance(part, Unavailable):
+        raise InputError(part.explanation())
+    return BUILT_IN[part] if isinstance(part, str) else part
+
+
+def _one(rule: ChoiceRule) -> Tensor:
+    return torch.ones((), device=rule.embedding.device)

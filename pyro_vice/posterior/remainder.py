@@ -1,0 +1,22 @@
+"""The remainder as a map of the items."""
+
+import numpy as np
+import pandas as pd
+
+from pyro_vice.posterior.frozen import Posterior
+
+DRAWS = 20
+
+
+def remainder_map(full: Posterior) -> pd.DataFrame:
+    """Each item's `x` and `y` on the remainder's two main axes, and its `own_term`.
+
+    The columns turn freely from draw to draw, but their products do not. So the axes are the
+    principal components of several draws' signed columns and positions, side by side.
+    """
+    draws = np.stack([draw["remainder"] for draw in full.each(DRAWS)]).astype(np.float32)
+    draws -= draws.mean(1, keepdims=True)
+    columns = np.concatenate(draws[..., :-1], axis=1) / len(draws) ** 0.5
+    axes = np.linalg.eigh(columns.T @ columns)[1][:, :-3:-1]
+    x, y = (columns @ axes).T
+    return pd.DataFrame({"item": full.items, "x": x, "y": y, "own_term": draws[..., -1].mean(0)})

@@ -1,0 +1,103 @@
+"""A posterior's draws as choice rules, by running the likelihood that was fitted.
+
+This needs torch, so the other modules here import it on first use.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyro
+import torch
+from pyro.poutine.messenger import Messenger
+
+from pyro_vice.data.judgments import Design, Judgments, Rows
+from pyro_vice.errors import InputError
+from pyro_vice.models.kernel import fused_prediction, suits_kernel
+from pyro_vice.models.likelihoods import Likelihood
+from pyro_vice.models.rule import ChoiceRule
+from pyro_vice.models.trials import Trials, trials_of
+from pyro_vice.posterior.frozen import Draw, Floats, Posterior
+from pyro_vice.threads import PYRO_IN_USE
+
+_CHUNK_VALUES = 4_000_000
+
+
+class _FromDraw(Messenger):
+    """Gives each site its drawn value. Unlike `condition`, it never falls back on the prior."""
+
+    def __init__(self, draw: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.draw = draw
+
+    def _pyro_sample(self, message: Any) -> None:
+        if message["value"] is None and not pyro.poutine.util.site_is_subsample(message):
+            if message["name"] not in self.draw:
+                raise InputError(
+                    f"The likelihood samples {message['name']!r}, which the run did not fit. Give "
+                    "the likelihood that it was fitted with."
+                )
+            message["value"] = _tensor(self.draw[message["name"]])
+        message["stop"] = True
+
+
+@torch.no_grad()
+def rule_of(posterior: Posterior, draw: Draw) -> ChoiceRule:
+    return as_fitted(
+        posterior, draw, ChoiceRule.of(_tensor(draw["weights"]).relu(), posterior.design)
+    )
+
+
+def as_fitted(posterior: Posterior, draw: Mapping[str, Any], rule: ChoiceRule) -> ChoiceRule:
+    """The posterior's likelihood applied to `rule`, with its sites at `draw` and hidden."""
+    with PYRO_IN_USE, pyro.validation_enabled(False), _FromDraw(draw):
+        return Likelihood(posterior.likelihood)(rule)
+
+
+def _tensor(values: Any) -> torch.Tensor:
+    if isinstance(values, torch.Tensor):
+        return values
+    return torch.from_numpy(np.require(values, np.float32, ["C", "W"]))
+
+
+class Asked:
+    """Judgments made ready to be put to many rules of one design."""
+
+    def __init__(self, judgments: Judgments, design: Design) -> None:
+        self.shape = len(judgments), judgments.n_options
+        self._parts = [(rows, replace(x, votes=None)) for rows, x in trials_of(judgments, design)]
+        self._n_people = len(design.people)
+
+    def parts(self, turn: int = 0) -> Iterator[tuple[Rows, Trials]]:
+        """Someone the model does not know is each known person in `turn`, and so their mixture."""
+        for rows, trials in self._parts:
+            if trials.people is not None and (unknown := trials.people < 0).any():
+                stand_in = turn * 1_000_003 % self._n_people  # a prime, to range over them all
+                trials = replace(trials, people=trials.people.masked_fill(unknown, stand_in))
+            yield rows, trials
+
+    @torch.no_grad()
+    def predict(self, rule: ChoiceRule, turn: int = 0) -> tuple[Floats, Floats]:
+        """The probability of each first choice, and the log probability of the whole answer."""
+        chances, log_answers = np.zeros(self.shape, np.float32), np.zeros(self.shape[0], np.float32)
+        for rows, trials in self.parts(turn):
+            if not len(trials):
+                continue
+            if suits_kernel(rule, trials):
+                first, whole = fused_prediction(rule, trials)
+            else:
+                chunks = list(in_chunks(rule, trials))
+                first = torch.cat([rule.log_chances(chunk).exp() for chunk in chunks])
+                whole = torch.cat([rule.log_answer(chunk) for chunk in chunks])
+            chances[rows, : first.shape[1]], log_answers[rows] = first.numpy(), whole.numpy()
+        if np.isnan(log_answers).any():
+            raise InputError("The likelihood gave NaN for some trials. Check its arithmetic.")
+        return chances, log_answers
+
+
+def in_chunks(rule: ChoiceRule, trials: Trials) -> Iterator[Trials]:
+    """Small enough for the plain rule's memory."""
+    width = max(term.vectors.shape[-1] for term in rule.terms) * len(trials.task.pairs)
+    step = max(1, _CHUNK_VALUES // max(1, width))
+    return (trials[start : start + step] for start in range(0, len(trials), step))

@@ -1,0 +1,68 @@
+"""Open a run folder, or an embedding that another program made."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pyro_vice.errors import InputError, RunFolderError
+from pyro_vice.io.tables import read_items, read_matrix
+from pyro_vice.posterior.frozen import Posterior
+from pyro_vice.runs.folder import read_arrays
+from pyro_vice.runs.run import Run
+from pyro_vice.runs.storage import read_run
+from pyro_vice.runs.summary import Summary
+from pyro_vice.settings import likelihood_parts
+
+
+def load_run(
+    source: Any, *, items: Any = None, task: str | None = None, likelihood: Any = None
+) -> Run:
+    """Open a run folder, the authors' `pruned_params.npz`, or a plain embedding matrix.
+
+    The last two do not say what their items and task are: give `items` and `task` for them.
+    A matrix is a point estimate, and is rectified as the model's weights are. A folder cannot
+    store a `likelihood` of your own, so give it again if the run is to predict.
+    """
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if path is not None and not path.exists():
+        raise RunFolderError(f"There is no run folder or file {path}. Check the path.")
+    if path is None or not path.is_dir():
+        return _load_foreign(source, path, items, task or "odd-one-out")
+    run = Run(**vars(read_run(path, () if likelihood is None else likelihood_parts(likelihood))))
+    if task not in (None, run.task, *run.task.split("+")):
+        raise InputError(f"{path} was fitted to the {run.task} task. Leave out --task.")
+    if items is not None and set(read_items(items)) != set(run.items):
+        raise InputError(
+            f"{path} has its own labels, which differ from --items. Leave that out or, to name "
+            "the items, fit again with it."
+        )
+    return run
+
+
+def _load_foreign(source: Any, path: Path | None, items: Any, task: str) -> Run:
+    names = None if items is None else read_items(items)
+    rows = columns = None
+    if path is not None and path.suffix == ".npz":
+        arrays = read_arrays(path)
+        if not {"pruned_loc", "pruned_scale"} <= set(arrays):
+            raise InputError(f"{path} needs the arrays pruned_loc and pruned_scale.")
+        loc, scale = arrays["pruned_loc"], arrays["pruned_scale"]
+        if loc.ndim != 2 or loc.dtype.kind not in "fiu" or scale.dtype.kind not in "fiu":
+            raise InputError(f"In {path}, pruned_loc must be a matrix of items by dimensions.")
+        if names is not None and len(names) != len(loc):
+            raise InputError(f"{path} has {len(loc):,} rows, but --items lists {len(names):,}.")
+    else:
+        loc, rows, columns = read_matrix(source, names)
+        scale = np.zeros_like(loc)
+    if len(loc) < 3 or not loc.shape[1]:
+        raise InputError(f"{path or 'The embedding'} needs 3 items and a dimension at least.")
+    labels = names or rows or tuple(map(str, range(len(loc))))
+    summary: Summary = {"imported_from": str(path or "an array"), "warnings": []}
+    if not scale.any() and (negative := (loc < 0).mean()):
+        summary["warnings"].append(
+            f"{negative:.0%} of the values in {path or 'the embedding'} are negative and count as "
+            "0, as VICE's weights do. That does not suit an embedding whose signs matter."
+        )
+    return Run(Posterior(loc, scale, labels, task, columns or ()), summary)

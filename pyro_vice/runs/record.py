@@ -1,0 +1,31 @@
+"""What a run holds. `Run` adds what can be done with it, and `storage` its folder."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from pyro_vice.data.splits import Split
+from pyro_vice.posterior.frozen import Floats, Posterior
+from pyro_vice.posterior.prediction import Predictions
+from pyro_vice.runs.summary import Summary
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    posterior: Posterior  # of the dimensions; its `full` is the model that predicts
+    summary: Summary = field(default_factory=Summary)
+    unpruned: Posterior | None = None
+    history: pd.DataFrame | None = None
+    # The rows that the final fit saw, and those that the score rests on. After cross-validation
+    # the second are among the first.
+    split: Split | None = None
+    seeds: tuple[Posterior, ...] = ()  # every seed's result, if there are several
+    consensus: Posterior | None = None
+    hypothesis: Floats | None = None
+    features: Floats | None = None
+    names: dict[str, str] = field(default_factory=dict)  # dimension -> the user's name for it
+    # For the validation rows, from fits that had not seen them: the full model's predictions,
+    # and those of the dimensions alone.
+    held_out: Predictions | None = None
+    held_out_alone: Predictions | None = None
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # each is saved as NAME.csv

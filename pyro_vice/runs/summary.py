@@ -1,0 +1,104 @@
+"""What `summary.json` holds. At run time these are plain dicts; mypy checks their keys."""
+
+from typing import Any, NotRequired, TypedDict
+
+from pyro_vice.posterior.scores import Scores
+
+
+class DataFacts(TypedDict, total=False):
+    hash: str
+    id_base: int | None
+    reading: dict[str, Any]  # the fields of `Reading`
+    validation_reading: dict[str, Any]
+    validation: str  # which rows the held-out score rests on, in words
+    participants: int
+    training_rows: int  # that the final fit saw
+    validation_rows: int
+    folds: int  # held-out parts; 0 if the validation rows stayed out of the final fit
+    feature_names: tuple[str, ...] | None
+
+
+class DimensionFacts(TypedDict):
+    dimension: str
+    importance: int
+    column: int  # among the starting dimensions
+    reproducibility: NotRequired[float]
+    split_half: NotRequired[float]
+
+
+class Share(TypedDict):
+    mean: float
+    sd: float
+
+
+class SeedFacts(TypedDict):
+    seeds: list[int]
+    dimensions: list[int]
+    tuning_cross_entropy: list[float]
+    dimensions_mean: float
+    dimensions_sd: float
+    reproducible_kept: Share | None
+    reproducible_pruned: Share | None
+    consensus_dimensions: int
+    pruned: list[DimensionFacts]
+
+
+class HalvesFacts(TypedDict):
+    by: str
+    dimensions: list[int]
+    reliable: float
+
+
+class FeatureFacts(TypedDict):
+    used: bool
+    strength: float
+    tuning_cross_entropy_with: float
+    tuning_cross_entropy_without: float
+
+
+class TuningFacts(TypedDict):
+    search: str
+    grid_size: int
+    best: dict[str, float]
+    fits: list[dict[str, Any]]
+
+
+class RemainderFacts(TypedDict):
+    dimensions_share: float | None  # of the gain over chance; None if there is no clear gain
+    sentence: str
+
+
+class Summary(TypedDict, total=False):
+    """An imported embedding has only `imported_from` and `warnings`."""
+
+    format_version: int
+    task: str
+    n_items: int
+    n_dimensions: int
+    files: dict[str, str]  # the SHA-256 hash of each
+    imported_from: str
+    settings: dict[str, Any]  # `Settings.described`
+    own_objects: list[str]  # which of prior, guide and likelihood the user gave as objects
+    versions: dict[str, str]
+    data: DataFacts
+    seed: int
+    training: dict[str, Any]
+    dimensions: list[DimensionFacts]
+    scores: dict[str, dict[str, Any]]  # each as `described_scores` gives it
+    median_repeats: float
+    calibration: list[list[float]]
+    remainder: RemainderFacts
+    features: FeatureFacts
+    hypothesis: dict[str, float | None]
+    seeds: SeedFacts
+    halves: HalvesFacts
+    tuning: TuningFacts
+    placed: list[str]
+    plan: dict[str, Any]  # what must be the same for the run to be resumed
+    warnings: list[str]
+    notes: list[str]
+
+
+def described_scores(scores: Scores, rows: str) -> dict[str, Any]:
+    """With the rows that were scored, in words."""
+    return {"rows": rows, **vars(scores)}

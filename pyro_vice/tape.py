@@ -1,0 +1,168 @@
+"""Record the tensor operations of one step, and repeat them without Pyro or autograd.
+
+On a small study, most of a step goes into building distributions, running handlers and walking
+the autograd graph. A recording keeps only the arithmetic that the result depends on. It serves
+only code whose course does not depend on its tensors' values, so users' own code is not recorded.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+import pyro
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+
+_SHAPE_ONLY = ("ones_like", "zeros_like", "full_like", "new_ones", "new_zeros")
+_recorder: ContextVar["_Recorder | None"] = ContextVar("recorder", default=None)
+
+
+class _Slot(int):
+    """Stands for a tensor that differs from step to step."""
+
+
+class _Operation(NamedTuple):
+    function: Callable[..., Any]
+    arguments: list[Any]
+    keywords: dict[str, Any]
+    results: Any  # a slot, or a list of them
+    has_effect: bool  # it changes a tensor, or the random state
+
+
+def opaque(function: Callable[..., Sequence[Tensor]], *arguments: Any) -> Sequence[Tensor]:
+    """Call code that works outside torch, so that a recording repeats it as one operation."""
+    recorder = _recorder.get()
+    if recorder is None:
+        return function(*arguments)
+    recorder.paused = True
+    results = function(*arguments)
+    recorder.paused = False
+    recorder.note(function, arguments, {}, results, has_effect=False)
+    return results
+
+
+class Replayed:
+    """`step(*inputs)`, recorded once for each size of its inputs.
+
+    `state` are the tensors that it reads and that change in place between calls.
+    """
+
+    def __init__(self, step: Callable[..., Sequence[Tensor]], state: Iterable[Tensor]) -> None:
+        self._step, self._state = step, list(state)
+        self._programs: dict[tuple[int, ...], Callable[..., list[Tensor]]] = {}
+
+    def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
+        sizes, given = tuple(x.shape[0] for x in inputs), [*inputs, *self._state]
+        if program := self._programs.get(sizes):
+            with torch.no_grad():
+                return program(*given)
+        recorder = _Recorder(given)
+        token = _recorder.set(recorder)
+        try:
+            # Validation reads values, which a recording cannot.
+            with pyro.validation_enabled(False), recorder:
+                results = self._step(*inputs)
+        finally:
+            _recorder.reset(token)
+        self._programs[sizes] = recorder.program(results, len(given))
+        return results
+
+
+class _Recorder(TorchDispatchMode):
+    def __init__(self, inputs: list[Tensor]) -> None:
+        super().__init__()
+        self.paused = False
+        self._tensors: list[Any] = list(inputs)  # kept alive, so that their ids stay their own
+        self._slots = {id(tensor): _Slot(place) for place, tensor in enumerate(inputs)}
+        self._operations: list[_Operation] = []
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # the guard against torch's compiler would import it, which takes seconds
+
+    def __torch_dispatch__(
+        self, function: Any, types: Any, arguments: Any = (), keywords: Any = None
+    ) -> Any:
+        keywords = keywords or {}
+        result = function(*arguments, **keywords)
+        if self.paused:
+            return result
+        varies = bool(_slots_in(self._marked([*arguments, *keywords.values()])))
+        is_random = torch.Tag.nondeterministic_seeded in function.tags
+        mutates = function._schema.is_mutable
+        if not (varies or is_random) or function.overloadpacket.__name__ in _SHAPE_ONLY:
+            return result
+        if not isinstance(result, Tensor | tuple | list) or (
+            mutates and id(arguments[0]) not in self._slots
+        ):
+            raise RuntimeError(f"A step with {function} cannot be recorded.")
+        if not (mutates or is_random) and _is_alias(arguments[0], result):
+            self._tensors.append(result)
+            self._slots[id(result)] = self._slots[id(arguments[0])]
+        else:
+            self.note(_binding(function), arguments, keywords, result, mutates or is_random)
+        return result
+
+    def note(
+        self, function: Any, arguments: Any, keywords: Any, result: Any, has_effect: bool
+    ) -> None:
+        marked = self._marked(arguments), {k: self._marked(v) for k, v in keywords.items()}
+        for tensor in [result] if isinstance(result, Tensor) else result:
+            self._slots[id(tensor)] = _Slot(len(self._tensors))
+            self._tensors.append(tensor)
+        self._operations.append(_Operation(function, *marked, self._marked(result), has_effect))
+
+    def program(self, results: Sequence[Tensor], n_inputs: int) -> Callable[..., list[Tensor]]:
+        """The operations that `results` need, as one straight function of the inputs."""
+        constants: dict[str, Any] = {}
+
+        def text(value: Any) -> str:
+            if type(value) is list:
+                return f"[{', '.join(map(text, value))}]"
+            if type(value) is _Slot:
+                return f"v{value:d}"
+            constants[name := f"c{len(constants)}"] = value
+            return name
+
+        outputs = self._marked(results)
+        needed, lines = set(_slots_in(outputs)), [f"return {text(outputs)}"]
+        for function, arguments, keywords, made, has_effect in reversed(self._operations):
+            if has_effect or needed.intersection(_slots_in([made])):
+                last_used = set(_slots_in([arguments, *keywords.values()])) - needed
+                needed |= last_used
+                given = [*map(text, arguments), *(f"{k}={text(v)}" for k, v in keywords.items())]
+                lines.append(f"del {text(list(last_used))}")
+                lines.append(f"{text(made)} = {text(function)}({', '.join(given)})")
+        inputs = ", ".join(text(_Slot(place)) for place in range(n_inputs))
+        exec("\n ".join([f"def run({inputs}):", *reversed(lines)]), constants)
+        return constants["run"]
+
+    def _marked(self, value: Any) -> Any:
+        if isinstance(value, Tensor):
+            return self._slots.get(id(value), value)
+        return [self._marked(part) for part in value] if type(value) in (list, tuple) else value
+
+
+def _is_alias(source: Any, result: Any) -> bool:
+    """Whether an operation gave its first argument back, as `detach` does."""
+    return (
+        isinstance(source, Tensor)
+        and isinstance(result, Tensor)
+        and source.data_ptr() == result.data_ptr() != 0
+        and (source.shape, source.stride()) == (result.shape, result.stride())
+    )
+
+
+def _slots_in(value: Any) -> list[_Slot]:
+    if type(value) is list:
+        return [slot for part in value for slot in _slots_in(part)]
+    return [value] if type(value) is _Slot else []
+
+
+def _binding(function: Any) -> Any:
+    """Torch's own Python function for an operator, which is a few times quicker to call."""
+    name = function.overloadpacket.__name__
+    homes = torch._C.TensorBase, torch._C._VariableFunctions, torch._C._nn
+    found = (getattr(home, name) for home in homes if hasattr(home, name) and name != "where")
+    return next(found, function)
