@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pyro_vice.posterior.frozen import Floats, Posterior, numbered
 from pyro_vice.posterior.pruning import by_importance
@@ -23,8 +24,25 @@ def correlations(first: Floats, second: Floats) -> Floats:
     return standard(first).T @ standard(second)
 
 
+def match(own: Floats, other: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """For each of `own`'s columns, its partner in `other` and their r; or else -1 and 0.
+
+    No column has two partners, and the sum of r is the highest possible.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    r = correlations(own, other)
+    rows, columns = linear_sum_assignment(r, maximize=True)
+    partners, values = np.full(len(r), -1), np.zeros(len(r))
+    partners[rows], values[rows] = columns, r[rows, columns]
+    return partners, values
+
+
 def reproducibility(embeddings: Sequence[Floats]) -> list[Floats]:
-    """For each dimension of each embedding, its best r in each other embedding, averaged."""
+    """For each dimension of each embedding, its best r in each other embedding, averaged.
+
+    This is the paper's measure, in which several dimensions may share their best match.
+    """
     return [
         np.mean(
             [
@@ -39,11 +57,15 @@ def reproducibility(embeddings: Sequence[Floats]) -> list[Floats]:
 
 
 def split_half_reliability(embedding: Floats, first: Floats, second: Floats) -> Floats:
-    """For each dimension, r between its best matches in two fits that share no data."""
-    if not (first.shape[1] and second.shape[1]):
-        return np.zeros(embedding.shape[1])
-    matches = (correlations(embedding, half).argmax(1) for half in (first, second))
-    return correlations(first, second)[tuple(matches)]
+    """For each dimension, r between its one-to-one matches in two fits that share no data.
+
+    A dimension without a match gets 0, and none gets more than its own r with either match.
+    Otherwise two leftovers that agree with each other would vouch for it.
+    """
+    (left, with_first), (right, with_second) = match(embedding, first), match(embedding, second)
+    both, between = (left >= 0) & (right >= 0), np.zeros(embedding.shape[1])
+    between[both] = correlations(first, second)[left[both], right[both]]
+    return np.min([between, with_first, with_second], axis=0)
 
 
 def consensus(posteriors: Sequence[Posterior]) -> Posterior | None:
