@@ -57,5 +57,5 @@ def open_run(args: argparse.Namespace, source: str | None = None) -> Run:
     if getattr(args, "average", False) and not run.seeds:
         log.warning(f"{source or args.run} has one seed, so --average changes nothing for it.")
     if names := getattr(args, "names", None):
-        run = replace(run, names=read_names(names, run.posterior.dimensions))
+        run = replace(run, names=read_names(names, run.posterior.dimensions, run.names))
     return run.dimensions_alone() if getattr(args, "dimensions_only", False) else run

@@ -62,7 +62,8 @@ def run(args: argparse.Namespace) -> None:
     print(f"Wrote {target}")
     if args.names and folder.is_dir() and Path(args.names).resolve() != (folder / NAMES).resolve():
         set_names_aside(folder)
-        write_names(fitted.names, folder / NAMES)
+        if fitted.names:
+            write_names(fitted.names, folder / NAMES)
         print(f"Kept the names in {folder / NAMES}; exports now use them")
     if args.figures:
         files = save_figures(fitted, args.figures, args.format)

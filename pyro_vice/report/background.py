@@ -1,9 +1,13 @@
 """Write a report from a second process, which loads the plotting libraries during the fit."""
 
-import json
+import contextlib
 import logging
-import subprocess
-import sys
+import logging.handlers
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,66 +16,69 @@ log = logging.getLogger(__name__)
 
 class ReportWriter:
     def __init__(self, warm_up: bool) -> None:
-        self._process: subprocess.Popen[str] | None = None
-        if warm_up and sys.executable:
-            # -P: modules in the working folder must not stand in for libraries.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                text=True,
+        self._executor = None
+        if warm_up:
+            from joblib.externals.loky import ProcessPoolExecutor
+
+            # This end closes when the command ends, however it ends.
+            watched, self._lifeline = multiprocessing.Pipe(duplex=False)
+            threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+            self._executor = ProcessPoolExecutor(
+                1,
+                initializer=_start,
+                initargs=(watched,),
+                # Modules in the working folder must not stand in for libraries.
+                env=threads | {"PYTHONSAFEPATH": "1"},
             )
+            self._executor.submit(_warm_up)
 
     def write(self, run: Path, target: Path, images: str | None, hints: Any) -> None:
         """Write the report of the run folder `run`."""
-        request: list[Any] = [str(run), str(target), images, hints]
-        if self._process is not None:
-            assert self._process.stdin and self._process.stdout
-            try:
-                print(json.dumps(request), file=self._process.stdin, flush=True)
-                for line in self._process.stdout:
-                    if not line.strip():
-                        return
-                    log.warning(line.strip())
-            except OSError:
-                pass
-        _write(*request)  # the other process failed; here, any cause gets its usual message
+        if self._executor is not None:
+            with contextlib.suppress(BrokenExecutor):
+                for message in self._executor.submit(_serve, run, target, images, hints).result():
+                    log.warning(message)
+                return
+        _write(run, target, images, hints)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: Any) -> None:
-        if self._process is not None:
-            self._process.kill()
-            self._process.communicate()
+        if self._executor is not None:
+            self._lifeline.close()
+            self._executor.shutdown()
 
 
-def _write(run: str, target: str, images: str | None, hints: Any) -> None:
+def _start(lifeline: Any) -> None:
+    def end_with_the_command() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the command's to answer
+    threading.Thread(target=end_with_the_command, daemon=True).start()
+
+
+def _warm_up() -> None:
+    import numpy as np
+
+    from pyro_vice.report.page import render_report
+    from pyro_vice.runs.opening import load_run
+
+    render_report(load_run(np.tri(3)))
+
+
+def _serve(*request: Any) -> list[str]:
+    """Write the report, and return its warnings."""
+    kept = logging.handlers.BufferingHandler(1000)
+    logging.getLogger("pyro_vice").addHandler(kept)
+    _write(*request)
+    return [record.getMessage() for record in kept.buffer]
+
+
+def _write(run: Path, target: Path, images: str | None, hints: Any) -> None:
     from pyro_vice.report.page import write_report
     from pyro_vice.runs.opening import load_run
 
     write_report(load_run(run), target, images=images, hints=hints)
-
-
-def _serve() -> None:
-    """Warm up on a tiny run, then answer one request. A closed input ends the process."""
-    import os
-    import tempfile
-
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    from pyro_vice.report.page import write_report
-    from pyro_vice.runs.opening import load_run
-
-    with tempfile.TemporaryDirectory() as folder:
-        import numpy as np
-
-        write_report(load_run(np.tri(3)), Path(folder, "warm-up.html"))
-    logging.getLogger("pyro_vice").addHandler(logging.StreamHandler(sys.stdout))
-    if line := sys.stdin.readline():
-        _write(*json.loads(line))
-        print(flush=True)
-
-
-if __name__ == "__main__":
-    _serve()

@@ -1,41 +1,96 @@
-"""The plots as whole figures: in files, and as SVG text for the page."""
+"""The list of plots, and each as a whole figure: for a paper, and for the report."""
 
+import inspect
 import io
+import logging
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from pyro_vice.atomic import atomic_path
+from pyro_vice.errors import InputError
+from pyro_vice.phrases import quoted, suggestion
 from pyro_vice.report import plots
-from pyro_vice.runs.folder import writing
+from pyro_vice.report.items import plot_map, plot_profile
+from pyro_vice.report.lettering import MISSING_GLYPH, families_for, unprintable
+from pyro_vice.report.top_items import plot_top_items
+from pyro_vice.runs.folder import check_target, writing
 from pyro_vice.runs.run import Run
+
+log = logging.getLogger(__name__)
+
+FORMATS = ("pdf", "svg", "png")
+WIDTHS = {"single": 85.0, "double": 175.0}  # a journal's columns, in millimetres
+_STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "legend.fontsize": 7,
+    "axes.linewidth": 0.6,
+    "lines.linewidth": 1.2,
+    # Text stays text. Journals refuse the Type 3 fonts that are Matplotlib's default.
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "pyro_vice",
+}
 
 
 class Plot(NamedTuple):
+    """A plot joins the report and the `figure` command by its entry in `PLOTS`."""
+
     name: str
-    draw: Callable[..., Any]
+    draw: Callable[..., Any]  # of the run and the axes; further arguments are the user's options
     title: str
     caption: str
+    applies: Callable[[Run], object] = lambda run: run.dimensions
+    width: str = "single"
+    in_report: bool = True
 
 
-_PLOTS = (
+def _was_trained(run: Run) -> bool:
+    return run.history is not None
+
+
+PLOTS = (
+    Plot("top-items", plot_top_items, "Top items", "", width="double", in_report=False),
+    Plot("profile", plot_profile, "An item's profile", "", in_report=False),
+    Plot(
+        "map",
+        plot_map,
+        "Map",
+        "Items that lie close together are alike in what the axes summarise. The remainder is what "
+        "the dimensions leave over; in it, items along a continuum form a line.",
+        lambda run: run.dimensions or "remainder" in run.tables,
+        width="double",
+    ),
+    Plot(
+        "similarity",
+        plots.plot_similarity,
+        "Similarity",
+        "Every pair of items, with similar items placed side by side.",
+        lambda run: run.dimensions or "likelihood" not in run.summary.get("own_objects", ()),
+        width="double",
+    ),
     Plot(
         "training",
         plots.plot_training,
         "Training",
         "Both curves should level off. Bumps mark new dimensions being tried.",
+        _was_trained,
     ),
     Plot(
         "dimensions",
         plots.plot_dimension_count,
         "Dimensions over time",
         "Those with at least one item clearly above zero.",
+        _was_trained,
     ),
     Plot(
         "importances",
@@ -54,47 +109,81 @@ _PLOTS = (
         plots.plot_calibration,
         "Calibration",
         "On held-out judgments, with 95% intervals. Honest probabilities follow the diagonal.",
-    ),
-    Plot(
-        "similarity",
-        plots.plot_similarity,
-        "Similarity",
-        "Dot products of the embedding, with similar items placed side by side.",
+        lambda run: "calibration" in run.summary,
     ),
 )
 
 
+class PaperFigure(Figure):
+    """A figure that is saved with editable text and at 300 dpi, whatever Matplotlib's settings."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        options.setdefault("dpi", 300)
+        with _paper_style():
+            super().savefig(fname, **options)
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        self.savefig(stream := io.BytesIO(), format="png", dpi=130)
+        return stream.getvalue()
+
+
+def make_figure(
+    run: Run, plot: str = "top-items", *, width: str | float | None = None, **options: Any
+) -> Figure:
+    """A Matplotlib figure at print size. Its `savefig` keeps the text editable.
+
+    Args:
+        plot: "top-items", "profile", "map", "similarity", or another plot of the report.
+        width: "single" (85 mm), "double" (175 mm), or millimetres.
+        dimensions: For "top-items" and "profile": which, by name or by number from 1.
+        top: For "top-items": how many items each dimension shows.
+        images: For "top-items" and "map": a folder of pictures named after the items.
+        item: For "profile": whose.
+        kind: For "similarity": "dot" or "choice".
+    """
+    chosen = _find(run, plot)
+    options = {name: value for name, value in options.items() if value is not None}
+    if extra := [name for name in options if name not in _options(chosen)]:
+        takers = [other.name for other in PLOTS if extra[0] in _options(other)]
+        advice = f"It serves --plot {' and '.join(takers)}." if takers else "Leave it out."
+        raise InputError(f"--{extra[0]} has no effect on the plot {plot!r}. {advice}")
+    return _checked(_figure(run, chosen, width, **options))
+
+
 def plots_for(run: Run) -> list[Plot]:
-    """Those that this run has the data for."""
-    absent = {"training", "dimensions"} if run.history is None else set()
-    absent |= set() if "calibration" in run.summary else {"calibration"}
-    absent |= set() if run.dimensions else {"weights", "similarity", "importances"}
-    return [plot for plot in _PLOTS if plot.name not in absent]
+    """Those of the report that this run has the data for."""
+    return [plot for plot in PLOTS if plot.in_report and plot.applies(run)]
 
 
 def as_svg(run: Run, plot: Plot) -> bytes:
-    """Text stays text, so that the browser's fonts show any script."""
-    stream = io.BytesIO()
-    with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "pyro_vice"}),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        _figure(run, plot).savefig(stream, format="svg", dpi=110, metadata={"Date": None})
+    """For the page, where the browser's fonts show any script."""
+    figure, stream = _figure(run, plot), io.BytesIO()
+    with _paper_style():
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)  # or saving would draw everything twice
+    figure.savefig(stream, format="svg", dpi=110, metadata={"Date": None})
     return stream.getvalue()
+
+
+def check_figure_target(target: str | os.PathLike[str], *inputs: Any) -> Path:
+    if Path(target).suffix.lower().removeprefix(".") not in FORMATS:
+        raise InputError(f"{target} must end in .pdf, .svg or .png, which sets the format.")
+    return check_target(target, *inputs)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with atomic_path(path) as partial:
+        figure.savefig(partial)
 
 
 def save_figures(run: Run, folder: str | os.PathLike[str], suffix: str) -> list[Path]:
     with writing(Path(folder)):
         Path(folder).mkdir(parents=True, exist_ok=True)
-    files = {Path(folder, f"{plot.name}.{suffix}"): plot for plot in plots_for(run)}
+    files = {check_target(Path(folder, f"{plot.name}.{suffix}")): plot for plot in plots_for(run)}
     for file, plot in files.items():
-        # Journals refuse the Type 3 fonts that are Matplotlib's default.
-        with atomic_path(file) as partial, matplotlib.rc_context({"pdf.fonttype": 42}):
-            if suffix == "svg":
-                partial.write_bytes(as_svg(run, plot))
-            else:
-                _figure(run, plot).savefig(partial, dpi=300)
+        save_figure(make_figure(run, plot.name), file)
     return list(files)
 
 
@@ -111,13 +200,63 @@ def save_learning_curve(table: pd.DataFrame, path: Path, chance: float) -> None:
         figure.savefig(partial, dpi=150)
 
 
-def _figure(run: Run, plot: Plot) -> Figure:
-    # Fixed margins: an automatic layout would draw everything twice.
-    if plot.name == "similarity":
-        left = 0.2 if len(run.items) <= plots.MAX_LABELLED_ITEMS else 0.06
-        size, margins = (8.0, 6.2), {"left": left, "right": 0.98, "bottom": 0.06, "top": 0.99}
-    else:
-        size, margins = (4.4, 3.1), {"left": 0.19, "right": 0.97, "bottom": 0.16, "top": 0.97}
-    figure = Figure(figsize=size)
-    plot.draw(run, figure.subplots(gridspec_kw=margins))
+@contextmanager
+def paper_figure(width: str | float) -> Iterator[Figure]:
+    """A figure to draw on, in the paper's style. Afterwards each text gets the fonts it needs."""
+    millimetres = WIDTHS.get(width, width) if isinstance(width, str) else width
+    if not (isinstance(millimetres, Real) and 50 <= float(millimetres) <= 1000):
+        raise InputError(
+            f"--width must be single, double, or millimetres from 50 to 1000; not {width!r}."
+        )
+    inches = float(millimetres) / 25.4
+    with _paper_style():
+        figure = PaperFigure((inches, 0.75 * inches), layout="compressed")
+        yield figure
+        for text in figure.findobj(Text):
+            if not text.get_text().isascii():
+                text.set_fontfamily(families_for(text.get_text()))
+
+
+@contextmanager
+def _paper_style() -> Iterator[None]:
+    fonts = logging.getLogger("matplotlib.font_manager")  # reports each font without a bold face
+    level = fonts.level
+    fonts.setLevel(logging.ERROR)
+    try:
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", MISSING_GLYPH)
+            yield
+    finally:
+        fonts.setLevel(level)
+
+
+def _figure(run: Run, plot: Plot, width: str | float | None = None, **options: Any) -> Figure:
+    with paper_figure(plot.width if width is None else width) as figure:
+        plot.draw(run, figure.subplots(), **options)
     return figure
+
+
+def _checked(figure: Figure) -> Figure:
+    if absent := unprintable("".join(text.get_text() for text in figure.findobj(Text))):
+        log.warning(
+            f"No installed font has {quoted(sorted(absent))}, so a PDF or PNG shows boxes for "
+            "them. Install one that does, such as Noto, or use SVG, which takes the viewer's fonts."
+        )
+    return figure
+
+
+def _find(run: Run, name: str) -> Plot:
+    known = {plot.name: plot for plot in PLOTS}
+    usable = ", ".join(plot.name for plot in PLOTS if plot.applies(run))
+    if name not in known:
+        raise InputError(f"Unknown plot {name!r}.{suggestion(name, known)} Choose from: {usable}.")
+    if not known[name].applies(run):
+        lack = "no data" if run.dimensions else "no dimension, and no data"
+        raise InputError(
+            f"This run has {lack} for the plot {name!r}. Choose --plot from: {usable}."
+        )
+    return known[name]
+
+
+def _options(plot: Plot) -> list[str]:
+    return list(inspect.signature(plot.draw).parameters)[2:]

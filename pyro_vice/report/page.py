@@ -1,5 +1,6 @@
 """The report: one HTML file that needs no network."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 from pyro_vice.atomic import atomic_path
 from pyro_vice.posterior.pruning import importance
 from pyro_vice.report.figures import as_svg, plots_for
+from pyro_vice.report.items import map_of
 from pyro_vice.report.methods import methods_paragraph
 from pyro_vice.report.pictures import data_uri, find_pictures, thumbnails
 from pyro_vice.runs.run import Run
@@ -42,6 +44,14 @@ def write_report(
     hints: Hints | None = None,
 ) -> None:
     """Write the page. `images` is a folder of pictures; `hints` come from `dimension_hints`."""
+    page = render_report(run, images, hints)
+    with atomic_path(path) as partial:
+        partial.write_text(page, encoding="utf-8")
+
+
+def render_report(
+    run: Run, images: str | os.PathLike[str] | None = None, hints: Hints | None = None
+) -> str:
     cards, warnings = _cards(run, hints or {}), list(run.summary.get("warnings", ()))
     pictures: dict[int, str] = {}
     if images is not None:
@@ -57,14 +67,16 @@ def write_report(
             log.warning(warnings[-1])
     posterior = run.posterior
     data = {
+        "key": hashlib.sha256(posterior.loc.tobytes()).hexdigest()[:16],
         "items": run.items,
         "dimensions": posterior.dimensions,
         "loc": np.rint(100 * posterior.loc).astype(int).tolist(),
         "scale": np.rint(100 * posterior.scale).astype(int).tolist(),
         "pictures": pictures,
+        "places": None if run.dimensions else map_of(run)[0].round(3).tolist(),
     }
     methods, references = methods_paragraph(run)
-    page = _TEMPLATES.get_template("report.html").render(
+    return _TEMPLATES.get_template("report.html").render(
         run=run,
         summary=run.summary,
         warnings=warnings,
@@ -75,8 +87,6 @@ def write_report(
         references=references,
         data=data,
     )
-    with atomic_path(path) as partial:
-        partial.write_text(page, encoding="utf-8")
 
 
 def _cards(run: Run, hints: Hints) -> list[dict[str, Any]]:

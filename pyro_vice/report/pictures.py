@@ -2,12 +2,18 @@
 
 import base64
 import io
+import logging
 import os
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
+from PIL import Image, ImageOps
+
 from pyro_vice.errors import InputError
+from pyro_vice.phrases import counted, quoted
+
+log = logging.getLogger(__name__)
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 SIDE = 112  # pixels: twice the size shown
@@ -39,21 +45,37 @@ def find_pictures(folder: str | os.PathLike[str], items: Sequence[str]) -> dict[
 
 def thumbnails(files: dict[int, Path], rows: Iterable[int]) -> tuple[dict[int, str], int]:
     """Data URIs for those of `rows` that have a readable picture, and how many were broken."""
-    from PIL import Image, ImageOps
+    made, wanted = {}, [row for row in dict.fromkeys(rows) if row in files]
+    for row in wanted:
+        if picture := _read(files[row], SIDE):
+            picture.save(stream := io.BytesIO(), "JPEG", quality=78)
+            made[row] = data_uri(stream.getvalue(), "image/jpeg")
+    return made, len(wanted) - len(made)
 
-    made, broken = {}, 0
-    for row in filter(files.__contains__, dict.fromkeys(rows)):
-        try:
-            with Image.open(files[row]) as picture:
-                picture.thumbnail((SIDE, SIDE))
-                upright = ImageOps.exif_transpose(picture).convert("RGBA")
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-            broken += 1
-            continue
-        stream, white = io.BytesIO(), Image.new("RGBA", upright.size, "white")
-        Image.alpha_composite(white, upright).convert("RGB").save(stream, "JPEG", quality=78)
-        made[row] = data_uri(stream.getvalue(), "image/jpeg")
-    return made, broken
+
+def pictures_of(
+    items: Sequence[str], rows: Iterable[int], folder: str | os.PathLike[str], side: int
+) -> dict[int, Image.Image]:
+    """For a figure, at most `side` pixels large. Those that are missing get a warning."""
+    files, wanted = find_pictures(folder, items), list(dict.fromkeys(rows))
+    pictures = {row: _read(files[row], side) for row in wanted if row in files}
+    if absent := [items[row] for row in wanted if not pictures.get(row)]:
+        log.warning(
+            f"{folder} has no readable picture of {counted(len(absent), 'item')}: "
+            f"{quoted(absent)}. The figure has the name in its place."
+        )
+    return {row: picture for row, picture in pictures.items() if picture}
+
+
+def _read(file: Path, side: int) -> Image.Image | None:
+    """Upright and on white; None if the file is broken."""
+    try:
+        with Image.open(file) as picture:
+            picture.thumbnail((side, side))
+            upright = ImageOps.exif_transpose(picture).convert("RGBA")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+    return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
 
 
 def data_uri(content: bytes, kind: str) -> str:

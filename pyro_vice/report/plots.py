@@ -11,6 +11,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.pruning import cluster_importances, importance
 from pyro_vice.posterior.similarity import similarity
+from pyro_vice.report.lettering import MM_A_POINT, shortened
 from pyro_vice.runs.run import Run
 
 __all__ = [
@@ -26,7 +27,8 @@ __all__ = [
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#777777"
-MAX_MATRIX_ITEMS, MAX_LABELLED_ITEMS = 1000, 70
+PALE_BLUE, DARK_BLUE = "#a9d0e8", "#0b4a70"
+MAX_MATRIX_ITEMS = 1000
 
 
 def plot_training(run: Run, ax: Axes | None = None) -> Axes:
@@ -129,27 +131,36 @@ def plot_calibration(run: Run, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_similarity(run: Run, ax: Axes | None = None, kind: str = "dot") -> Axes:
-    """The similarity matrix in clustered order; of more than 1,000 items, an even sample."""
+def plot_similarity(run: Run, ax: Axes | None = None, kind: str | None = None) -> Axes:
+    """The similarity matrix in clustered order; of more than 1,000 items, an even sample.
+
+    `kind` is "dot" unless the run has no dimension, and "choice" then.
+    """
     from scipy.cluster.hierarchy import leaves_list, linkage
+    from scipy.spatial.distance import pdist
 
     ax, size = _axes(ax), len(run.items)
     rows = np.linspace(0, size - 1, min(size, MAX_MATRIX_ITEMS)).round().astype(np.intp)
-    rows = rows[leaves_list(linkage(run.posterior.embedding[rows], "ward"))]
+    kind = kind or ("dot" if run.dimensions else "choice")
     matrix = similarity(run.posterior, kind, rows)
+    profiles = run.posterior.embedding[rows] if kind == "dot" else matrix
+    order = leaves_list(linkage(pdist(profiles), "ward"))
+    rows, matrix = rows[order], matrix[np.ix_(order, order)]
+    width, height = np.array(ax.get_window_extent().size) / ax.figure.dpi * 25.4
     top = float(np.quantile(matrix, 0.995))
     image = ax.imshow(matrix, cmap="cividis", vmax=top, interpolation_stage="data")
     label = "Dot product" if kind == "dot" else "Probability of being kept together"
     ax.figure.colorbar(image, ax=ax, label=label, shrink=0.6)
     ax.set_xticks([])
-    if len(rows) <= MAX_LABELLED_ITEMS:
-        labels = [_shortened(run.items[row]) for row in rows]
+    points = min(8, 0.7 * min(width, 1.4 * height) / len(rows) / MM_A_POINT)
+    if points >= 4:
+        labels = [shortened(run.items[row], 0.27 * width, points) for row in rows]
         # Labels are users' text, in which dollar signs are not mathematics.
-        ax.set_yticks(range(len(rows)), labels, fontsize=min(9, 330 / len(rows)), parse_math=False)
+        ax.set_yticks(range(len(rows)), labels, fontsize=points, parse_math=False)
         ax.tick_params(length=0)
     else:
         ax.set(yticks=[], ylabel=f"{len(rows):,} of {size:,} items")
-    ax.set_xlabel("The same items, in the same order")
+    ax.set_xlabel("The same items, in that order")
     return ax
 
 
@@ -193,7 +204,3 @@ def _need(value: Any, what: str) -> Any:
     if value is None:
         raise InputError(f"This run holds no {what} to plot.")
     return value
-
-
-def _shortened(label: str) -> str:
-    return label if len(label) <= 24 else f"{label[:11]}…{label[-12:]}"

@@ -12,8 +12,13 @@ from pyro_vice.io.tables import read_labelled_table
 from pyro_vice.phrases import quoted
 
 
-def read_names(path: str | os.PathLike[str], dimensions: Sequence[str]) -> dict[str, str]:
-    """The names that are filled in. Further columns, such as notes, are passed over."""
+def read_names(
+    path: str | os.PathLike[str], dimensions: Sequence[str], earlier: dict[str, str] | None = None
+) -> dict[str, str]:
+    """The names that are filled in, and the `earlier` ones of the other dimensions.
+
+    A dimension's own label takes its name away. Further columns, such as notes, are passed over.
+    """
     table = read_labelled_table(path)
     columns = [column.lower() for column in table.columns]
     if columns.count("name") != 1:
@@ -24,10 +29,16 @@ def read_names(path: str | os.PathLike[str], dimensions: Sequence[str]) -> dict[
             "Mend its first column."
         )
     written = table.iloc[:, columns.index("name")]
-    names = {str(label): name for label, name in written.items() if name}
+    given = (earlier or {}) | {str(label): name for label, name in written.items() if name}
+    names = {label: given[label] for label in dimensions if given.get(label, label) != label}
     final = Counter(names.get(label, label) for label in dimensions)
     if repeated := [name for name, count in final.items() if count > 1]:
-        raise InputError(f"{path} gives two dimensions the name {quoted(repeated)}. Change one.")
+        clash = " and ".join(
+            label for label in dimensions if names.get(label, label) == repeated[0]
+        )
+        raise InputError(
+            f"With {path}, two dimensions have the name {repeated[0]!r}: {clash}. Change one."
+        )
     return names
 
 

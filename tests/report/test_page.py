@@ -1,5 +1,3 @@
-import os
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,25 +6,13 @@ from matplotlib.figure import Figure
 from PIL import Image
 from scipy.stats import norm
 
-from pyro_vice import load_run
+from pyro_vice import align_run, fit_embedding, load_run, make_figure
+from pyro_vice.data.judgments import Judgments, join
 from pyro_vice.report import plots
-from pyro_vice.report.page import write_report
+from pyro_vice.report.page import render_report, write_report
 from pyro_vice.report.pictures import find_pictures
 
 HOSTILE = "<script>alert(1)</script>"
-
-
-@pytest.fixture
-def page():
-    browser = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    if browser is None and not os.environ.get("PYRO_VICE_NEEDS_BROWSER"):
-        pytest.skip("no Chromium on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=browser)
-        yield chromium.new_page()
-        chromium.close()
 
 
 def test_a_reader_searches_names_and_saves(page, command, fitted, tmp_path):
@@ -42,7 +28,7 @@ def test_a_reader_searches_names_and_saves(page, command, fitted, tmp_path):
 
     assert page.locator("article bdi", has_text=HOSTILE).first.inner_text() == HOSTILE
     assert page.locator("article .picture").first.evaluate("e => e.style.backgroundImage")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
     page.get_by_label("Find an item").fill("<SCR")
     assert page.locator("#found").inner_text() == HOSTILE
     nearest = page.locator("#neighbours bdi").all_inner_texts()[:4]
@@ -61,6 +47,41 @@ def test_a_reader_searches_names_and_saves(page, command, fitted, tmp_path):
     assert "\"'=round" in (tmp_path / "names.csv").read_text(encoding="utf-8")
     command("report", tmp_path / "run", "--names", tmp_path / "names.csv")
     assert load_run(tmp_path / "run").dimensions == ("dim_1", name, "dim_3", "dim_4")
+
+
+def sitting(context, folder, names, saved):
+    """Open the report, type some names, save them, and close it."""
+    page = context.new_page()
+    page.goto((folder / "report.html").as_uri())
+    for dimension, name in names.items():
+        page.get_by_label(f"Name for {dimension}").fill(name)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save names").click()
+    download.value.save_as(saved)
+    page.close()
+
+
+def test_names_from_two_sittings_are_all_kept(browser, command, run_folder, tmp_path):
+    command("report", run_folder)
+    laptop, saved = browser.new_context(), tmp_path / "names.csv"
+    sitting(laptop, run_folder, {"dim_1": "food"}, run_folder / "dimension_names.csv")
+    sitting(laptop, run_folder, {"dim_3": "道具"}, run_folder / "dimension_names.csv")
+    assert load_run(run_folder).dimensions == ("food", "dim_2", "道具", "dim_4")
+
+    # Another browser has the old page, and knows nothing of those names.
+    sitting(browser.new_context(), run_folder, {"dim_2": "round", "dim_3": "tools"}, saved)
+    command("report", run_folder, "--names", saved)
+    command("export", run_folder, "--out", tmp_path / "embedding.csv")
+    command("figure", run_folder, "--out", tmp_path / "figure.svg")
+    assert (tmp_path / "embedding.csv").read_text().startswith("item,food,round,tools,dim_4")
+    assert all(
+        f">{n}<" in (tmp_path / "figure.svg").read_text() for n in ("food", "round", "tools")
+    )
+
+    # What the first browser remembers gives way to the run's newer name. A name can be cleared.
+    sitting(laptop, run_folder, {"dim_1": ""}, saved)
+    command("report", run_folder, "--names", saved)
+    assert load_run(run_folder).dimensions == ("dim_1", "round", "tools", "dim_4")
 
 
 def test_missing_and_broken_pictures_are_counted(fitted, tmp_path):
@@ -111,4 +132,42 @@ def test_an_imported_matrix_gets_a_report_and_figures(command, run_folder, tmp_p
     assert "4 dimensions of 24 items" in (tmp_path / "page.html").read_text()
     assert [file.read_bytes().startswith(start) for file in (tmp_path / "plots").iterdir()] == [
         True
-    ] * 3
+    ] * 4
+
+
+def test_the_page_says_what_the_remainder_adds_and_maps_it(fitted):
+    text = render_report(fitted)
+    assert text.index(fitted.summary["remainder"]["sentence"]) < text.index('id="dimensions"')
+    drawn = make_figure(fitted, "map").axes[0].collections[0].get_offsets()
+    np.testing.assert_allclose(drawn, fitted.tables["remainder"][["x", "y"]])
+
+
+def test_a_run_without_dimensions_still_has_a_page_and_figures(page, command, tmp_path):
+    """Rankings and pairs of pairs of items along a line."""
+    random, items = np.random.default_rng(0), tuple("abcdefghijkl")
+    shown = random.random((120, 12)).argsort()[:, :4]
+    ranked = np.take_along_axis(shown, np.abs(shown - shown[:, :1]).argsort(), axis=1)
+    pairs = shown[abs(shown[:, 0] - shown[:, 1]) < abs(shown[:, 2] - shown[:, 3])]
+    judged = join([Judgments(ranked, items, "rank"), Judgments(pairs, items, "pairs")])
+    settings = {"pruning": "threshold", "min_items": 99, "epochs": 20, "sampler_steps": 400}
+    fit_embedding(judged, folds=0, out=tmp_path / "run", **settings)
+
+    command("report", tmp_path / "run")
+    trouble = []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.goto((tmp_path / "run" / "report.html").as_uri())
+    assert page.locator("h1").inner_text() == "12 items, and no nameable dimension"
+    assert not page.get_by_role("button", name="Save names").is_visible()
+    assert page.locator("#plot-map, #plot-similarity").count() == 2
+    page.get_by_label("Find an item").fill("a")
+    assert page.locator("#neighbours bdi").first.inner_text() == "b"
+    assert trouble == []
+    refusal = command("figure", tmp_path / "run", "--out", tmp_path / "top.pdf", status=1).err
+    assert "no dimension" in refusal
+    assert "map, similarity" in refusal
+
+    line = align_run(
+        load_run(tmp_path / "run"), np.arange(12.0)[:, None], judged, similarity="distance"
+    )
+    assert line.table.loc[0, ["accuracy", "mapped_accuracy"]].min() > 0.8
+    assert line.dimensions.empty

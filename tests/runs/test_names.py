@@ -31,3 +31,10 @@ def test_names_that_do_not_fit_the_run_are_refused(tmp_path, text, message):
     (path := tmp_path / "names.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_names(path, DIMENSIONS)
+
+
+def test_a_second_file_adds_to_the_earlier_names(tmp_path):
+    (path := tmp_path / "names.csv").write_text("dimension,name\ndim_1,\ndim_2,tools\n")
+    assert read_names(path, DIMENSIONS, {"dim_1": "food"}) == {"dim_1": "food", "dim_2": "tools"}
+    with pytest.raises(InputError, match="dim_1 and dim_2"):
+        read_names(path, DIMENSIONS, {"dim_1": "tools"})

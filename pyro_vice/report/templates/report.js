@@ -57,14 +57,16 @@ function showItem(row) {
     [-Z_90, Z_90].map((z) => Math.max(loc + z * data.scale[row][column], 0) / 100));
   const reach = Math.max(0.01, ...intervals.map((ends) => ends[1]));
   const columns = [...own.keys()].sort((a, b) => own[b] - own[a]);
-  const cosines = embedding.map((other, index) =>
-    other.reduce((sum, value, column) => sum + value * own[column], 0) / (norms[index] * norms[row] || 1));
-  const nearest = [...cosines.keys()].filter((index) => index !== row)
-    .sort((a, b) => cosines[b] - cosines[a]).slice(0, 10);
+  const values = embedding.map((other, index) => data.places
+    ? Math.hypot(...data.places[index].map((value, axis) => value - data.places[row][axis]))
+    : other.reduce((sum, value, column) => sum + value * own[column], 0) / (norms[index] * norms[row] || 1));
+  const nearest = [...values.keys()].filter((index) => index !== row)
+    .sort((a, b) => (values[b] - values[a]) * (data.places ? -1 : 1)).slice(0, 10);
+  const longest = data.places ? values[nearest.at(-1)] || 1 : 1;
   byId("found").replaceChildren(...picture(row), element("bdi", "", data.items[row]));
   byId("profile").replaceChildren(...columns.map((column) =>
     barRow(labelOf(column), own[column], reach, intervals[column])));
-  byId("neighbours").replaceChildren(...nearest.map((index) => barRow(itemButton(index), cosines[index], 1)));
+  byId("neighbours").replaceChildren(...nearest.map((index) => barRow(itemButton(index), values[index], longest)));
   byId("result").hidden = false;
 }
 
@@ -96,9 +98,33 @@ document.addEventListener("click", (event) => {
 
 for (const holder of document.querySelectorAll("[data-picture]")) picture(holder.dataset.picture, holder);
 
+// The browser remembers what was typed, so that a later sitting starts from the earlier one's names.
+// Each is kept with the run's name at the time, and gives way once the run has another.
+function withStore(use) {
+  try {
+    nameFields.forEach((field, column) => use(field, `pyro-vice ${data.key} ${column}`, localStorage));
+  } catch { /* The browser stores nothing; `report --names` still adds a file's names to the run's. */ }
+}
+
+function restoreNames() {
+  withStore((field, key, store) => {
+    const kept = JSON.parse(store.getItem(key));
+    if (kept?.before === field.defaultValue) field.value = kept.name;
+    else if (field.defaultValue) store.removeItem(key);
+  });
+}
+
+restoreNames();
+addEventListener("focus", restoreNames); // from another tab
+if (nameFields.some((field) => field.value !== field.defaultValue)) {
+  byId("saved").textContent = "Names typed earlier in this browser are filled in. Save names keeps them all.";
+}
+
 for (const field of nameFields) {
   field.addEventListener("input", () => {
     unsaved = true;
+    withStore((other, key, store) => other === field &&
+      store.setItem(key, JSON.stringify({ name: field.value, before: field.defaultValue })));
     if (!byId("result").hidden) showItem(shownRow);
   });
 }
@@ -108,17 +134,20 @@ addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 const cell = (text) => `"${text.replace(/^(?='*[=+\-@\t\r])/, "'").replaceAll('"', '""')}"`;
 
 byId("save").addEventListener("click", () => {
+  restoreNames();
   const names = data.dimensions.map((_, column) => nameOf(column));
   const repeated = names.find((name, column) => names.indexOf(name) !== column);
   if (repeated !== undefined) {
     byId("saved").textContent = `Not saved: two dimensions are called “${repeated}”.`;
     return;
   }
-  const rows = data.dimensions.map((key, column) => `${cell(key)},${cell(nameFields[column].value.trim())}\n`);
+  // An empty cell leaves the run's name as it is, so a name that was cleared is saved as the label.
+  const rows = nameFields.map(({ value, defaultValue }, column) =>
+    `${cell(data.dimensions[column])},${cell(value.trim() || defaultValue ? names[column] : "")}\n`);
   const link = element("a");
   link.href = URL.createObjectURL(new Blob(["dimension,name\n", ...rows], { type: "text/csv" }));
   link.download = "dimension_names.csv";
   link.click();
   unsaved = false;
-  byId("saved").textContent = "Saved dimension_names.csv to your downloads. Move it into the run's folder.";
+  byId("saved").textContent = "Saved to your downloads. To add the names to the run: pyro-vice report RUN --names FILE";
 });

@@ -1,0 +1,44 @@
+"""`pyro-vice figure`: one plot of a run, ready for a paper."""
+
+import argparse
+import contextlib
+
+from pyro_vice.cli.opening import add_run_argument, open_run
+from pyro_vice.posterior.similarity import KINDS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_argument(parser)
+    add = parser.add_argument
+    add("--out", required=True, metavar="FILE", help="ends in .pdf, .svg or .png")
+    add(
+        "--plot",
+        default="top-items",
+        metavar="NAME",
+        help="top-items (the default), profile, map, similarity, groups, hypothesis, or another "
+        "plot of the report",
+    )
+    add("--width", metavar="MM", help="single (85 mm), double (175 mm), or millimetres")
+    add("--dimensions", nargs="+", metavar="NAME", help="by name or number, as in 1-4,9 food")
+    add("--top", type=int, metavar="N", help="items a dimension (default: what fits a line)")
+    add("--images", metavar="DIR", help="pictures named after the items, to show in their place")
+    add("--item", metavar="NAME", help="the item whose profile to draw")
+    add("--kind", choices=KINDS, help="of similarity")
+
+
+def run(args: argparse.Namespace) -> None:
+    from pyro_vice.report.figures import check_figure_target, make_figure, save_figure
+    from pyro_vice.report.pictures import find_pictures
+
+    fitted = open_run(args)
+    pictures = find_pictures(args.images, fitted.items).values() if args.images else ()
+    target = check_figure_target(args.out, args.run, args.names, args.items, *pictures)
+    options = {
+        n: getattr(args, n) for n in ("width", "dimensions", "top", "images", "item", "kind")
+    }
+    with contextlib.suppress(ValueError):
+        options["width"] = float(str(args.width).removesuffix("mm"))
+    figure = make_figure(fitted, args.plot, **options)
+    save_figure(figure, target)
+    width, height = figure.get_size_inches() * 25.4
+    print(f"Wrote {target}, {width:.0f} mm wide and {height:.0f} mm tall")

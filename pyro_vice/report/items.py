@@ -1,0 +1,138 @@
+"""Plots about single items: one item's profile, and the map of them all."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.offsetbox import AnnotationBbox, OffsetImage
+from matplotlib.transforms import Affine2D
+
+from pyro_vice.errors import InputError
+from pyro_vice.posterior.frozen import Floats
+from pyro_vice.report.lettering import MM_A_POINT, fitted
+from pyro_vice.report.pictures import pictures_of
+from pyro_vice.report.plots import BLUE, DARK_BLUE, PALE_BLUE
+from pyro_vice.report.top_items import chosen_dimensions
+from pyro_vice.runs.run import Run
+
+MOST_TRIED = 200  # labels or pictures on a map
+FEW_POINTS = 100
+_AROUND = np.array([(0, 1), (1, 0), (-1, 0), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+
+
+def plot_profile(
+    run: Run,
+    ax: Axes,
+    item: str | None = None,
+    dimensions: Sequence[str | int] | str | None = None,
+) -> Axes:
+    """One item's weights with their 90% intervals, the largest first."""
+    if item is None:
+        raise InputError(f"Say whose profile to draw, as in --item {run.items[0]!r}.")
+    (row,), columns = run.rows([item]), np.array(chosen_dimensions(run, dimensions))
+    if dimensions is None:
+        columns = columns[np.argsort(-run.posterior.loc[row], kind="stable")]
+    figure, top = ax.get_figure(root=True), run.top_items(2)
+    assert figure is not None
+    width = figure.get_figwidth() * 25.4
+
+    def name(column: int) -> str:
+        """A dimension that is only numbered is known by its top items."""
+        given = run.dimensions[column]
+        return f"{given} ({', '.join(top[given])})" if given == f"dim_{column + 1}" else given
+
+    labels = [fitted(name(column), 0.45 * width, most=3) for column in columns]
+    edges = np.cumsum([0, *(label.height + 1.2 for label in labels)])
+    places = (edges[1:] + edges[:-1]) / 2
+    ax.barh(places, run.posterior.embedding[row, columns], 2.6, color=PALE_BLUE)
+    if not run.posterior.is_point:
+        lower, upper = run.posterior.interval()
+        ax.hlines(places, lower[row, columns], upper[row, columns], DARK_BLUE, linewidth=0.9)
+    ax.set_yticks(places, ["\n".join(label.lines) for label in labels], parse_math=False)
+    for text, label in zip(ax.get_yticklabels(), labels, strict=True):
+        text.set_fontsize(label.size)
+    ax.tick_params(axis="y", length=0)
+    ax.spines[["top", "right"]].set_visible(False)
+    interval = "" if run.posterior.is_point else " and 90% interval"
+    ax.set(xlabel=f"Weight{interval}", xlim=(0, None), ylim=(edges[-1], 0))
+    title = fitted(run.items[row], width - 6, 9, "bold", most=3)
+    figure.suptitle("\n".join(title.lines), size=title.size, weight="bold", parse_math=False)
+    figure.set_figheight((edges[-1] + title.height + 15) / 25.4)
+    return ax
+
+
+def plot_map(run: Run, ax: Axes, images: str | os.PathLike[str] | None = None) -> Axes:
+    """The items as points, with as many labels or pictures as have room."""
+    points, source = map_of(run)
+    figure, few = ax.get_figure(root=True), len(points) <= FEW_POINTS
+    assert figure is not None
+    ax.scatter(
+        points[:, 0], points[:, 1], s=10 if few else 3, c=BLUE if few else PALE_BLUE, linewidths=0
+    )
+    ax.set(xlabel=f"First axis of {source}", ylabel="Second axis", xticks=[], yticks=[])
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.margins(0.14 if few else 0.04)
+    figure.draw_without_rendering()  # settles where each point lies on the paper
+    to_paper = ax.transData + Affine2D().scale(25.4 / figure.dpi)
+    places, frame = to_paper.transform(points), to_paper.transform(ax.viewLim.get_points())
+    order = _spread_out(places, MOST_TRIED)
+    pictures = {} if images is None else pictures_of(run.items, order, images, 160)
+    side = np.clip(0.35 * (np.ptp(frame, axis=0).prod() / len(points)) ** 0.5, 5, 11)
+    # Among few points, a label hides none, and moves away on a line if it must.
+    taken = np.stack([places - 0.6, places + 0.6], axis=1)[: len(points) * few]
+    for row in order:
+        if not few and not _free(places[row] + np.array([[[-2, -1], [2, 1]]]), frame, taken):
+            continue
+        if row in pictures:
+            zoom = side / max(pictures[row].size)
+            half = zoom * np.array(pictures[row].size) / 2 + 0.2
+        else:
+            label = fitted(run.items[row], 24, 6.5, most=2)
+            half = np.array([label.width + 0.8, label.height]) / 2
+        shifts = np.concatenate([(half + gap) * _AROUND for gap in (0.7, 3, 6, 10, 15)])
+        centres = places[row] + (shifts if few else np.zeros((1, 2)))
+        boxes = np.stack([centres - half, centres + half], axis=1)
+        for box in boxes[_free(boxes, frame, taken)[:1]]:
+            taken = np.concatenate([taken, [box]])
+            centre, edge = to_paper.inverted().transform([box.mean(0), places[row].clip(*box)])
+            if few:
+                ends = zip(points[row], edge, strict=True)
+                ax.add_artist(Line2D(*ends, color="#b5bcc2", linewidth=0.4, zorder=0))
+            if row in pictures:
+                image = OffsetImage(
+                    np.asarray(pictures[row]), zoom=zoom / MM_A_POINT, interpolation="none"
+                )
+                ax.add_artist(AnnotationBbox(image, centre, frameon=False, pad=0))
+            else:
+                label.draw(ax, *centre, ha="center", va="center", in_layout=False)
+    return ax
+
+
+def map_of(run: Run) -> tuple[Floats, str]:
+    """Two coordinates for each item, and what they summarise."""
+    if "remainder" in run.tables:
+        return run.tables["remainder"][["x", "y"]].to_numpy(float), "the remainder"
+    centred = run.posterior.embedding - run.posterior.embedding.mean(0)
+    axes = np.linalg.svd(centred, full_matrices=False)[2][:2]
+    return np.pad(centred @ axes.T, ((0, 0), (0, 2 - len(axes)))), "the dimensions"
+
+
+def _spread_out(places: Floats, count: int) -> list[int]:
+    """Rows in an order in which each lies as far as it can from those before it."""
+    order: list[int] = []
+    nearest = np.linalg.norm(places - places.mean(0), axis=1) + 1e6
+    for _ in range(min(count, len(places))):
+        order.append(int(nearest.argmax()))
+        nearest = np.minimum(nearest, np.linalg.norm(places - places[order[-1]], axis=1))
+        nearest[order[-1]] = -1
+    return order
+
+
+def _free(boxes: Floats, frame: Floats, taken: Floats) -> list[int]:
+    """Which boxes lie within `frame` and touch none of `taken`. A box is two corners."""
+    low, high = boxes[:, None, 0], boxes[:, None, 1]
+    inside = ((low >= frame[0]) & (high <= frame[1])).all((1, 2))
+    touches = np.any(((low < taken[:, 1]) & (high > taken[:, 0])).all(2), axis=1)
+    return list(np.flatnonzero(inside & ~touches))
