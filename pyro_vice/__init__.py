@@ -9,16 +9,20 @@ from pyro_vice.errors import FitError, InputError, NoDimensionsError, RunFolderE
 if TYPE_CHECKING:
     from pyro_vice.api import fit_embedding, learning_curve, tune_prior
     from pyro_vice.data.judgments import Judgments, Triplets
+    from pyro_vice.estimator import VICE
     from pyro_vice.io.reading import read_triplets
     from pyro_vice.planning.simulation import simulate_choices
+    from pyro_vice.report.figures import make_figure
     from pyro_vice.runs.export import export_run
     from pyro_vice.runs.opening import load_run
     from pyro_vice.runs.run import Run
     from pyro_vice.settings import Settings
+    from pyro_vice.study.alignment import align_run
     from pyro_vice.study.comparison import compare_runs
     from pyro_vice.study.placement import place_items
 
 __all__ = [
+    "VICE",
     "FitError",
     "InputError",
     "Judgments",
@@ -29,11 +33,13 @@ __all__ = [
     "Triplets",
     "ViceError",
     "__version__",
+    "align_run",
     "compare_runs",
     "export_run",
     "fit_embedding",
     "learning_curve",
     "load_run",
+    "make_figure",
     "place_items",
     "read_triplets",
     "simulate_choices",
@@ -46,11 +52,14 @@ _HOMES = {
     "Run": "runs.run",
     "Settings": "settings",
     "Triplets": "data.judgments",
+    "VICE": "estimator",
+    "align_run": "study.alignment",
     "compare_runs": "study.comparison",
     "export_run": "runs.export",
     "fit_embedding": "api",
     "learning_curve": "api",
     "load_run": "runs.opening",
+    "make_figure": "report.figures",
     "place_items": "study.placement",
     "read_triplets": "io.reading",
     "simulate_choices": "planning.simulation",

@@ -29,6 +29,8 @@ COMMANDS = {
     "compare": "test which of several runs predicts best",
     "diagnose": "check a fit, and say how far to trust it",
     "report": "make a run's report again",
+    "figure": "draw the top items, or another plot, at print size",
+    "align": "compare a run with a network, ratings or another run",
     "export": "write the embedding or a similarity matrix for another tool",
     "place": "add new items to a fitted space",
     "simulate": "simulate choices from an embedding or features",

@@ -49,6 +49,12 @@ def correct(predictions: Predictions) -> NDArray[np.bool_]:
     return predictions.chances[:, 0] > predictions.chances[:, 1:].max(1)
 
 
+def shared_credit(chances: Floats) -> Floats:
+    """As `correct`, but options that tie share the credit, as if one guessed among them."""
+    best = first_choices(chances)
+    return best[:, 0] / best.sum(1)
+
+
 def divergences(counts: NDArray[np.int64], probabilities: Floats) -> Floats:
     """For each question, KL(people, model)."""
     shares = counts / counts.sum(1, keepdims=True)

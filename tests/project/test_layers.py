@@ -27,6 +27,7 @@ ORDER = [
     "diagnostics",
     "report",
     "api",
+    "estimator",
     "cli",
     "fit",
     "__main__",

@@ -132,7 +132,7 @@ def gather(table: Table, roles: Roles, options: Options, person: str | None) -> 
         broken=flat.broken,
         counted=flat.counted,
         remarks=remarks,
-        warnings=[*roles.warnings, *flat.warnings],
+        warnings=list(roles.warnings),
     )
 
 

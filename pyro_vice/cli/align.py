@@ -1,0 +1,140 @@
+"""`pyro-vice align`: a run beside other descriptions of its items."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
+from pyro_vice.errors import InputError
+from pyro_vice.io.spreadsheet import write_csv
+from pyro_vice.phrases import counted
+from pyro_vice.runs.folder import check_target, writing
+from pyro_vice.study.agreement import REPRODUCIBLE
+from pyro_vice.study.alignment import SIMILARITIES, Alignment, align_run
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", metavar="RUN", help=RUN_HELP)
+    add(
+        "features", nargs="+", metavar="FEATURES", help="item-by-feature tables, .npy files or runs"
+    )
+    add("--out", metavar="PATH", help="a folder, or a .csv file, for the tables and the plot")
+    add(
+        "--test", metavar="FILE", help="the judgments to predict (default: the run's held-out ones)"
+    )
+    add(
+        "--similarity",
+        choices=SIMILARITIES,
+        default="dot",
+        help="how the features, as they are, compare two items (default: dot)",
+    )
+    add("--feature-items", metavar="FILE", help="the items of unlabelled rows, one a line")
+    add("--subset", metavar="FILE", help="only these items, one a line")
+    add("--names", metavar="FILE", help="the dimensions' names: dimension,name")
+    add_judgment_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    fitted, targets = open_run(args), _targets(args) if args.out else []
+    names = [Path(source).name for source in args.features]
+    distinct = all(names) and len(set(names)) == len(names)
+    result = align_run(
+        fitted,
+        dict(zip(names if distinct else args.features, args.features, strict=True)),
+        args.test,
+        similarity=args.similarity,
+        feature_items=args.feature_items,
+        subset=args.subset,
+        **judgment_options(args),
+    )
+    for row in result.table.itertuples():
+        print(
+            f"{row.features}: {counted(row.columns, 'column')}; shares {row.items_shared:,} of the "
+            f"run's {len(fitted.items):,} items"
+        )
+    print(f"Compared on {len(result.items):,} items. Intervals are 95%, over items.")
+    if result.judged:
+        print(f"\n{_choices(result)}")
+    print(f"\n{_similarities(result, args.similarity)}")
+    if len(result.dimensions):
+        print(f"\n{_dimensions(result)}")
+    if targets:
+        from pyro_vice.report.alignment import alignment_figure
+        from pyro_vice.report.figures import save_figure
+
+        write_csv(result.table, targets[0])
+        write_csv(result.dimensions, targets[1])
+        figure = alignment_figure(result)
+        for target in targets[2:]:
+            save_figure(figure, target)
+        print(f"\nWrote {', '.join(map(str, targets))}")
+
+
+def _targets(args: argparse.Namespace) -> list[Path]:
+    table = Path(args.out)
+    if table.suffix.lower() != ".csv":
+        if table.suffix and not table.is_dir():
+            raise InputError(f"--out {table} must be a folder, or end in .csv.")
+        with writing(table):
+            table.mkdir(parents=True, exist_ok=True)
+        table /= "alignment.csv"
+    inputs = args.run, *args.features, args.test, args.items, args.names, args.subset
+    beside = [table.with_name(table.stem + end) for end in ("_dimensions.csv", ".pdf", ".png")]
+    return [check_target(file, *inputs, args.feature_items) for file in (table, *beside)]
+
+
+def _choices(result: Alignment) -> str:
+    first, lines = result.table.iloc[0], [["", "accuracy", "cross-entropy"]]
+
+    def line(label: str, row: Any, prefix: str) -> list[str]:
+        return [label, _interval(row, f"{prefix}accuracy"), f"{row[f'{prefix}cross_entropy']:.3f}"]
+
+    for _, row in result.table.iterrows():
+        lines.append(line(f"{row['features']}, as it is", row, ""))
+        lines.append(line("  after a map that did not see the items", row, "mapped_"))
+    ceiling = first["noise_ceiling"]
+    lines += [
+        line("the run", first, "run_"),
+        ["noise ceiling", f"{ceiling:.3f}" if pd.notna(ceiling) else "unknown: few repeats", ""],
+        ["chance", f"{first['chance']:.3f}", ""],
+    ]
+    return _table(f"People's choices: {first['judgments']:,} judgments of {result.judged}", lines)
+
+
+def _similarities(result: Alignment, kind: str) -> str:
+    lines = [["", "Pearson", "Spearman"]] + [
+        [row["features"], _interval(row, "pearson"), _interval(row, "spearman")]
+        for _, row in result.table.iterrows()
+    ]
+    return _table(f"Correlation with the run's choice similarities (features by {kind})", lines)
+
+
+def _dimensions(result: Alignment) -> str:
+    columns, counts = [], []
+    for name, rows in result.dimensions.groupby("features", sort=False):
+        cells = [
+            f"{row.r2:5.2f}" + (f"  {row.match} (r {row.match_r:.2f})" if row.match else "")
+            for row in rows.itertuples()
+        ]
+        columns.append([name, *cells])
+        if rows["match"].any():
+            matched = (rows["match_r"] > REPRODUCIBLE).sum()
+            counts.append(f"{name} matches {matched} of {len(rows)} at r > {REPRODUCIBLE}.")
+    names = [["", *rows["dimension"]], *columns, ["top items", *rows["top_items"]]]
+    title = "Dimensions: variance explained on held-out items" + ", and one-to-one match" * bool(
+        counts
+    )
+    return "\n".join([_table(title, list(zip(*names, strict=True))), *counts])
+
+
+def _interval(row: Any, column: str) -> str:
+    return f"{row[column]:.3f} ({row[f'{column}_lower']:.3f} to {row[f'{column}_upper']:.3f})"
+
+
+def _table(title: str, lines: list[Any]) -> str:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    rows = ("  ".join(["", *map(str.ljust, line, widths)]).rstrip() for line in lines)
+    return "\n".join([title, *rows])

@@ -1,0 +1,106 @@
+"""Other descriptions of a run's items, joined to it by item."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pyro_vice.errors import InputError
+from pyro_vice.io import files
+from pyro_vice.io.tables import read_items, read_matrix
+from pyro_vice.phrases import counted, quoted
+from pyro_vice.posterior.frozen import Floats
+from pyro_vice.runs.opening import load_run
+from pyro_vice.runs.run import Run
+
+log = logging.getLogger(__name__)
+
+_FOLDER_OR_ENDING = re.compile(r".*[/\\]|\.(jpe?g|png|webp|gif|bmp|tiff?|wav|mp3|mp4)$")
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """A table of features, or another run with its dimensions as the features."""
+
+    values: Floats
+    labels: tuple[str, ...]
+    columns: tuple[str, ...]
+    rows: dict[str, int]  # for each of the first run's items that it has, the row
+    run: Run | None = None
+
+
+def describe(run: Run, name: str, source: Any, labels: Any = None) -> Description:
+    """Read `source`. `labels` names the rows of a bare matrix."""
+    if files.is_path(source) and (Path(source).is_dir() or Path(source).suffix == ".npz"):
+        is_folder = Path(source).is_dir()
+        source = load_run(source, items=None if is_folder else labels or run.items)
+    if isinstance(source, Run):
+        values = source.posterior.embedding.astype(float)
+        rows = _join(run, name, source.items)
+        return Description(values, source.items, source.dimensions, rows, source)
+    values, own, columns = read_matrix(source)
+    own = own or _labels_of_bare(run, name, source, labels, values.shape)
+    columns = columns or tuple(f"column {number + 1}" for number in range(values.shape[1]))
+    return Description(values, own, columns, _join(run, name, own))
+
+
+def labels_beside(source: Any) -> Path | None:
+    """The list of items that `export` writes beside a .npy file, if there is one."""
+    path = (
+        Path(source).with_name(f"{Path(source).stem}_items.txt") if files.is_path(source) else None
+    )
+    return path if path is not None and path.is_file() else None
+
+
+def _labels_of_bare(
+    run: Run, name: str, source: Any, labels: Any, shape: tuple[int, ...]
+) -> tuple[str, ...]:
+    labels = labels_beside(source) if labels is None else labels
+    listed = run.items if labels is None else read_items(labels)
+    if len(listed) != shape[0]:
+        whose = "the run" if labels is None else labels if files.is_path(labels) else "their list"
+        advice = "Give it a first column of labels, or list its rows' items with --feature-items."
+        if len(listed) == shape[1]:
+            advice = "If its columns are the items, transpose it."
+        raise InputError(
+            f"{name} has {shape[0]:,} rows without labels, and {whose} has {len(listed):,} items. "
+            f"{advice}"
+        )
+    if labels is None:
+        log.warning(
+            f"{name} has no labels, so its rows are taken in the run's order: {quoted(listed, 3)}. "
+            "If they are in another, list their items with --feature-items."
+        )
+    return listed
+
+
+def _join(run: Run, name: str, labels: Sequence[str]) -> dict[str, int]:
+    """By label; failing that by file name, apart from case, where only one label fits."""
+    exact = {label: row for row, label in enumerate(labels)}
+    rows = {item: exact[item] for item in run.items if item in exact}
+    if all(label.isdecimal() for label in (*labels, *run.items)):
+        ours, theirs = ({int(label) for label in side} for side in (run.items, labels))
+        if min(ours) + min(theirs) == 1 and {i + min(theirs) - min(ours) for i in ours} == theirs:
+            raise InputError(
+                f"{name} counts its items from {min(theirs)}, and the run from {min(ours)}. "
+                "Number them alike, or each item would get its neighbour's features."
+            )
+    ours_left, theirs_left = (
+        _by_loose_name([label for label in side if label not in rows])
+        for side in (run.items, labels)
+    )
+    if loose := [(item, theirs_left[key]) for key, item in ours_left.items() if key in theirs_left]:
+        log.warning(
+            f"{name}: {counted(len(loose), 'label')} matched apart from case, folder or file "
+            f"ending, such as {loose[0][1]!r} for {loose[0][0]!r}."
+        )
+    return rows | {item: exact[label] for item, label in loose}
+
+
+def _by_loose_name(labels: list[str]) -> dict[str, str]:
+    keys = [_FOLDER_OR_ENDING.sub("", label.casefold()).replace("_", " ") for label in labels]
+    counts = Counter(keys)
+    return {key: label for key, label in zip(keys, labels, strict=True) if counts[key] == 1}
