@@ -17,6 +17,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.limits import MAX_ITEMS, MAX_ROWS
 
 Rows = slice | NDArray[Any]
+SAMPLING, ACTIVE = "sampling", "active"  # the column that says how a trial was chosen, and a mark
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,14 @@ class Design:
     @property
     def task(self) -> str:
         return "+".join(dict.fromkeys(task.name for task in self.tasks))
+
+    def task_like(self, name: str | None, size: int | None, picks: int | None = None) -> Task:
+        """The first task, or the one of that `name`, with whatever else is given changed."""
+        usual = next((one for one in self.tasks if name in (None, one.name)), None) or Task(
+            str(name)
+        )
+        size = size or usual.size
+        return Task(usual.name, size, picks or min(usual.picks, size - 1))
 
 
 class Distinct(NamedTuple):
@@ -176,6 +185,14 @@ class Judgments:
             return Design(self.tasks)
         return Design(self.tasks, self.people, self.screen is not None)
 
+    @cached_property
+    def is_active(self) -> NDArray[np.bool_]:
+        """The rows that were chosen for being hard to predict."""
+        if SAMPLING not in self.columns:
+            return np.zeros(len(self), dtype=bool)
+        codes, marks = pd.factorize(self.columns[SAMPLING], use_na_sentinel=False)
+        return np.array([str(mark).lower().startswith(ACTIVE) for mark in marks], dtype=bool)[codes]
+
     def times_shown(self) -> NDArray[np.int64]:
         """For each item, the judgments that showed it."""
         times = np.zeros(len(self.items))
@@ -282,6 +299,9 @@ def join(parts: Sequence[Judgments]) -> Judgments:
     def stacked(values: list[Any]) -> Any:
         return None if any(value is None for value in values) else np.concatenate(values)
 
+    if any(SAMPLING in part.columns for part in parts):  # a pilot may have no marks
+        parts = [replace(x, columns={SAMPLING: np.full(len(x), ""), **x.columns}) for x in parts]
+        first = parts[0]
     has_votes = any(part.votes is not None for part in parts)
     names = [name for name in first.columns if all(name in part.columns for part in parts)]
     return replace(

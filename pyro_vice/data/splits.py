@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pyro_vice.data.judgments import Judgments, join
 
 FURTHER_FOLDS = 4  # the parts into which the training rows fall, unless more are asked for
+FEWEST_FAIR_ROWS = 50
 
 
 def held_out_rows(judgments: Judgments, fraction: float, seed: int = 0) -> NDArray[np.bool_]:
@@ -37,6 +38,20 @@ def split_by_question(
     """The rest, and the `held_out_rows`."""
     held_out = held_out_rows(judgments, fraction, seed)
     return judgments[~held_out], judgments[held_out]
+
+
+def fair_rows(judgments: Judgments) -> NDArray[np.bool_]:
+    """Those that may be held out: none that was chosen actively, unless nearly all were."""
+    active = judgments.is_active
+    return ~active if np.count_nonzero(~active) >= FEWEST_FAIR_ROWS else np.ones_like(active)
+
+
+def hold_out(judgments: Judgments, fraction: float, seed: int = 0) -> "Split":
+    """For validation, a `fraction` of the questions of the `fair_rows`."""
+    held_out = fair_rows(judgments)
+    fair = judgments if held_out.all() else judgments[held_out]
+    held_out[held_out.copy()] = held_out_rows(fair, fraction, seed)
+    return Split(judgments[~held_out], judgments[held_out])
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +91,10 @@ class Split:
         fold = np.random.default_rng(seed).permutation(len(counts))[group] % max(
             count, FURTHER_FOLDS
         )
+        if not self.validation.is_active.any():
+            fold[self.train.is_active] = -1
         return [
             Split(join([self.train[fold != number], self.validation]), self.train[fold == number])
-            for number in range(min(count, len(counts)) if len(self.validation) else 0)
+            for number in range(count if len(self.validation) else 0)
+            if (fold == number).any()
         ]

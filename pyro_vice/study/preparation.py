@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.data.splits import Split, split_by_question
+from pyro_vice.data.splits import Split, hold_out
 from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Problem
 from pyro_vice.io.reading import authors_folder, misreading_signs, read_for, read_triplets
@@ -65,7 +65,7 @@ def prepare(
     if judged.participants is not None:
         facts["participants"] = len(judged.people)
     if validation is None:
-        split = Split(*split_by_question(judged, settings.validation_fraction, settings.split_seed))
+        split = hold_out(judged, settings.validation_fraction, settings.split_seed)
         share = f"{settings.validation_fraction:.0%}"
         facts["validation"] = f"the {share} of distinct questions that were held out of training"
     else:

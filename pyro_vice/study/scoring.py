@@ -64,6 +64,13 @@ def add_scores(
         source += " until the final fit"
     else:
         source += "; half of them helped to prune"
+    if judged.is_active.any():
+        summary["warnings"].append(
+            "The score includes actively chosen trials, which are harder than most, so it "
+            "understates the model. For a fair one, mix in more random trials (--random-share)."
+        )
+    elif split.train.is_active.any():
+        source += "; no actively chosen trial is scored"
     whole = score_predictions(judged, held_out.full)
     scores["validation"] = described_scores(whole, source)
     if split.is_tuning.any():

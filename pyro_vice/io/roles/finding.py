@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from pyro_vice.data.judgments import SAMPLING
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
 from pyro_vice.io.options import Options
@@ -12,8 +13,6 @@ from pyro_vice.io.roles.header import PARTICIPANT, TIME, Header
 from pyro_vice.io.roles.known import Known
 from pyro_vice.io.sources.table import Table
 from pyro_vice.phrases import quoted
-
-SAMPLING = "sampling"  # how `design` came by a trial; always carried
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def find_roles(table: Table, options: Options, items: Sequence[str], needs_choic
         raise InputError("--mirrored says how to read an answer. Name its column with --choice.")
     packed = None
     if len(layout.shown) > 2 and len(trial) > len(layout.shown):
-        is_item = set(header.sample(trial[-1])) & set(header.sample(layout.shown[-1]))
+        is_item = any(set(header.sample(trial[-1])) & set(header.sample(at)) for at in layout.shown)
         is_key = {cell.casefold() for cell in header.sample(trial[-1])} & set(options.keys or ())
         packed = None if is_item or is_key else shapes.packed_separator(header, trial)
     if not options.side_by_side:
