@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from pyro_vice.data.judgments import Judgments, Triplets
     from pyro_vice.estimator import VICE
     from pyro_vice.io.reading import read_triplets
-    from pyro_vice.planning.simulation import simulate_choices
+    from pyro_vice.planning.active import design_batch
+    from pyro_vice.planning.forecast import forecast_study
+    from pyro_vice.planning.lists import design_trials
+    from pyro_vice.planning.simulation import answer_lists, simulate_choices
     from pyro_vice.report.figures import make_figure
     from pyro_vice.runs.export import export_run
     from pyro_vice.runs.opening import load_run
@@ -34,9 +37,13 @@ __all__ = [
     "ViceError",
     "__version__",
     "align_run",
+    "answer_lists",
     "compare_runs",
+    "design_batch",
+    "design_trials",
     "export_run",
     "fit_embedding",
+    "forecast_study",
     "learning_curve",
     "load_run",
     "make_figure",
@@ -54,9 +61,13 @@ _HOMES = {
     "Triplets": "data.judgments",
     "VICE": "estimator",
     "align_run": "study.alignment",
+    "answer_lists": "planning.simulation",
     "compare_runs": "study.comparison",
+    "design_batch": "planning.active",
+    "design_trials": "planning.lists",
     "export_run": "runs.export",
     "fit_embedding": "api",
+    "forecast_study": "planning.forecast",
     "learning_curve": "api",
     "load_run": "runs.opening",
     "make_figure": "report.figures",

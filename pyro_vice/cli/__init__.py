@@ -20,6 +20,8 @@ __all__ = ["main"]
 
 COMMANDS = {
     "example": "write a simulated study and fit it",
+    "design": "write balanced trial lists, or the batch that would teach a run most",
+    "plan": "forecast from a pilot what more trials would buy",
     "inspect": "show how a file of judgments is read, without fitting",
     "fit": "fit an embedding to triplet judgments",
     "tune": "choose the prior's settings, and fit at the best",

@@ -10,8 +10,9 @@ import pandas as pd
 from pyro_vice.cli.opening import add_model_argument, open_run
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import TASKS, Task
+from pyro_vice.errors import InputError
 from pyro_vice.io.spreadsheet import write_csv
-from pyro_vice.planning.simulation import simulate_choices
+from pyro_vice.planning.simulation import answer_lists, simulate_choices
 from pyro_vice.runs.folder import check_csv_target
 
 _HEADERS = {
@@ -23,7 +24,9 @@ _HEADERS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("embedding", metavar="EMBEDDING", help="a run, or any matrix or table of items x features")
-    add("--trials", type=int, required=True, metavar="N", help="how many random trials")
+    asked = parser.add_mutually_exclusive_group(required=True).add_argument
+    asked("--trials", type=int, metavar="N", help="how many random trials")
+    asked("--lists", metavar="FILE", help="or answer these lists from `design`")
     add("--out", metavar="FILE", help="a CSV file (default: print)")
     add("--task", choices=TASKS, help="default: the run's, or odd-one-out")
     add("--shown", type=int, metavar="N", help="items a trial (default: the run's, or the fewest)")
@@ -36,23 +39,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     source = Path(args.embedding)
-    target = check_csv_target(args.out, source, args.items) if args.out else sys.stdout
+    target = check_csv_target(args.out, source, args.items, args.lists) if args.out else sys.stdout
     is_run = source.is_dir() or source.suffix == ".npz"
-    triplets = simulate_choices(
-        open_run(argparse.Namespace(**vars(args) | {"task": None}), args.embedding)
-        if is_run
-        else source,
-        args.trials,
-        task=args.task,
-        shown=args.shown,
-        picks=args.picks,
-        items=args.items,
-        noise_free=args.noise_free,
-        seed=args.seed,
-    )
-    write_csv(_table(triplets), target)
+    taskless = argparse.Namespace(**vars(args) | {"task": None})
+    embedding = open_run(taskless, args.embedding) if is_run else source
+    options = {name: getattr(args, name) for name in ("task", "picks", "items", "seed")}
+    if args.lists is None:
+        options |= {"shown": args.shown, "noise_free": args.noise_free}
+        judgments = simulate_choices(embedding, args.trials, **options)
+        table, kind = _table(judgments), f"{judgments.task} trials"
+    elif args.shown or args.noise_free:
+        raise InputError("--shown and --noise-free go with --trials, not with --lists.")
+    else:
+        table, kind = answer_lists(embedding, args.lists, **options), "answers"
+    write_csv(table, target)
     if args.out:
-        print(f"Wrote {len(triplets):,} simulated {triplets.task} trials to {args.out}")
+        print(f"Wrote {len(table):,} simulated {kind} to {args.out}")
 
 
 def _table(judgments: Judgments) -> pd.DataFrame:

@@ -12,11 +12,12 @@ import xarray as xr
 from pyro_vice._version import __version__
 from pyro_vice.atomic import atomic_path
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.diagnostics.sampling import model_of, sample_prior
+from pyro_vice.diagnostics.sampling import sample_prior
 from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
 from pyro_vice.posterior.prediction import predict_each
 from pyro_vice.runs.run import Run
+from pyro_vice.study.rebuilding import model_of
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)  # 0.23 announces 1.0, which works here too

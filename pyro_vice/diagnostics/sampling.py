@@ -1,48 +1,21 @@
 """Draws that need a run's Pyro model again: from its prior, and by NUTS."""
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 import torch
 
 from pyro_vice.errors import InputError
-from pyro_vice.inference.assembly import build_model
 from pyro_vice.inference.devices import isolated, reseed
 from pyro_vice.inference.nuts import Chains, run_chains
-from pyro_vice.inference.problem import Problem
 from pyro_vice.models.model import ViceModel
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.similarity import Rows
 from pyro_vice.runs.run import Run
-from pyro_vice.settings import Settings
+from pyro_vice.study.rebuilding import model_of
 
 MAX_NUTS_WEIGHTS, MAX_NUTS_ROWS = 5_000, 200_000
 _CPU = torch.device("cpu")
-
-
-def model_of(run: Run, prior: Any = None) -> ViceModel | None:
-    """The guide's model on the kept dimensions, or None if the run does not say what that was."""
-    summary = run.summary
-    if run.split is None or "settings" not in summary or "placed" in summary:
-        return None
-    stored: dict[str, Any] = {
-        setting.name: summary["settings"].get(setting.name) for setting in fields(Settings)
-    }
-    if "prior" in summary.get("own_objects", ()) and prior is None:
-        return None
-    stored |= {"guide": None, "likelihood": run.posterior.likelihood}
-    stored |= {} if prior is None else {"prior": prior}
-    is_informed = "features" in summary and summary["features"]["used"]
-    names = tuple(summary.get("hypothesis", ()))
-    problem = Problem(
-        run.split, Settings(**stored), run.hypothesis, names, run.features if is_informed else None
-    )
-    model = build_model(problem, problem.settings, _CPU)
-    model = model.with_likelihood(run.posterior.likelihood, run.posterior.design)
-    return model.with_dimensions(
-        torch.tensor([row["column"] for row in summary["dimensions"]], dtype=torch.long)
-    )
 
 
 def sample_prior(model: ViceModel, rows: Rows, draws: int, seed: int) -> Floats:

@@ -1,1 +1,1 @@
-"""What comes before data: simulated studies."""
+"""What comes before data: trial lists, forecasts and simulated studies."""

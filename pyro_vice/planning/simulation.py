@@ -5,13 +5,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Design, Judgments, Reading
-from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
+from pyro_vice.io.lists import read_lists
 from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.limits import MAX_ROWS
+from pyro_vice.planning.questions import random_trials
 from pyro_vice.runs.run import Run
 
 if TYPE_CHECKING:
@@ -44,9 +46,7 @@ def simulate_choices(
     if not 1 <= n_trials <= MAX_ROWS or seed < 0:
         raise InputError(f"Simulate between 1 and {MAX_ROWS:,} trials, with a seed of 0 or more.")
     rules, labels = _rules(embedding, None if items is None else read_items(items))
-    tasks = rules[0].design.tasks
-    usual = next((one for one in tasks if task in (None, one.name)), None) or Task(str(task))
-    asked = Task(usual.name, shown or usual.size, picks or usual.picks)
+    asked = rules[0].design.task_like(task, shown, picks)
     if len(labels) < asked.size:
         raise InputError(f"A trial needs {asked.size} items; the embedding has {len(labels)}.")
     random, parts = np.random.default_rng(seed), []
@@ -57,6 +57,38 @@ def simulate_choices(
         parts.append(answer(rules, questions, random, noise_free).indices)
     reading = Reading("simulated choices", rows_read=n_trials)
     return Judgments(np.concatenate(parts), labels, asked.name, reading=reading, tasks=(asked,))
+
+
+def answer_lists(
+    embedding: Any,
+    lists: Any,
+    *,
+    task: str | None = None,
+    picks: int | None = None,
+    items: Any = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Lists that `design` made, with simulated answers added, as an experiment would return them.
+
+    An answer is the chosen item or, of two pairs, 1 or 2. `embedding` is as for `simulate_choices`.
+    """
+    import torch
+
+    from pyro_vice.models.trials import Trials
+    from pyro_vice.posterior.rules import in_chunks
+
+    rules, labels = _rules(embedding, None if items is None else read_items(items))
+    table, shown = read_lists(lists, labels)
+    asked = rules[0].design.task_like(task, shown.shape[1], picks)
+    random, order = np.random.default_rng(seed), np.empty((len(shown), asked.picks), dtype=int)
+    for turn, rule in enumerate(rules[: len(shown)]):
+        own = Trials(asked, torch.from_numpy(shown[turn :: len(rules)]))
+        each = [_ordered(rule, chunk, random) for chunk in in_chunks(rule, own)]
+        order[turn :: len(rules)] = np.concatenate(each)[:, : asked.picks]
+    chosen = np.array(labels, dtype=object)[np.take_along_axis(shown, asked.columns[order, 0], 1)]
+    names = [f"answer_{pick + 1}" for pick in range(asked.picks)] if asked.picks > 1 else ["answer"]
+    table[names] = chosen if asked.columns.shape[1] == 1 else order + 1
+    return table
 
 
 def _rules(
@@ -77,17 +109,6 @@ def _rules(
     )
     labels = names or labels or tuple(map(str, range(len(values))))
     return [ChoiceRule.of(torch.from_numpy(values), Design())], labels
-
-
-def random_trials(
-    n_items: int, count: int, random: np.random.Generator, size: int = 3
-) -> NDArray[np.int64]:
-    """`size` different items a row, uniformly."""
-    rows = np.column_stack([random.integers(n_items - taken, size=count) for taken in range(size)])
-    for column in range(1, size):
-        for taken in np.sort(rows[:, :column], axis=1).T:
-            rows[:, column] += rows[:, column] >= taken
-    return rows
 
 
 def answer(

@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath
 from PIL import Image, ImageOps
 
 from pyro_vice.errors import InputError
+from pyro_vice.io.pictures import SUFFIXES, picture_files
 from pyro_vice.phrases import counted, quoted
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 SIDE = 112  # pixels: twice the size shown
 
 
@@ -23,11 +23,7 @@ def find_pictures(folder: str | os.PathLike[str], items: Sequence[str]) -> dict[
     """For each item that has one: a file with its name, or the first in a folder with its name."""
     if not Path(folder).is_dir():
         raise InputError(f"--images {folder} is not a folder. Name the folder of pictures.")
-    files = sorted(
-        file
-        for file in Path(folder).rglob("*")
-        if file.suffix.lower() in SUFFIXES and not file.name.startswith(".")
-    )
+    files = picture_files(folder)
     # Later entries win: an exact path beats a file's name, which beats its folder's.
     known = {_loose(file.parent.name): file for file in reversed(files)}
     known |= {_loose(file.stem): file for file in reversed(files)}

@@ -11,7 +11,7 @@ from scipy.stats import norm
 from pyro_vice import InputError
 from pyro_vice.guides import MeanFieldNormal, PointEstimate
 from pyro_vice.models import FeaturePrior, HypothesisPrior, SpikeAndSlab, ViceModel
-from pyro_vice.planning.simulation import random_trials
+from pyro_vice.planning.questions import random_trials
 
 
 def trials(n_items, count):

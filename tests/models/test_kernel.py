@@ -20,7 +20,7 @@ from pyro_vice.models.kernel import fused_log_answer, fused_prediction, suits_ke
 from pyro_vice.models.rule import ChoiceRule, Term, added, distance, dot
 from pyro_vice.models.together import kept_together
 from pyro_vice.models.trials import Trials
-from pyro_vice.planning.simulation import random_trials
+from pyro_vice.planning.questions import random_trials
 from pyro_vice.threads import cores_to_kernel
 
 TASKS = [Task("odd-one-out"), Task("anchor"), Task("odd-one-out", 5), Task("rank", 6, 3)]

@@ -1,0 +1,89 @@
+"""`pyro-vice design`: the trials to show."""
+
+import argparse
+import sys
+
+import pandas as pd
+
+from pyro_vice.atomic import atomic_path
+from pyro_vice.data.judgments import SAMPLING
+from pyro_vice.data.tasks import TASKS
+from pyro_vice.errors import InputError
+from pyro_vice.io.spreadsheet import write_csv
+from pyro_vice.phrases import by_reason, counted
+from pyro_vice.planning.active import RANDOM_SHARE, design_batch
+from pyro_vice.planning.lists import design_trials
+from pyro_vice.runs.folder import check_csv_target
+from pyro_vice.runs.opening import load_run
+
+_COUNTS = {
+    "participants": "how many lists (default: 1)",
+    "shown": "items a trial, an anchor included (default: the run's, or the fewest)",
+    "shared": "add trials that everyone answers, for the noise ceiling",
+    "repeats": "add second showings of a person's trials",
+    "catch": "add trials that show one item twice",
+    "first_participant": "the first list's number (default: 1, or after the run's)",
+    "seed": "default: 0",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, source = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "items", nargs="?", metavar="ITEMS", help="a list, a table, or a folder of pictures"
+    )
+    source.add_argument(
+        "--from", dest="run", metavar="RUN", help="choose the trials that would teach this run most"
+    )
+    add("--trials", type=int, required=True, metavar="N", help="for each participant")
+    add("--out", metavar="FILE", help="a .csv file, or .json for jsPsych (default: print)")
+    add("--task", choices=TASKS, help="default: the run's, or odd-one-out")
+    for name, purpose in _COUNTS.items():
+        add(f"--{name.replace('_', '-')}", type=int, metavar="N", help=purpose)
+    add(
+        "--random-share",
+        type=float,
+        metavar="SHARE",
+        help=f"with --from: trials left random, for a fair score (default: {RANDOM_SHARE})",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    target = args.out and check_csv_target(args.out, args.items, args.run)
+    names = (*_COUNTS, "trials", "task", "random_share")
+    options = {name: value for name in names if (value := getattr(args, name)) is not None}
+    options.setdefault("participants", 1)
+    if args.run:
+        fitted = load_run(args.run)
+        lists = design_batch(fitted, **options, progress=True)
+        task = args.task or fitted.posterior.design.tasks[0].name
+    elif "random_share" in options:
+        raise InputError("--random-share goes with --from RUN. Without it, all trials are random.")
+    else:
+        lists, task = design_trials(args.items, **options), args.task or "odd-one-out"
+    if not target:
+        write_csv(lists, sys.stdout)
+        return
+    if target.suffix.lower() == ".json":
+        with atomic_path(target) as partial:
+            partial.write_text(lists.to_json(orient="records"), encoding="utf-8")
+    else:
+        write_csv(lists, target)
+    print(_describe(lists, task, args.out))
+
+
+def _describe(lists: pd.DataFrame, task: str, out: str) -> str:
+    people, shown = lists["participant"], lists.filter(like="item_")
+    kinds = lists.loc[people == people.iloc[0], SAMPLING].value_counts()
+    own = shown[lists[SAMPLING].isin(["random", "active"])]
+    times = own.melt()["value"].value_counts()
+    anchor = " item_1 is the anchor." if task in ("anchor", "rank") else ""
+    return (
+        f"Wrote {counted(people.nunique(), 'list')} of {counted(kinds.sum(), f'{task} trial')} to "
+        f"{out}: {by_reason(kinds.to_dict())}.{anchor}\n"
+        f"  Without the added trials, {len(times):,} items appear {times.min():,} to "
+        f"{times.max():,} times each.\n"
+        "  Keep every column, record the chosen item in a column `answer`, and then run:\n"
+        f"  pyro-vice fit ANSWERS.csv --task {task} --columns {','.join(shown)} --choice answer "
+        "--out run"
+    )
