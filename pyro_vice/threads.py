@@ -2,12 +2,13 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -53,3 +54,24 @@ def run_in_threads(job: Callable[[int], Result], count: int) -> list[Result]:
 
     others = [_pool(os.getpid()).submit(share, thread) for thread in range(1, threads)]
     return share(0) + [result for other in others for result in other.result()]
+
+
+def worker_pool() -> AbstractContextManager[Any]:
+    """Within this, joblib's workers have one thread each, and do not outlive this process."""
+    from joblib import parallel_config
+
+    return parallel_config(
+        "loky", inner_max_num_threads=1, initializer=end_with, initargs=(os.getpid(),)
+    )
+
+
+def end_with(parent: int) -> None:
+    """In a worker: end when `parent` does, however it ends, and whether busy or idle."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's id
+        threading.Thread(target=watch, daemon=True).start()

@@ -15,6 +15,7 @@ from collections.abc import Sequence
 
 from pyro_vice._version import __version__
 from pyro_vice.errors import ViceError
+from pyro_vice.protection import protecting
 
 __all__ = ["main"]
 
@@ -65,7 +66,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        module.run(args)
+        with protecting():
+            module.run(args)
     except ViceError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyro_vice.errors import InputError, RunFolderError
+from pyro_vice.protection import refuse_inputs
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from pyro_vice.identification.ratings import Ratings
 
+_TABLES, _FIGURE = ("accuracy.csv", "concepts.csv", "predictions.csv"), "residual_ranks.png"
 _METHOD = "collocation"
 _TOP = 10
 
@@ -85,6 +87,7 @@ def _evaluate(ratings: Ratings, args: argparse.Namespace) -> None:
     domains = read_domains(args.domains, ratings.words) if args.domains else None
     if args.out:
         _make_folder(args.out)
+        refuse_inputs(args.out / name for name in (*_TABLES, _FIGURE))
     build = CollocationClassifier.from_paper if args.paper else CollocationClassifier
     models = {_METHOD: build(args.variant or "nonnegative"), **evaluation.baselines()}
     predictions = evaluation.leave_one_rater_out(ratings, models)
@@ -123,15 +126,11 @@ def _write(
     from pyro_vice.io.spreadsheet import write_csv
     from pyro_vice.report.identification import save_residual_ranks
 
-    tables = {
-        "accuracy.csv": accuracy,
-        "concepts.csv": pd.concat(concepts),
-        "predictions.csv": predictions.astype({"rank": "Int64"}),
-    }
-    for name, table in tables.items():
+    tables = accuracy, pd.concat(concepts), predictions.astype({"rank": "Int64"})
+    for name, table in zip(_TABLES, tables, strict=True):
         write_csv(table, folder / name)
-    save_residual_ranks(concepts, folder / "residual_ranks.png")
-    print(f"Wrote {', '.join(tables)} and residual_ranks.png to {folder}")
+    save_residual_ranks(concepts, folder / _FIGURE)
+    print(f"Wrote {', '.join(_TABLES)} and {_FIGURE} to {folder}")
 
 
 def _as_text(table: pd.DataFrame) -> str:

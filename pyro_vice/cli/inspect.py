@@ -8,7 +8,7 @@ import sys
 import numpy as np
 
 from pyro_vice.cli.reading import add_reading_arguments, describe_reading, reading_options
-from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.judgments import FEWEST_FOR_CEILING, Judgments
 from pyro_vice.data.tasks import Task
 from pyro_vice.phrases import counted, quoted
 
@@ -76,14 +76,15 @@ def _repeats(triplets: Judgments) -> str:
     if len(triplets.tasks) == 1 and triplets.tasks[0].size == 3:
         possible = math.comb(len(triplets.items), 3) * (1 if triplets.task == "odd-one-out" else 3)
         lines[1] = f"  {counted(len(times), 'distinct triplet')} of {possible:,} possible"
-    ceiling = triplets.noise_ceiling()
-    if ceiling is None:
+    if times.max() < 2:
         return "\n".join([*lines, "  none was asked twice, so there is no noise ceiling"])
     repeats = times[times > 1]
     lines.append(
         f"  {len(repeats):,} asked more than once (median {np.median(repeats):,.0f} times, "
         f"most {repeats.max():,})"
     )
+    if (ceiling := triplets.noise_ceiling(FEWEST_FOR_CEILING)) is None:
+        return "\n".join([*lines, "  that is too few for a noise ceiling"])
     guesses = [
         triplets.weights[rows].sum() / len(task.options) for task, rows, _ in triplets.parts()
     ]

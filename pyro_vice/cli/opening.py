@@ -22,6 +22,13 @@ def add_run_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--items", metavar="FILE", help="names for the rows of a bare matrix")
     parser.add_argument("--task", choices=TASKS, help="a matrix's task (default: odd-one-out)")
     parser.add_argument("--names", metavar="FILE", help="the dimensions' names: dimension,name")
+    add_transposed_argument(parser)
+
+
+def add_transposed_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--transposed", action="store_true", help="a bare matrix has a column for each item"
+    )
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +49,7 @@ def add_judgment_arguments(parser: argparse.ArgumentParser) -> None:
         default="error",
         help="what to do with rows that show an item which the run lacks (default: error)",
     )
+    add_transposed_argument(parser)
     add_reading_arguments(parser)
 
 
@@ -50,12 +58,14 @@ def judgment_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def open_run(args: argparse.Namespace, source: str | None = None) -> Run:
-    run = load_run(source or args.run, items=args.items, task=args.task)
+    source = source or args.run
+    transposed = getattr(args, "transposed", False)
+    run = load_run(source, items=args.items, task=args.task, transposed=transposed)
     if "imported_from" in run.summary:
         for warning in run.summary["warnings"]:
             log.warning(warning)
     if getattr(args, "average", False) and not run.seeds:
-        log.warning(f"{source or args.run} has one seed, so --average changes nothing for it.")
+        log.warning(f"{source} has one seed, so --average changes nothing for it.")
     if names := getattr(args, "names", None):
         run = replace(run, names=read_names(names, run.posterior.dimensions, run.names))
     return run.dimensions_alone() if getattr(args, "dimensions_only", False) else run

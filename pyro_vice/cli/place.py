@@ -33,7 +33,8 @@ def run(args: argparse.Namespace) -> None:
         old = load_run(args.run, items=read_items(args.items)[: len(old.items)], task=args.task)
         print(f"The rows of {args.run} are taken as the first {len(old.items):,} of {args.items}.")
     options = reading_options(args) | {"features": args.features, "seed": args.seed}
-    with claim(args.out, overwrite=args.overwrite) as folder:
+    inputs = args.run, old, args.triplets, args.features, args.items
+    with claim(args.out, overwrite=args.overwrite, inputs=inputs) as folder:
         placed = place_items(old, args.triplets or None, **options)
         folder.publish(lambda staging: write_run(placed, staging))
     print(placed.summary["notes"][-1])

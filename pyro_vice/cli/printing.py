@@ -55,7 +55,7 @@ def describe_scores(scores: Mapping[str, Any], rows: str) -> str:
         lines.append(
             f"  on {scores['ties']:.0%} the model's top choices tie, which counts as wrong"
         )
-    if scores["kl"] is not None:
+    if scores["noise_ceiling"] is not None:
         lines.append(
             f"  noise ceiling {scores['noise_ceiling']:.4f} and KL {scores['kl']:.4f}, from the "
             f"{counted(scores['repeated_triplets'], 'repeated triplet')} among them"

@@ -18,6 +18,7 @@ from pyro_vice.limits import MAX_ITEMS, MAX_ROWS
 
 Rows = slice | NDArray[Any]
 SAMPLING, ACTIVE = "sampling", "active"  # the column that says how a trial was chosen, and a mark
+FEWEST_FOR_CEILING = 60  # judgments, as of 30 questions asked twice
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Reading:
     warnings: tuple[str, ...] = ()
     id_base: int | None = None  # the first item's id, if ids were positions in a list of items
     ids: tuple[str, ...] = ()  # or each item's id, if a table of items gave others
+    files: tuple[str, ...] = ()  # the absolute path of each file and folder that was read
 
 
 @dataclass(frozen=True)
@@ -240,11 +242,18 @@ class Judgments:
         counts = np.bincount(cells, self.votes, size).astype(np.int64)
         return Distinct(questions[example], counts.reshape(-1, self.n_options), group)
 
-    def noise_ceiling(self) -> float | None:
-        """The majority answer's mean share over repeated questions; None if none repeats."""
+    def noise_ceiling(self, fewest: int = 1) -> float | None:
+        """The majority answer's mean share over repeated questions.
+
+        None unless those hold `fewest` judgments. Scores ask for `FEWEST_FOR_CEILING`.
+        """
         counts = self.distinct.counts
         repeated = counts[counts.sum(axis=1) > 1]
-        return float(np.mean(repeated.max(1) / repeated.sum(1))) if len(repeated) else None
+        return (
+            float(np.mean(repeated.max(1) / repeated.sum(1)))
+            if repeated.sum() >= max(fewest, 1)
+            else None
+        )
 
     def fingerprint(self) -> str:
         """A SHA-256 hash of the tasks, the labels and all that the rows hold, in order."""

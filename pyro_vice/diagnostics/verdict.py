@@ -10,6 +10,7 @@ from pyro_vice.diagnostics import checks
 from pyro_vice.diagnostics.checks import Check
 from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
+from pyro_vice.io.misreading import unconnected
 from pyro_vice.posterior.prediction import Predictions
 from pyro_vice.runs.run import Run
 
@@ -46,6 +47,8 @@ def diagnose(
         checks.check_loo(run, evidence, seed),
         checks.check_sites(run),
     ]
+    if run.split is not None and (apart := unconnected(run.split.train)):
+        found.append(Check("Connected items", False, apart, "Compare items only within a set."))
     return Diagnosis((*found, *([] if chains is None else checks.check_nuts(run, chains, seed))))
 
 

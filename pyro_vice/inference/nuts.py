@@ -15,6 +15,7 @@ from pyro_vice.inference.freezing import Values, freeze_draws
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.trials import trials_of
 from pyro_vice.posterior.frozen import Draw, Floats, Posterior
+from pyro_vice.threads import worker_pool
 
 MAX_TREE_DEPTH = 6
 _CPU = torch.device("cpu")
@@ -39,9 +40,9 @@ def run_chains(
     model: ViceModel, train: Judgments, starts: list[Draw], samples: int, seed: int
 ) -> Chains:
     """A chain from each start, on local cores, with as many warm-up steps as samples."""
-    from joblib import Parallel, cpu_count, delayed, parallel_config
+    from joblib import Parallel, cpu_count, delayed
 
-    with parallel_config("loky", inner_max_num_threads=1):
+    with worker_pool():
         results = Parallel(min(cpu_count(), len(starts)), max_nbytes=None)(
             delayed(_chain)(model, train, start, samples, seed, number)
             for number, start in enumerate(starts)

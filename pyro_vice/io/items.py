@@ -14,7 +14,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.io import files
 from pyro_vice.io.cells import cell_text
 from pyro_vice.io.labels import is_integer, whole_number
-from pyro_vice.io.sources.dialect import WHITESPACE
+from pyro_vice.io.sources.dialect import WHITESPACE, is_number
 from pyro_vice.io.sources.table import FrameTable, Table, open_table
 from pyro_vice.io.spreadsheet import unescape_formula
 from pyro_vice.limits import MAX_ITEMS
@@ -56,6 +56,8 @@ def read_items(source: Any) -> Labels:
 
 
 def read_item_list(source: Any) -> ItemList:
+    if isinstance(source, ItemList):
+        return source
     if isinstance(source, pd.Series) and not source.index.equals(pd.RangeIndex(len(source))):
         source = source.to_frame("name")
     if isinstance(source, dict) and all(is_integer(cell_text(key)) for key in source):
@@ -134,8 +136,9 @@ def _is_table(table: Table) -> bool:
     header, *rows = table.top
     if table.width < 2 or not rows or sum(all(row[:2]) for row in rows) < 0.9 * len(rows):
         return False
-    if table.separator != WHITESPACE:
-        return True
+    if table.separator != WHITESPACE:  # but "Smith, Ann" and "255,0,0" are names
+        columns = list(zip(*rows, strict=True))
+        return any(map(_are_ids, columns)) and not all(is_number(cell) for cell in rows[0])
     # "face 1" and "2 dogs" are names, unless a heading says otherwise or the numbers count up.
     counts_up = [row[0] for row in rows] in (
         [str(base + k) for k in range(len(rows))] for base in (0, 1, 2)

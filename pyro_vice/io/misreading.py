@@ -33,8 +33,8 @@ def misreading_signs(judgments: Judgments) -> list[str]:
                 "judged unlike each other. Check which option the answer names, and whether "
                 "people were asked for the more similar one or the less."
             )
-    if not any(signs):
-        signs.append(_unconnected(judgments))
+    if not any(signs[:1]):  # items that occur once connect nothing
+        signs.append(unconnected(judgments))
     return [sign for sign in signs if sign]
 
 
@@ -79,7 +79,8 @@ def connected_sets(judgments: Judgments) -> list[NDArray[np.intp]]:
     return sorted(sets, key=len, reverse=True)
 
 
-def _unconnected(judgments: Judgments) -> str | None:
+def unconnected(judgments: Judgments) -> str | None:
+    """A warning, if some items share no trial with the others."""
     if len(sets := connected_sets(judgments)) < 2:
         return None
     listing = "; ".join(

@@ -1,5 +1,6 @@
 """Read judgments from the files that labs have."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -127,8 +128,11 @@ def _read(source: Any, options: Options, wanted: Wanted, items_file: Any = None)
     if not all(map(is_path, given)):
         table = open_table(source)
         roles = find_roles(table, options, wanted.known, wanted.needs_choice)
-        return assemble(gather(table, roles, options, None), options, wanted)
-    return assemble(_read_files(given, options, wanted, items_file), options, wanted)
+        trials = gather(table, roles, options, None)
+    else:
+        trials = _read_files(given, options, wanted, items_file)
+    trials.files += [os.path.abspath(items_file)] if is_path(items_file) else []
+    return assemble(trials, options, wanted)
 
 
 def _read_files(given: Sequence[Any], options: Options, wanted: Wanted, items_file: Any) -> Trials:
@@ -146,6 +150,7 @@ def _read_files(given: Sequence[Any], options: Options, wanted: Wanted, items_fi
     name = str(given[0]) if len(given) == 1 else f"{paths[0]} and others"
     trials = parts[0] if len(parts) == 1 else pool(f"{name} ({len(paths)} files)", parts)
     trials.warnings += warnings
+    trials.files += dict.fromkeys(map(os.path.abspath, (*given, *paths)))
     return trials
 
 
@@ -206,6 +211,7 @@ def _pool_judgments(parts: Sequence[Judgments], options: Options, wanted: Wanted
         set_aside={why: sum(one.set_aside.get(why, 0) for one in readings) for why in reasons},
         excluded_participants={k: v for r in readings for k, v in r.excluded_participants.items()},
         warnings=tuple(warning for one in readings for warning in one.warnings),
+        files=tuple(file for one in readings for file in one.files),
     )
     return replace(join(parts), reading=reading)
 

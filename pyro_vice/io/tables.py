@@ -1,5 +1,6 @@
 """Tables about items: their names, their features, an embedding, a hypothesis."""
 
+import logging
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +17,8 @@ from pyro_vice.io.sources.table import FrameTable, Table, open_table
 from pyro_vice.phrases import plain_name, quoted, suggestion
 
 __all__ = ["read_items", "read_labelled_table", "read_matrix"]
+
+log = logging.getLogger(__name__)
 
 _TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _UNNAMED = re.compile(r"unnamed0|")
@@ -75,12 +78,13 @@ def read_matrix(
             )
         cells, rows = cells[[positions[item] for item in items]], tuple(items)
     elif items is not None and len(cells) != len(items):
-        fix = "Give one row an item in item order (--items sets it), or a first column of labels."
-        if cells.shape[1] == len(items):
-            fix = "It has a column for each, so it seems to be transposed. Turn it round."
-        raise InputError(
-            f"{table.name} has {len(cells):,} rows without labels for {len(items):,} items. {fix}"
-        )
+        if cells.shape[1] != len(items) or columns:
+            raise InputError(
+                f"{table.name} has {len(cells):,} rows without labels for {len(items):,} items. "
+                "Give one row an item in item order (--items sets it), or a first column of labels."
+            )
+        log.warning(f"{table.name} has a column for each item, not a row, so it is transposed.")
+        cells = cells.T
     values = _to_numbers(table, cells, rows, columns)
     return values, rows, None if has_index and _counts_up(list(columns or ())) else columns
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import rel_entr
 
-from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.judgments import FEWEST_FOR_CEILING, Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import DRAWS, Predictions, predict
@@ -85,7 +85,7 @@ def score_predictions(judgments: Judgments, predictions: Predictions) -> Scores:
         cross_entropy=cross_entropy,
         chance=judgments.chance,
         repeated_triplets=int(repeated.sum()),
-        noise_ceiling=judgments.noise_ceiling(),
+        noise_ceiling=judgments.noise_ceiling(FEWEST_FOR_CEILING),
         kl=float(kl.mean()) if len(kl) else None,
         ties=float(np.average(first_choices(predictions.chances).sum(1) > 1, weights=weights)),
         chance_cross_entropy=float(

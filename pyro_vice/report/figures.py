@@ -181,7 +181,9 @@ def save_figure(figure: Figure, path: Path) -> None:
 def save_figures(run: Run, folder: str | os.PathLike[str], suffix: str) -> list[Path]:
     with writing(Path(folder)):
         Path(folder).mkdir(parents=True, exist_ok=True)
-    files = {check_target(Path(folder, f"{plot.name}.{suffix}")): plot for plot in plots_for(run)}
+    files = {
+        check_target(Path(folder, f"{plot.name}.{suffix}"), run): plot for plot in plots_for(run)
+    }
     for file, plot in files.items():
         save_figure(make_figure(run, plot.name), file)
     return list(files)

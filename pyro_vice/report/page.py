@@ -11,10 +11,12 @@ import numpy as np
 
 from pyro_vice.atomic import atomic_path
 from pyro_vice.posterior.pruning import importance
+from pyro_vice.protection import refuse_inputs
 from pyro_vice.report.figures import as_svg, plots_for
 from pyro_vice.report.items import map_of
 from pyro_vice.report.methods import methods_paragraph
 from pyro_vice.report.pictures import data_uri, find_pictures, thumbnails
+from pyro_vice.runs.folder import REPORT, check_target
 from pyro_vice.runs.run import Run
 
 __all__ = ["write_report"]
@@ -44,6 +46,9 @@ def write_report(
     hints: Hints | None = None,
 ) -> None:
     """Write the page. `images` is a folder of pictures; `hints` come from `dimension_hints`."""
+    if os.path.basename(path) != REPORT and os.path.lexists(path):
+        check_target(path, run)
+    refuse_inputs([path], run, [*find_pictures(images, run.items).values()] if images else ())
     page = render_report(run, images, hints)
     with atomic_path(path) as partial:
         partial.write_text(page, encoding="utf-8")

@@ -13,6 +13,7 @@ from PIL import Image, ImageOps
 from pyro_vice.errors import InputError
 from pyro_vice.io.pictures import SUFFIXES, picture_files
 from pyro_vice.phrases import counted, quoted
+from pyro_vice.protection import protect
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ def find_pictures(folder: str | os.PathLike[str], items: Sequence[str]) -> dict[
         tails = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
         if file := next((exact[tail] for tail in tails if tail in exact), known.get(_loose(stem))):
             found[row] = file
+    protect(*found.values())
     return found
 
 

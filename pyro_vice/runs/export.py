@@ -33,15 +33,21 @@ def export_run(
     The embedding has 90% intervals unless `interval` gives another mass; a similarity matrix has
     them only if it is given. Returns the files written.
     """
-    path = check_target(target)
-    for file in side_files(path):
-        check_target(file, subset if isinstance(subset, str | os.PathLike) else None)
+    path = Path(target)
+    for file in (path, *side_files(path)):
+        check_target(file, run, subset if isinstance(subset, str | os.PathLike) else None)
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}, which sets the format.")
     if (interval is not None and not 0 < interval < 1) or draws < 2:
         raise InputError("--interval must lie between 0 and 1, and --draws must be 2 or more.")
     if interval is not None and run.posterior.is_point:
         raise InputError("A point estimate has no intervals. Leave out --interval.")
+    broken = [name for name in (*run.items, *run.dimensions) if len(name.splitlines()) > 1]
+    if broken and path.suffix.lower() == ".npy":
+        raise InputError(
+            f"The label {broken[0]!r} has a line break, so it cannot be listed beside {path} with "
+            "one label a line. Export to .csv or .mat instead."
+        )
     if similarity is None:
         rows = run.rows(subset)
         tables = {"": run.embedding.iloc[rows]}

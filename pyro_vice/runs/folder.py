@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from pyro_vice.atomic import PARTIAL_PREFIX, atomic_path
 from pyro_vice.errors import InputError, RunFolderError, WrongLikelihoodError
+from pyro_vice.protection import inputs_of, is_same, refuse_inputs
 
 SUMMARY = "summary.json"  # written last, so it marks a finished result
 NAMES = "dimension_names.csv"
@@ -56,6 +57,7 @@ class OutputFolder:
 
     def publish(self, write: Callable[[Path], None]) -> None:
         """Let `write` fill a scratch folder; the old result goes only when the new one is whole."""
+        check_folder(self.path)  # for whatever was read since the claim
         staging = self.path / f"{PARTIAL_PREFIX}result"
         with writing(self.path):
             shutil.rmtree(staging, ignore_errors=True)
@@ -112,9 +114,10 @@ class OutputFolder:
 
 @contextmanager
 def claim(
-    path: str | os.PathLike[str], resume: bool = False, overwrite: bool = False
+    path: str | os.PathLike[str], resume: bool = False, overwrite: bool = False, inputs: Any = ()
 ) -> Iterator[OutputFolder]:
     """Create and lock a folder, or say at once why it cannot take a result."""
+    check_folder(path, inputs)
     folder = OutputFolder(Path(path), resume, overwrite)
     # The system releases this lock when the process dies, however it dies.
     lock = FileLock(folder.path / ".lock", timeout=0)
@@ -143,22 +146,47 @@ def set_names_aside(folder: Path) -> None:
             (folder / NAMES).rename(old)
 
 
-def check_target(target: str | os.PathLike[str], *inputs: str | os.PathLike[str] | None) -> Path:
-    """Refuse an output file that would replace one of `inputs`, or a part of a run."""
+def check_target(target: str | os.PathLike[str], *inputs: Any) -> Path:
+    """Refuse an output file that would replace an input, or a part of a run.
+
+    `inputs` are paths, judgments or runs. A run, or its folder, stands for what it was made from.
+    """
     path = Path(target)
-    if path.name in (*OWN_FILES, NAMES) and path.with_name(SUMMARY).exists():
-        raise InputError(f"{path} is one of a run's own files. Choose another name.")
-    if any(source and Path(source).resolve() == path.resolve() for source in inputs):
-        raise InputError(f"{path} is also an input, and would be lost. Choose another name.")
+    for place in (path, Path(os.path.realpath(path))):
+        if place.name.lower() in (*OWN_FILES, NAMES) and (place.parent / SUMMARY).exists():
+            raise InputError(f"{path} is one of a run's own files. Choose another name.")
+    given = [Path(one["path"]) for one in inputs_of(inputs)]
+    runs = [one for one in given if (one / SUMMARY).is_file()]
+    summaries = [read_json(run / SUMMARY) for run in runs]
+    refuse_inputs([path], inputs, summaries)
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
+    folders = [
+        one["path"] for one in inputs_of([inputs, summaries]) if Path(one["path"]) not in runs
+    ]
+    is_among_inputs = any(is_same(path.parent, folder) for folder in folders)
+    if is_among_inputs and path.suffix and any(path.parent.glob(f"*{path.suffix}")):
+        raise InputError(
+            f"{path} is in a folder of inputs, and would be read as one. Write somewhere else."
+        )
     return path
 
 
-def check_csv_target(target: str, *inputs: str | os.PathLike[str] | None) -> Path:
+def check_csv_target(target: str, *inputs: Any) -> Path:
     if Path(target).suffix.lower() in (".npy", ".npz", ".xlsx", ".xls", ".mat"):
         raise InputError(f"{target} would hold CSV text. End its name in .csv.")
     return check_target(target, *inputs)
+
+
+def check_folder(folder: str | os.PathLike[str], *inputs: Any) -> None:
+    """Refuse a folder for a run that is one of `inputs`, or whose files would replace one."""
+    if any(is_same(folder, one["path"]) for one in inputs_of(inputs)):
+        raise InputError(
+            f"{folder} is also an input, so the results would be mixed with it or replace it. "
+            "Write somewhere else."
+        )
+    own = [Path(folder, name) for name in OWN_FILES]
+    refuse_inputs([*own, *Path(folder, CHECKPOINTS).glob("*")], inputs)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import pandas as pd
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
+from pyro_vice.io.items import read_item_list
 from pyro_vice.io.labels import is_integer
 from pyro_vice.io.reading import Unknown, read_for, read_questions, read_triplets
 from pyro_vice.io.tables import read_items
@@ -83,15 +84,17 @@ class Run(Record):
         options = self._options(reading)
         if reading.get("items") is not None and options["id_base"] is None and unknown == "error":
             # An imported matrix has no id base of its own, so the file must show it.
-            return read_triplets(judgments, task=self.task, items=self.items, **options)
-        return read_for(self.items, self.task, judgments, unknown=unknown, **options)
+            listed = read_item_list(reading["items"])._replace(file=None)
+            options.pop("ids")
+            return read_triplets(judgments, items=listed, **options)
+        return self._read_with(read_for, judgments, unknown=unknown, **options)
 
     def read_questions(
         self, shown: Any, *, unknown: Unknown = "error", **reading: Any
     ) -> Judgments:
         """Judgments that need no answer, on this run's items."""
         options = self._options(reading)
-        return read_questions(self.items, self.task, shown, unknown=unknown, **options)
+        return self._read_with(read_questions, shown, unknown=unknown, **options)
 
     def dimensions_alone(self) -> "Run":
         """The same run, predicting from its nameable dimensions without the remainder."""
@@ -203,14 +206,40 @@ class Run(Record):
         labels = [self.items[row] for row in rows]
         return pd.DataFrame(values, pd.Index(labels, name="item"), labels)
 
+    def _read_with(self, read: Any, source: Any, task: str, **options: Any) -> Judgments:
+        """The ids in the source may fit a bare matrix's columns better than its rows."""
+        n_rows, n_columns = self.posterior.loc.shape
+        if not self.summary.get("unlabelled") or n_rows == n_columns:
+            return read(self.items, task, source, **options)
+        turn = (
+            f"{self.summary['imported_from']} has {n_rows:,} rows and {n_columns:,} columns. If it "
+            "has a column for each item, as SPoSE saves it, add --transposed."
+        )
+        try:
+            judged = read(self.items, task, source, **options)
+        except InputError as error:
+            if n_columns > n_rows and "the model does not know" in str(error):
+                raise InputError(
+                    f"{turn} As it is, {str(error).split(' To set such')[0]}"
+                ) from None
+            raise
+        shown = np.flatnonzero(judged.times_shown())
+        if len(shown) == n_columns and shown[-1] - shown[0] == n_columns - 1 and shown[0] <= 1:
+            raise InputError(
+                f"The trials show just the first {n_columns:,} items, and {turn} If it has a row "
+                "for each, name them with --items."
+            )
+        return judged
+
     def _has_ids_with_gaps(self) -> bool:
         if self.id_base is not None or not all(map(is_integer, self.items)):
             return False
         return bool((np.diff([int(item) for item in self.items]) != 1).any())
 
     def _options(self, reading: dict[str, Any]) -> dict[str, Any]:
-        options = {"id_base": self.id_base, **reading}
-        if options.pop("task", self.task) != self.task:
+        ids = self.summary.get("data", {}).get("reading", {}).get("ids", ())
+        options = {"id_base": self.id_base, "ids": ids, "task": self.task, **reading}
+        if options["task"] not in (self.task, *self.task.split("+")):
             raise InputError(f"This run was fitted to the {self.task} task. Leave out --task.")
         items = options.pop("items", None)
         if items is None and reading.get("id_base") is not None and self._has_ids_with_gaps():

@@ -43,7 +43,7 @@ _HELD_OUT = ("held_out", "held_out_alone")
 
 
 def save_run(run: Record, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-    with claim(path, overwrite=overwrite) as folder:
+    with claim(path, overwrite=overwrite, inputs=run) as folder:
         folder.publish(lambda staging: write_run(run, staging))
         folder.discard_checkpoints()
 

@@ -3,6 +3,7 @@
 from typing import Any, NotRequired, TypedDict
 
 from pyro_vice.posterior.scores import Scores
+from pyro_vice.protection import Input
 
 
 class DataFacts(TypedDict, total=False):
@@ -69,7 +70,7 @@ class RemainderFacts(TypedDict):
 
 
 class Summary(TypedDict, total=False):
-    """An imported embedding has only `imported_from` and `warnings`."""
+    """An imported embedding has only `imported_from`, `unlabelled`, `inputs` and `warnings`."""
 
     format_version: int
     task: str
@@ -77,6 +78,8 @@ class Summary(TypedDict, total=False):
     n_dimensions: int
     files: dict[str, str]  # the SHA-256 hash of each
     imported_from: str
+    unlabelled: bool  # nothing said whether its rows or its columns are the items
+    inputs: list[Input]  # what the run was made from, which nothing may replace
     settings: dict[str, Any]  # `Settings.described`
     own_objects: list[str]  # which of prior, guide and likelihood the user gave as objects
     versions: dict[str, str]

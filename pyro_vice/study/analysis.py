@@ -100,6 +100,7 @@ def _describe(study: Study) -> Summary:
         "settings": settings.described(),
         "own_objects": list(settings.own_objects()),
         "versions": versions,
+        "inputs": list(study.inputs),
         "warnings": list(study.warnings),
         "notes": [Unavailable(name_of(part)).explanation() for part in own],
     }

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import os
 import time
 import warnings
 from collections.abc import Iterator, Sequence
@@ -20,6 +19,7 @@ from pyro_vice.inference.schedule import Schedule
 from pyro_vice.posterior.packing import Arrays
 from pyro_vice.runs.folder import read_arrays, reading, write_arrays
 from pyro_vice.study.progress import FitBar, job_bar
+from pyro_vice.threads import worker_pool
 
 log = logging.getLogger(__name__)
 
@@ -102,15 +102,15 @@ class Runner:
     def _on_cores(self, jobs: dict[str, Problem]) -> Iterator[tuple[str, Outcome]]:
         from concurrent.futures import BrokenExecutor
 
-        from joblib import Parallel, cpu_count, delayed, parallel_config
+        from joblib import Parallel, cpu_count, delayed
 
         calls = (
-            delayed(_work)(key, *self._arguments(key, job), number=number, parent=os.getpid())
+            delayed(_work)(key, *self._arguments(key, job), number=number)
             for number, (key, job) in enumerate(jobs.items())
         )
         workers = min(self.workers or cpu_count(), len(jobs))
         try:
-            with parallel_config("loky", inner_max_num_threads=1):
+            with worker_pool():
                 yield from Parallel(
                     workers, return_as="generator_unordered", batch_size=1, max_nbytes=None
                 )(calls)
@@ -182,15 +182,12 @@ def _work(
     *,
     bar: bool = False,
     number: int | None = None,
-    parent: int | None = None,
 ) -> tuple[str, Outcome]:
     """One job. `number` is given in a worker, which keeps to one thread."""
     saved = time.monotonic()
 
     def watch(schedule: Schedule) -> None:
         nonlocal saved
-        if parent not in (None, os.getpid(), os.getppid()) and os.name == "posix":
-            os._exit(1)  # the command was killed; do not compute on as an orphan
         shown.show(schedule)
         if state and schedule.can_save and time.monotonic() - saved >= every:
             write_arrays(state, schedule.state())

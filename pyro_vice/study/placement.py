@@ -18,6 +18,7 @@ from pyro_vice.guides.columns import MeanFieldNormal
 from pyro_vice.inference.devices import isolated
 from pyro_vice.inference.extension import place_in_draws
 from pyro_vice.inference.trainer import Trainer
+from pyro_vice.io.files import is_path
 from pyro_vice.io.reading import read_triplets
 from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.models.model import ViceModel
@@ -26,6 +27,7 @@ from pyro_vice.phrases import counted, quoted
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.remainder import remainder_map
 from pyro_vice.posterior.rules import as_fitted
+from pyro_vice.protection import recorded
 from pyro_vice.runs.run import Run
 
 STEPS, RATE = 600, 0.05
@@ -96,6 +98,7 @@ def place_items(
     summary = run.summary.copy()
     for outdated in ("seeds", "plan", "tuning"):
         summary.pop(outdated, None)  # type: ignore[misc]
+    summary["inputs"] = recorded(run, trials, *filter(is_path, (features, items)))
     summary["placed"] = [*summary.get("placed", []), *new]
     summary["notes"] = [
         *summary.get("notes", []),

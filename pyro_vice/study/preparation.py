@@ -10,10 +10,12 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split, hold_out
 from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Problem
+from pyro_vice.io.files import is_path
 from pyro_vice.io.reading import authors_folder, misreading_signs, read_for, read_triplets
 from pyro_vice.io.tables import read_matrix
 from pyro_vice.phrases import by_reason, counted, quoted, suggestion
 from pyro_vice.posterior.frozen import Floats
+from pyro_vice.protection import Input, recorded
 from pyro_vice.runs.summary import DataFacts
 from pyro_vice.settings import Settings
 
@@ -26,6 +28,7 @@ class Study:
     judgments: Judgments  # as read, before any split
     facts: DataFacts
     warnings: list[str]
+    inputs: tuple[Input, ...] = ()
 
     def with_settings(self, **settings: Any) -> "Study":
         return replace(self, problem=self.problem.varied(self.problem.label, **settings))
@@ -97,15 +100,16 @@ def prepare(
     problem = Problem(split, settings, membership, names, table)
     problem.resolved()
     facts["hash"] = problem.fingerprint
-    return Study(problem, judged, facts, warnings)
+    inputs = recorded(judged, split.validation, *filter(is_path, (alone, hypothesis, features)))
+    return Study(problem, judged, facts, warnings, tuple(inputs))
 
 
 def read_like(judged: Judgments, source: Any, reading: dict[str, Any]) -> Judgments:
     """More judgments, laid out as `judged` were, on their items; others are set aside."""
     options = {k: v for k, v in reading.items() if k not in ("task", "items", "id_base")}
     options = {} if isinstance(source, Judgments) else options
-    base = judged.reading.id_base
-    return read_for(judged.items, judged.task, source, unknown="skip", id_base=base, **options)
+    options |= {"id_base": judged.reading.id_base, "ids": judged.reading.ids}
+    return read_for(judged.items, judged.task, source, unknown="skip", **options)
 
 
 def _validation_warnings(split: Split) -> list[str]:

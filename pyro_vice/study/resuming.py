@@ -33,7 +33,7 @@ def working_in(
     """The locked folder, where `runner` now keeps checkpoints; None if `plan` is finished there."""
     if not runner.scheduler:
         choose_device(study.problem.settings.device)
-    with claim(path, resume, overwrite) as folder:
+    with claim(path, resume, overwrite, study.inputs) as folder:
         if not folder.begin(plan):
             yield None
             return

@@ -31,7 +31,7 @@ def test_scores_by_hand():
     )
     assert scores.accuracy == 3 / 5  # the last judgment meets a tie
     assert scores.cross_entropy == pytest.approx(-np.log([0.5, 0.5, 0.5, 0.3, 0.4]).mean())
-    assert scores.noise_ceiling == 0.75
+    assert (triplets.noise_ceiling(), scores.noise_ceiling) == (0.75, None)  # too few repeats
     assert scores.kl == pytest.approx(0.75 * np.log(0.75 / 0.5) + 0.25 * np.log(0.25 / 0.3))
 
 

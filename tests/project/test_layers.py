@@ -10,6 +10,7 @@ ORDER = [
     "errors",
     "limits",
     "phrases",
+    "protection",
     "atomic",
     "threads",
     "tape",

@@ -42,6 +42,7 @@ _LAYOUTS = (
     _Layout("MLDS table", "pairs", ("s1", "s2", "s3", "s4"), *_MLDS),
     _Layout("MLDS table", "anchor", ("s2", "s1", "s3"), *_MLDS),
     _Layout("", "pairs", ("a1", "a2", "b1", "b2"), _ANSWERS),
+    _Layout("", "pairs", ("pair1a", "pair1b", "pair2a", "pair2b"), (*_ANSWERS, "choice1")),
     _Layout("SALMON or tripletTools table", "anchor", ("head", "winner", "loser")),
     _Layout("", "anchor", ("anchor", "chosen", "other")),
     _Layout("", "anchor", ("anchor", "positive", "negative")),

@@ -113,7 +113,9 @@ def assemble(trials: Trials, options: Options, wanted: Wanted) -> Judgments:
         trials.set_aside,
         excluded,
         tuple(trials.warnings),
-        *match[:2],
+        match.id_base,
+        match.ids,
+        tuple(trials.files),
     )
     object.__setattr__(judgments, "reading", reading)  # `replace` would check every row again
     return judgments

@@ -44,6 +44,7 @@ class Trials:
     remarks: list[str]
     warnings: list[str]
     set_aside: dict[str, int] = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)
 
     def remove(self, reason: str, rows: NDArray[np.bool_]) -> None:
         if (rows := rows & self.kept).any():
