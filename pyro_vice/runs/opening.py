@@ -77,12 +77,11 @@ def _load_foreign(source: Any, path: Path | None, items: Any, task: str, transpo
         scale = np.zeros_like(loc)
     if transposed:
         loc, scale, rows, columns = loc.T, scale.T, columns, rows
-    if names is not None and (len(names) != len(loc) or rows not in (None, names)):
-        turn = _TURN * (not transposed)
-        raise InputError(
-            f"{path or 'The embedding'} has {len(loc):,} items, which are not the {len(names):,} "
-            f"that --items lists.{turn}"
-        )
+    if names is not None and len(names) != len(loc):
+        turn = _TURN * (loc.shape[1] == len(names) and not transposed)
+        raise InputError(f"{path} has {len(loc):,} items, but --items lists {len(names):,}.{turn}")
+    if names is not None and rows not in (None, names):
+        raise InputError(f"{path} names its own items. Leave out --items.")
     is_bare = not (names or rows or transposed)
     if is_bare and loc.shape[1] > 2 * len(loc):
         warnings.append(
