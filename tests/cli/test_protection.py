@@ -41,6 +41,9 @@ SLIPS = [
     "diagnose run --netcdf study.csv",
     "figure run --images pictures --out pictures/item00.png",
     "align run features.csv --out features.csv",
+    "design items.txt --trials 5 --out items.txt",
+    "design --from run --trials 5 --out study.csv",
+    "plan run --trials 9000 --out study.csv",
     "identify ratings/accuracy.csv ratings/other.csv --out ratings",
 ]
 READS_NOTHING = {"example"}
