@@ -14,6 +14,7 @@ from pyro_vice.errors import InputError
 
 _MISSING_MARKS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "undefined", "-", "--", "."}
 _BRACKETED = re.compile(r"\[|c?\(.*,.*\)$", re.DOTALL)
+_DECIMAL = re.compile(r"[+-]?[\d.,\s'\u2019]*([,.])\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}")
 
 
@@ -58,7 +59,9 @@ class Column(NamedTuple):
 
     def commonest(self) -> list[str]:
         """The texts that occur, the most frequent first."""
-        counts = np.bincount(self.codes)
+        counts = np.zeros(len(self.texts), dtype=np.int64)
+        for block in blocks(len(self.codes)):
+            counts += np.bincount(self.codes[block], minlength=len(counts))
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         return [self.texts[code] for code in order]
 
@@ -107,33 +110,39 @@ def looks_missing(text: str) -> bool:
 
 
 def numbers(column: Column, name: str) -> NDArray[np.float64]:
-    """Each row's number, or NaN. The other cells say whether 1,450 is 1.45 or 1450."""
-    texts = [re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", text) for text in column.texts]
-    numeric = [text for text in texts if re.fullmatch(r"[+-]?[\d.,]*\d", text)]
-    unclear = [text for text in numeric if _THOUSANDS.fullmatch(text)]
-    clear = set(numeric) - set(unclear)
-    # The last mark is the decimal one, unless it occurs twice.
-    marks = {
-        mark for text in clear for mark in re.findall(r"[,.]", text)[-1:] if text.count(mark) == 1
-    }
-    if not marks and any(re.fullmatch(r"\d{3}|\d+([,.])\d{3}\1.*", text) for text in clear):
-        decimal = ""
-    elif not marks and (commas := [text for text in unclear if "," in text]):
+    """Each row's time or count, or NaN. The other cells say whether 1,450 is 1.45 or 1450."""
+    decimal = decimal_mark(column.texts)
+    if decimal is None and any(re.fullmatch(r"\d{3}|\d+([,.])\d{3}\1.*", t) for t in column.texts):
+        decimal = ""  # beside 850, it is a thousand and more
+    unclear = [text for text in column.texts if _THOUSANDS.fullmatch(text) and "," in text]
+    if decimal is None and unclear:
         raise InputError(
-            f"{name} holds {commas[0]!r}, in which the comma could mark decimals or thousands. "
+            f"{name} holds {unclear[0]!r}, in which the comma could mark decimals or thousands. "
             "Save the numbers with a decimal point and no mark of thousands."
         )
-    else:
-        decimal = "," if marks == {","} else "."
-    plain = [_without_marks(text, decimal) for text in texts]
+    plain = [plain_number(text, "." if decimal is None else decimal) for text in column.texts]
     values = pd.to_numeric(np.array(plain, dtype=object), errors="coerce")
-    return np.asarray(values, dtype=float)[column.codes]
+    return column.lookup(np.asarray(values, dtype=float))
 
 
-def _without_marks(text: str, decimal: str) -> str:
-    for mark in {",", "."} - {decimal}:
-        text = re.sub(rf"(?<=\d)[{mark}](?=\d{{3}}(\D|$))", "", text)
-    return text.replace(",", ".")
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The one that these numbers use, if any shows it. It comes last, and only once."""
+    marks = {
+        found[1]
+        for text in texts
+        if (found := _DECIMAL.fullmatch(text))
+        and text.count(found[1]) == 1
+        and not _THOUSANDS.fullmatch(text)
+    }
+    return max(marks, default=None)
+
+
+def plain_number(text: str, decimal: str) -> str:
+    """Without marks of thousands, and with a decimal point."""
+    marks = ",.".replace(decimal, "") + r"\s'\u2019"
+    if re.match(rf"[+-]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+(\D|$)", text):
+        text = re.sub(rf"[{marks}](?=\d{{3}})", "", text)
+    return text.replace(",", ".") if decimal == "," else text
 
 
 def list_separator(texts: Sequence[str], others: str = ",;|> ") -> str | None:

@@ -96,15 +96,15 @@ def find_encoding(path: Path, given: str | None = None) -> str:
                     f"{path} is beyond the limits of {MAX_ROWS:,} rows and "
                     f"{MAX_UNPACKED_BYTES // 2**30} GB. Keep only the rows and columns needed."
                 )
-    is_wide = b"\0" in sample
-    usual = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"] if is_wide else ["utf_8", "cp1252"]
     if given or not sample:
         return _known_encoding(given or "utf-8")
+    usual = ["utf_16", "utf_32"] if b"\0" in sample else ["utf_8", "cp1252"]
+    usual += ["utf_16_le", "utf_16_be"] * (sample.count(0) > len(sample) / 4)
     # Labels are not prose, so no text is too odd, and what is valid UTF-8 is UTF-8.
     matches = charset_normalizer.from_bytes(sample, cp_isolation=usual, threshold=np.inf)
     best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if is_wide and (best is None or not re.search(r"[\n\r,;\t ]", str(best))):
-        raise InputError(f"{path} is not text, nor in a format that is read. {SAVE_AS}")
+    if b"\0" in sample and (best is None or "\0" in str(best)):
+        raise InputError(f"{path} has NUL bytes, so it is not text that can be read. {SAVE_AS}")
     return _known_encoding(best.encoding if best else "utf-8")
 
 

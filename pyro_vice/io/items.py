@@ -4,7 +4,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ import pandas as pd
 from pyro_vice.errors import InputError
 from pyro_vice.io import files
 from pyro_vice.io.cells import cell_text
-from pyro_vice.io.labels import is_integer, whole_number
+from pyro_vice.io.labels import is_integer, positions_of, whole_number
 from pyro_vice.io.sources.dialect import WHITESPACE, is_number
 from pyro_vice.io.sources.table import FrameTable, Table, open_table
 from pyro_vice.io.spreadsheet import unescape_formula
@@ -44,8 +43,7 @@ class Match(NamedTuple):
     def positions(self, items: Sequence[str], labels: Sequence[str]) -> list[int]:
         """Each label's position in `items`, or -1."""
         if self.id_base is None:
-            positions = {item: position for position, item in enumerate(self.ids or items)}
-            return [positions.get(label, -1) for label in labels]
+            return positions_of(labels, self.ids or items)
         ids = [int(label) - self.id_base if is_integer(label) else -1 for label in labels]
         return [one if 0 <= one < len(items) else -1 for one in ids]
 
@@ -99,10 +97,14 @@ def _from_file(path: Path) -> ItemList:
     if files.file_format(path) != "text":
         return _from_table(open_table(path))
     with files.open_text(path, files.find_encoding(path)) as stream:
-        lines = [line for line in map(str.strip, stream) if line.strip(",; \t")]
-    table = None
-    with suppress(InputError):  # names may hold commas and spaces, and then are no table
+        lines = [line for line in map(str.strip, stream) if line.strip(",; \t`")]
+    cells = re.split("[,;\t]", lines[0].replace('"', "")) if lines else []
+    try:
         table = open_table(path)
+    except InputError:  # names may hold commas and spaces, and then are no table
+        if len(cells) > 1 and all(map(_is_heading, cells[:2])):
+            raise
+        table = None
     if table and (isinstance(table, FrameTable) or _is_table(table)):
         return _from_table(table)
     if lines and all(line[-1] == lines[0][-1] in ",;" for line in lines):
@@ -112,7 +114,7 @@ def _from_file(path: Path) -> ItemList:
 
 def _from_lines(name: str, lines: Sequence[str]) -> ItemList:
     names = tuple(filter(None, lines))
-    if names and NAME_HEADING.fullmatch(plain_name(names[0])):
+    if names and re.fullmatch(rf"{NAME_HEADING.pattern}|{_THING}?id", plain_name(names[0])):
         return ItemList(names[1:])
     return ItemList(names, file=name)
 
@@ -134,6 +136,12 @@ def _are_ids(cells: Sequence[str]) -> bool:
 
 def _is_table(table: Table) -> bool:
     header, *rows = table.top
+    if (
+        table.separator != WHITESPACE
+        and table.width > 1
+        and any(map(_is_heading, filter(None, header)))
+    ):
+        return True
     if table.width < 2 or not rows or sum(all(row[:2]) for row in rows) < 0.9 * len(rows):
         return False
     if table.separator != WHITESPACE:  # but "Smith, Ann" and "255,0,0" are names

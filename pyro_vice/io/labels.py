@@ -39,6 +39,20 @@ def whole_numbers(texts: list[str]) -> list[str]:
     ]
 
 
+def as_seen(text: str) -> str:
+    """Equal for texts that look the same, but differ in how accents or spaces are stored."""
+    if text.isascii():
+        return text
+    return re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFC", text)).replace("\xa0", " ")
+
+
+def positions_of(labels: Sequence[str], items: Sequence[str]) -> list[int]:
+    """Each label's position in `items`, or -1."""
+    positions = {as_seen(item): at for at, item in enumerate(items)}
+    positions |= {item: at for at, item in enumerate(items)}
+    return [positions.get(label, positions.get(as_seen(label), -1)) for label in labels]
+
+
 def find_labels(
     texts: list[str], counts: NDArray[np.int64], known: Sequence[str], missing: Sequence[str]
 ) -> tuple[list[str], NDArray[np.bool_]]:
@@ -60,7 +74,10 @@ def find_labels(
         elif are_ids and text not in protected:
             labels[i] = "" if is_mark[i] and not is_padded else numbers[i]
             is_stray[i] = counts[i] == 1 and not is_id[i] and not is_mark[i]
-    return labels, is_stray
+    # Of spellings that look the same, a known one is kept, or else the commonest.
+    spelling = {as_seen(labels[code]): labels[code] for code in np.argsort(counts).tolist()}
+    spelling |= {as_seen(label): label for label in known}
+    return [one if one in protected else spelling[as_seen(one)] for one in labels], is_stray
 
 
 def in_natural_order(labels: Sequence[str]) -> tuple[str, ...]:
@@ -69,20 +86,25 @@ def in_natural_order(labels: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(labels))
 
 
-def label_warnings(labels: Sequence[str], known: Sequence[str]) -> list[str]:
-    """Labels that may be one item spelt twice, or no item at all."""
-    warnings = []
+def spelt_alike(labels: Sequence[str], kind: str) -> list[str]:
+    """A warning about labels that may be one item, or one participant, spelt twice."""
     spellings = defaultdict(list)
     for label in labels:
-        folded = re.sub(r"[\s_\u200b\ufeff]", "", unicodedata.normalize("NFKC", label).casefold())
+        folded = re.sub(r"[\s_]|\.$", "", unicodedata.normalize("NFKC", label).casefold())
         spellings[str(int(folded)) if is_integer(folded) else folded].append(label)
-    if alike := [group for group in spellings.values() if len(group) > 1]:
-        shown = "; ".join(" and ".join(map(repr, sorted(group)[:3])) for group in alike[:3])
-        more = f"; {counted(len(alike) - 3, 'more group')}" if len(alike) > 3 else ""
-        warnings.append(
-            "Labels that differ only in case, spacing or leading zeros are read as different "
-            f"items: {shown}{more}. If they are the same item, spell them alike."
-        )
+    if not (alike := [group for group in spellings.values() if len(group) > 1]):
+        return []
+    shown = "; ".join(" and ".join(map(repr, sorted(group)[:3])) for group in alike[:3])
+    more = f"; {counted(len(alike) - 3, 'more group')}" if len(alike) > 3 else ""
+    return [
+        "Labels that differ only in case, spacing or leading zeros are read as different "
+        f"{kind}s: {shown}{more}. If they are the same {kind}, spell them alike."
+    ]
+
+
+def label_warnings(labels: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Labels that may be one item spelt twice, or no item at all."""
+    warnings = spelt_alike(labels, "item")
     unlisted = sorted(set(labels) - set(known))
     ids = sorted(int(label) for label in unlisted if is_integer(label))
     doubtful = [label for label in unlisted if looks_missing(label)]

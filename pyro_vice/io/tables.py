@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import cell_text
+from pyro_vice.io.cells import cell_text, decimal_mark, plain_number
 from pyro_vice.io.items import NAME_HEADING, Labels, distinct_labels, id_base_of, read_items
-from pyro_vice.io.labels import is_integer
+from pyro_vice.io.labels import is_integer, positions_of
 from pyro_vice.io.sources.table import FrameTable, Table, open_table
 from pyro_vice.phrases import plain_name, quoted, suggestion
 
@@ -69,14 +69,14 @@ def read_matrix(
     ):
         cells, rows, columns = cells.T, columns, rows  # the items are named across the top
     if items is not None and rows is not None:
-        positions = {label: position for position, label in enumerate(rows)}
-        if absent := [item for item in items if item not in positions]:
+        positions = positions_of(items, rows)
+        if absent := [item for item, at in zip(items, positions, strict=True) if at < 0]:
             raise InputError(
                 f"{table.name} has no row for {len(absent):,} of the {len(items):,} items: "
                 f"{quoted(absent)}.{suggestion(absent[0], rows)} Its first column must hold the "
                 "items' labels as the judgments or --items give them."
             )
-        cells, rows = cells[[positions[item] for item in items]], tuple(items)
+        cells, rows = cells[positions], tuple(items)
     elif items is not None and len(cells) != len(items):
         if cells.shape[1] != len(items) or columns:
             raise InputError(
@@ -116,8 +116,6 @@ def _open(source: Any, items: Sequence[str] | None = None) -> Table:
 
 def _table_cells(table: Table) -> NDArray[Any]:
     grid = table.cells()
-    if len(grid) > 1 and grid[-1, 0] == "```":  # the end of a block pasted from Markdown
-        grid = grid[:-1]
     if len(grid) > 3 and plain_name(grid[-1, 0]) in ("total", "totals", "sum"):
         values = np.array([[_number(cell) or 0 for cell in row] for row in grid[1:, 1:]])
         if values.any() and np.allclose(values[:-1].sum(axis=0), values[-1], rtol=0.01):
@@ -209,13 +207,6 @@ def _number(text: str) -> float | None:
         return _TRUTH.get(text.lower())
 
 
-def _has_decimal_commas(texts: list[str]) -> bool:
-    """True only if no point is in use and some comma cannot be a mark of thousands."""
-    return not any("." in text for text in texts) and any(
-        "," in text and not re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+", text) for text in texts
-    )
-
-
 def _to_numbers(
     table: Table, cells: NDArray[Any], rows: Labels | None, columns: Labels | None
 ) -> NDArray[np.float64]:
@@ -224,8 +215,9 @@ def _to_numbers(
     else:
         codes, distinct = pd.factorize(cells.ravel(), use_na_sentinel=False)
         texts = [cell_text(cell) for cell in distinct]
-        if _has_decimal_commas(texts):
-            texts = [text.replace(",", ".") for text in texts]
+        if any("," in text or " " in text or "\xa0" in text for text in texts):
+            decimal = decimal_mark(texts)
+            texts = [plain_number(text, decimal) for text in texts] if decimal else texts
         numbers = np.array([_number(text) for text in texts], dtype=np.float64)
         values = numbers[codes].reshape(cells.shape)
     if len(wrong := np.argwhere(~np.isfinite(values))):

@@ -340,3 +340,12 @@ def test_the_recipes_in_the_manual(saved, trials, tmp_path, monkeypatch):
         exec(code, names)
         found.append((names["judgments"].task, trials(names["judgments"])))
     assert found == [("anchor", "x z y/w x y"), ("odd-one-out", "x z y/x y w"), ("anchor", "x z y")]
+
+
+def test_texts_that_look_the_same_are_one_item(saved):
+    composed, decomposed = "caf\xe9 noir", "cafe\u0301\xa0noir"
+    read = read_triplets([[composed, "x", "y"], [composed, "y", "z"], [decomposed, "x", "z"]])
+    assert read.items == (composed, "x", "y", "z")
+    assert len(read_for((decomposed, "x", "y"), read.task, [[composed, "x", "y"]])) == 1
+    table = saved(f"item;a/x;2,5/{decomposed};1.200,5")
+    assert read_matrix(table, [composed, "x"])[0].tolist() == [[1200.5], [2.5]]

@@ -55,7 +55,7 @@ def test_rows_follow_the_items_in_every_kind_of_source(tmp_path):
         ("1 2\ninf 3\n", "row 2, column 1 holds 'inf'"),
         ("item;a\ncat;1,234\ndog;5\n", "holds '1,234'"),
         ("item,a\ncat,1\nDog,2\n", "no row for 1 of the 2 items.*meant to be 'Dog'"),
-        ("1 2\n3 4\n5 6\n", "3 rows without labels for 2 items"),
+        ("1 2 3\n3 4 5\n5 6 7\n", "3 rows without labels for 2 items"),
         ("0 .1\n1 .2\n2 .3\n3 .4\n", "counts up like item ids"),
         ("item,a\ncat,1\ndog,2\ncat,3\n", "more than one row has the label 'cat'"),
         ("item,a,a\ncat,1,1\ndog,2,2\n", "more than one column has the label 'a'"),

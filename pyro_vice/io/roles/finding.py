@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pyro_vice.data.judgments import SAMPLING
-from pyro_vice.data.judgments import SAMPLING
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
 from pyro_vice.io.options import Options

@@ -126,7 +126,7 @@ class TextTable(Table):
         codes, texts = pd.factorize(grid.ravel())
         grid = Column(codes, list(map(_text, texts))).cells().reshape(grid.shape)[:, : self.width]
         grid[0] = self.top[0]
-        return grid[(grid != "").any(axis=1)]
+        return grid[(grid != "").any(axis=1) & (grid[:, 0] != "```")]  # Markdown's end of a block
 
     def _load(self, positions: Sequence[int]) -> Loaded:
         if self._is_tidy:

@@ -9,7 +9,13 @@ from pyro_vice.data.judgments import Judgments, Reading
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import blocks
 from pyro_vice.io.items import ItemList, Match, match_items, unknown_items
-from pyro_vice.io.labels import in_natural_order, is_integer, label_warnings, whole_number
+from pyro_vice.io.labels import (
+    in_natural_order,
+    is_integer,
+    label_warnings,
+    spelt_alike,
+    whole_number,
+)
 from pyro_vice.io.misreading import CLEAR, direction
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.finding import Roles
@@ -59,6 +65,8 @@ def assemble(trials: Trials, options: Options, wanted: Wanted) -> Judgments:
     check_second_record(trials, ordered)
     people = trials.cells.get("participant")
     people = people and people.map(lambda text: whole_number(text) or "(no name)")
+    if people and any(origin.names_people for origin in trials.origins):
+        trials.warnings += spelt_alike(people.take(trials.kept).commonest(), "participant")
     if len(trials.origins) > 1 and people and wanted.needs_choice and votes is None:
         trials.warnings += repeated_files(trials, ordered, people)
     excluded = exclude_participants(trials, people, ordered, options)

@@ -133,7 +133,7 @@ def gather(table: Table, roles: Roles, options: Options, person: str | None) -> 
         broken=flat.broken,
         counted=flat.counted,
         remarks=remarks,
-        warnings=list(roles.warnings),
+        warnings=[*roles.warnings, *flat.warnings],
     )
 
 

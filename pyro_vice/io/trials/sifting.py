@@ -219,7 +219,7 @@ def _remove_unreadable(
     unreadable = unreadable & trials.kept
     if not unreadable.any():
         return
-    number, total = np.count_nonzero(unreadable), np.count_nonzero(trials.kept)
+    number, total = (np.count_nonzero(rows & trials.counted) for rows in (unreadable, trials.kept))
     row = int(unreadable.argmax())
     roles = trials.layouts[trials.layout[row]]
     problem = f"it has the items {quoted((texts[code] for code in shown[: roles.size, row]), 9)}"

@@ -13,7 +13,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.io.cells import Column, interleave, list_separator, split_list
 from pyro_vice.io.labels import is_integer, whole_number
 from pyro_vice.io.roles.finding import Roles
-from pyro_vice.phrases import plain_name
+from pyro_vice.phrases import counted, plain_name
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Unfolded:
     counted: NDArray[np.bool_]
     broken: NDArray[np.bool_]
     rows: NDArray[Any] | None = None  # in the table
+    warnings: tuple[str, ...] = ()
 
     def repeat(self, times: Any) -> None:
         """Have each row so many times."""
@@ -171,6 +172,17 @@ def _vote_rows(source: str, flat: Unfolded, roles: Roles) -> None:
     n_options, votes = len(flat.counts), interleave(flat.counts)
     has_votes = votes.where(lambda text: whole_number(text) not in ("", "0")).reshape(-1, n_options)
     is_first = np.arange(n_options) == has_votes.argmax(axis=1)[:, None]
+    is_empty, is_zero = (
+        votes.where(text.__eq__).reshape(-1, n_options)[flat.kept] for text in ("", "0")
+    )
+    if (
+        is_zero.any()
+        and is_empty.any()
+        and all(one.where(bool)[flat.kept].all() for one in flat.shown)
+    ):
+        flat.warnings = (
+            f"In {source}, {counted(is_empty.sum(), 'empty count')} read as no votes.",
+        )
     flat.repeat(n_options)
     flat.counted = flat.counted & is_first.ravel()
     flat.kept = flat.kept & (has_votes | is_first).ravel()
