@@ -16,8 +16,8 @@ from pyro_vice.inference.langevin import Chain
 from pyro_vice.models.model import ViceModel
 from pyro_vice.posterior.frozen import Posterior
 
-MIN_BATCH, MOST_BATCHES = 8192, 4
-WARM_UP = 0.25
+MIN_BATCH, MOST_BATCHES = 16_384, 4
+WARM_UP, STRETCHES = 0.25, 6  # the share of the steps that settle, and its parts
 
 
 class FullModel:
@@ -49,8 +49,12 @@ class FullModel:
         size = max(MIN_BATCH, math.ceil(len(merged) / MOST_BATCHES))
         chain.use(Batches(merged, model.design, size, chain.seed, model.dimensions.device))
         settling = round(WARM_UP * steps)
-        for taken in chain.run(settling):
-            watch(taken / steps)
+        moves = [] if chain.step else model.likelihood.declared("moves").values()
+        for stretch in range(STRETCHES):
+            for move in moves if stretch else ():
+                chain.move_to(move(chain.values()))
+            for taken in chain.run(settling // STRETCHES):
+                watch((stretch * settling // STRETCHES + taken) / steps)
         kept: list[dict[str, Tensor]] = []
         for taken in chain.run(steps - settling):
             watch((settling + taken) / steps)

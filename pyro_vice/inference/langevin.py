@@ -18,7 +18,7 @@ from pyro_vice.inference.devices import reseed
 from pyro_vice.tape import Replayed
 
 STEP = 0.35  # in standard deviations of one value, given all the others
-MOMENTUM = 0.97
+FRICTION = 0.085  # the share of the momentum that is lost over a whole standard deviation
 ROUND = 4  # the fewest steps between two draws of fresh momentum
 ADAPTATION = 0.05  # how far the precisions move in a round
 MAX_PULL = 4.0  # in standard deviations a step; a steeper gradient is cut
@@ -55,30 +55,55 @@ class Chain:
         """Yields the steps taken, after each round. A round is a whole number of epochs."""
         batches, position, velocity = self._batches, self.position, self.velocity
         length = batches.per_epoch * math.ceil(ROUND / batches.per_epoch)
-        gradient_of, kept = self._gradient or self._differentiate, MOMENTUM**length
+        size = STEP / batches.per_epoch ** (1 / 3)  # minibatches need shorter steps, or they heat
+        gradient_of, kept = self._gradient or self._differentiate, (1 - FRICTION * size) ** length
         reseed(position.device, self.seed, self.step, stream=5)
         if self._precision is None:
-            self._precision = gradient_of(*batches[0])[0].square() + 10
-        # The mean square of the gradient is the precision; over an epoch, minibatch noise cancels.
-        stride = (self._precision + 1).rsqrt_().mul_(STEP)
+            self._precision = self._smoothed(gradient_of(*batches[0])[0].square()) + 10
+        stride = (self._precision + 1).rsqrt_().mul_(size)
         for taken in range(length, steps + length, length):
-            velocity.mul_(kept).add_(torch.randn_like(velocity), alpha=(1 - kept**2) ** 0.5)
             total = torch.zeros_like(position)
-            for step in range(taken - length, taken):
-                (gradient,) = gradient_of(*batches[self.step // length * length + step % length])
-                if step >= taken - batches.per_epoch:
+            for step in range(length):
+                # The same batches in the same order: their noise then cancels, and heats nothing.
+                (gradient,) = gradient_of(*batches[step % batches.per_epoch])
+                if step >= length - batches.per_epoch:
                     total += gradient
                 velocity += gradient.mul_(stride).clamp_(-MAX_PULL, MAX_PULL)
-                position.addcmul_(velocity, stride)
+                if step < length - 1:
+                    position.addcmul_(velocity, stride)
+            # Fresh momentum halfway through a move leaves a Normal's variance exact (BAOAB).
+            position.addcmul_(velocity, stride, value=0.5)
+            velocity.mul_(kept).add_(torch.randn_like(velocity), alpha=(1 - kept**2) ** 0.5)
+            position.addcmul_(velocity, stride, value=0.5)
             self.step += length
-            self._precision.lerp_(total.div_(batches.per_epoch).square_(), ADAPTATION)
-            stride = (self._precision + 1).rsqrt_().mul_(STEP)
+            # The mean square of the whole gradient is the precision.
+            squares = self._smoothed(total.div_(batches.per_epoch).square_())
+            stride = (self._precision.lerp_(squares, ADAPTATION) + 1).rsqrt_().mul_(size)
             yield taken
+
+    def _smoothed(self, squares: Tensor) -> Tensor:
+        """A matrix as its row means times its column means.
+
+        A stride that followed its own value would linger in the tails. Learned variances feed on
+        such a bias, and grow without end.
+        """
+        for part in self._split(squares).values():
+            if part.ndim == 2 and min(part.shape) > 1:
+                rows, columns = part.mean(1, keepdim=True), part.mean(0, keepdim=True)
+                torch.mul(rows, columns / (rows.mean() + 1e-12), out=part)
+        return squares
 
     def values(self) -> dict[str, Tensor]:
         """Where the chain is now."""
         free = self._split(self.position.clone())
         return {name: site.constrained(free[name]) for name, site in self.sites.items()}
+
+    def move_to(self, values: dict[str, Tensor]) -> None:
+        """Put some sites elsewhere, with fresh momentum. Only for a chain that is still settling."""
+        positions, velocities = self._split(self.position), self._split(self.velocity)
+        for name, value in values.items():
+            positions[name].copy_(self.sites[name].unconstrained(value))
+            velocities[name].normal_()
 
     def _split(self, position: Tensor) -> dict[str, Tensor]:
         parts = position.split([site.shape.numel() for site in self.sites.values()])

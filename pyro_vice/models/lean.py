@@ -38,36 +38,30 @@ class Rare(_Lean):
         return (self.against - 1) * (1 - value).log() + math.log(self.against)
 
 
-class Variances(_Lean):
-    """InverseGamma(1/2, `rate`), for each of `count`: unlikely near zero, but free to be large."""
+class Scales(_Lean):
+    """LogNormal(log `median`, `spread`), for each of `count`."""
 
     support = constraints.independent(constraints.positive, 1)
 
-    def __init__(self, rate: float, count: int, device: torch.device) -> None:
-        self.rate = rate
+    def __init__(self, median: float, spread: float, count: int, device: torch.device) -> None:
+        self.centre, self.spread = math.log(median), spread
         super().__init__((count,), device)
 
     def _sample(self, empty: Tensor) -> Tensor:
-        return 2 * self.rate / empty.normal_().square().clamp(min=1e-8)
+        return empty.normal_(self.centre, self.spread).exp()
 
     def log_prob(self, value: Tensor) -> Tensor:
-        constant = 0.5 * math.log(self.rate / math.pi)
-        return (constant - value.reciprocal() * self.rate - 1.5 * value.log()).sum(-1)
+        logs, constant = value.log(), math.log(self.spread * math.sqrt(2 * math.pi))
+        return ((logs - self.centre).square() * (-0.5 / self.spread**2) - logs - constant).sum(-1)
 
 
-class Columns(_Lean):
-    """`n_items` rows of zero-mean Normals, with a variance for each column."""
+class Standard(_Lean):
+    """Normal(0, 1), for each value of a matrix."""
 
     support = constraints.independent(constraints.real, 2)
 
-    def __init__(self, variance: Tensor, n_items: int) -> None:
-        self.column_variance = variance
-        super().__init__((n_items, variance.shape[-1]), variance.device)
-
     def _sample(self, empty: Tensor) -> Tensor:
-        return empty.normal_() * self.column_variance.sqrt()
+        return empty.normal_()
 
     def log_prob(self, value: Tensor) -> Tensor:
-        variance, n_items = self.column_variance, self.event_shape[0]
-        squares = value.square().sum(-2) / variance
-        return -0.5 * (squares + n_items * (variance.log() + math.log(2 * math.pi))).sum(-1)
+        return -0.5 * (value.square().sum((-2, -1)) + self.event_shape.numel() * math.log(math.tau))

@@ -1,50 +1,63 @@
 """The remainder: what the sparse, non-negative dimensions leave over."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pyro
+import torch
+from torch import Tensor
 
-from pyro_vice.models.lean import Columns, Variances
+from pyro_vice.models.lean import Scales, Standard
 from pyro_vice.models.rule import ChoiceRule, Term, added, distance
 
-SIGNED, POSITIONS = 8, 16
-RATE, GAIN_RATE = 0.02, 0.1
+AXES = 16  # of the space in which the items have their positions
+SCALE, GAIN = (0.3, 1.0), (0.25, 1.4)  # each a LogNormal's median and spread
+
+
+def principal_axes(values: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The positions turned to their principal axes, which changes no prediction.
+
+    Structure that lies across many axes keeps all their scales wide, and a chain is slow to gather
+    it into a few by itself.
+    """
+    positions, own = (values["remainder"] * values["remainder_scale"]).split((AXES, 1), dim=-1)
+    columns = torch.cat([positions @ torch.linalg.eigh(positions.T @ positions)[1], own], dim=-1)
+    scale = ((0.04 + columns.square().sum(0)) / (len(columns) + 1)).sqrt()
+    return {"remainder": columns / scale, "remainder_scale": scale}
 
 
 class Remainder:
-    """Adds signed columns, a position and a term of its own to each item, with learned scales.
+    """Gives each item a position in a signed space, and a term of its own, with learned scales.
 
-        variance ~ InverseGamma(0.5, 0.02)      one a column
-        remainder ~ Normal(0, sqrt(variance))   items x (signed columns, position, item term)
-        gain ~ InverseGamma(0.5, 0.1)           one a dimension
-        similarity = gain x the dimensions' + signed . signed - |position - position| + the terms
+        scale ~ LogNormal(log 0.3, 1)           one a column
+        position, own = scale x Normal(0, 1)    items x (16 + 1)
+        gain ~ LogNormal(log 0.25, 1.4)         one a dimension
+        similarity = gain x the dimensions' - |position - position| + own + own
 
     A column that the data do not need shrinks to nearly nothing, and so does a dimension's gain.
     """
 
     axes: ClassVar[dict[str, tuple[str, ...]]] = {
         "remainder": ("item", "remainder_column"),
-        "remainder_variance": ("remainder_column",),
+        "remainder_scale": ("remainder_column",),
     }
-    # The centre and spread from which a sampler starts.
+    # The centre and spread from which a sampler starts. In a wide space a continuum can unfold.
     start: ClassVar[dict[str, tuple[float, float]]] = {
-        "remainder": (0, 0.2),
-        "remainder_variance": (0.2**2, 0),
-        "gain": (1.0, 0),
-        "lapse": (0.03, 0),
+        "remainder": (0, 1),
+        "remainder_scale": (0.55, 0),
+        "gain": (0.7, 0),
+        "lapse": (0.05, 0),
     }
+    moves: ClassVar[dict[str, Any]] = {"remainder": principal_axes}  # that help it to settle
 
     def __call__(self, rule: ChoiceRule) -> ChoiceRule:
-        n_items, n_dimensions = rule.embedding.shape
-        device, widths = rule.embedding.device, (SIGNED, POSITIONS, 1)
-        variance = pyro.sample("remainder_variance", Variances(RATE, sum(widths), device))
-        values = pyro.sample("remainder", Columns(variance, n_items))
-        signed, positions, own = values.split(widths, dim=-1)
+        (n_items, n_dimensions), device = rule.embedding.shape, rule.embedding.device
+        scale = pyro.sample("remainder_scale", Scales(*SCALE, AXES + 1, device))
+        standard = pyro.sample("remainder", Standard((n_items, AXES + 1), device))
+        positions, own = (standard * scale).split((AXES, 1), dim=-1)
         if n_dimensions:
-            gain = pyro.sample("gain", Variances(GAIN_RATE, n_dimensions, device))
+            gain = pyro.sample("gain", Scales(*GAIN, n_dimensions, device))
             rule = rule.with_dimensions(vectors=rule.embedding * gain.sqrt())
-        more = Term(signed), Term(positions, distance), Term(own, added)
-        return rule.replace(terms=rule.terms + more)
+        return rule.replace(terms=(*rule.terms, Term(positions, distance), Term(own, added)))
 
 
 remainder = Remainder()

@@ -144,7 +144,7 @@ class Posterior:
     def typical(self, count: int) -> list[Draw]:
         """What stands for the model as a whole: a guide's centre, or draws from a chain.
 
-        A chain has no centre, since its signed columns turn and flip freely.
+        A chain has no centre, since its positions turn and flip freely.
         """
         return list(self.each(count)) if self.chains else [self.centre()]
 

@@ -11,10 +11,10 @@ DRAWS = 20
 def remainder_map(full: Posterior) -> pd.DataFrame:
     """Each item's `x` and `y` on the remainder's two main axes, and its `own_term`.
 
-    The columns turn freely from draw to draw, but their products do not. So the axes are the
-    principal components of several draws' signed columns and positions, side by side.
+    Positions turn freely from draw to draw, but their distances do not. So the axes are the
+    principal components of several draws' positions, side by side.
     """
-    draws = np.stack([draw["remainder"] for draw in full.each(DRAWS)]).astype(np.float32)
+    draws = np.stack([draw["remainder"] * draw["remainder_scale"] for draw in full.each(DRAWS)])
     draws -= draws.mean(1, keepdims=True)
     columns = np.concatenate(draws[..., :-1], axis=1) / len(draws) ** 0.5
     axes = np.linalg.eigh(columns.T @ columns)[1][:, :-3:-1]

@@ -36,8 +36,9 @@ _LIKELIHOODS = {
 }
 _REMAINDER = (
     "For prediction, the model was extended by a remainder: a learned gain for each dimension, "
-    "signed columns, a position compared by Euclidean distance and an additive term for each item "
-    "(Normal priors with learned variances), and a lapse rate. This full model was sampled by "
+    "a position in 16 signed dimensions compared by Euclidean distance and an additive term for "
+    "each item (Normal priors with learned scales), and a lapse rate. This full model was "
+    "sampled by "
     "{sampler_steps:,} steps of underdamped Langevin dynamics, of which {draws} draws were kept; "
     "the dimensions that we report are those of the variational fit."
 )
