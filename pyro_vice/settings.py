@@ -39,7 +39,10 @@ class Settings:
 
     method: str = _setting(str, "VICE, or its baseline SPoSE", "vice", ("vice", "spose"))
     recipe: str = _setting(
-        str, "the adaptive schedule, or the paper's exact one", "fast", ("fast", "paper")
+        str,
+        "the adaptive schedule; a short one, for a first look; or the paper's exact one",
+        "fast",
+        ("fast", "quick", "paper"),
     )
     prior: Any = _setting(str, "the prior on the weights (default: spike-and-slab)", None, PRIORS)
     guide: Any = _setting(str, "the posterior's family (default: mean-field)", None, GUIDES)
@@ -113,7 +116,11 @@ class Settings:
         sampled = replace(self, likelihood=self.likelihood or defaults["likelihood"]).is_sampled
         defaults.setdefault("draws", min(300, max(100, 30_000 // n_items)) if sampled else 100)
         if sampled:
-            defaults["sampler_steps"] = 2000
+            # A large study's posterior is narrow, so a shorter chain gives as good an average.
+            defaults["sampler_steps"] = 2000 if n_trials < 100_000 else 1200
+        if self.recipe == "quick":
+            defaults |= {"folds": 0, "dimensions": min(defaults["dimensions"], 32), "draws": 30}
+            defaults |= {"sampler_steps": defaults["sampler_steps"] // 4} if sampled else {}
         # The penalty has to hold off the gradient's noise, which grows as this root does.
         l1 = 5.75 if self.recipe == "paper" else round(0.125 * (3 * n_trials / n_items) ** 0.5, 2)
         defaults |= {"l1": max(l1, 0.01), "scale": 0.25 if prior == "laplace" else 0.5}

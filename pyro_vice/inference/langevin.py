@@ -99,7 +99,7 @@ class Chain:
         return {name: site.constrained(free[name]) for name, site in self.sites.items()}
 
     def move_to(self, values: dict[str, Tensor]) -> None:
-        """Put some sites elsewhere, with fresh momentum. Only for a chain that is still settling."""
+        """Put some sites elsewhere, with fresh momentum. Only while the chain settles."""
         positions, velocities = self._split(self.position), self._split(self.velocity)
         for name, value in values.items():
             positions[name].copy_(self.sites[name].unconstrained(value))

@@ -58,6 +58,9 @@ class Schedule:
         # Loc and scale of every starting dimension, as it was when last trained.
         self.archive = np.zeros((2, n_items, settings.dimensions), dtype=np.float32)
         self.span = WINDOW * int(np.clip(round(n_items**0.5 / 3), 4, 16))
+        self.is_quick = settings.recipe == "quick"
+        if self.is_quick:
+            self.span = max(3 * WINDOW, WINDOW * (self.span // WINDOW // 3))
         self.per_epoch = trainer.batches.per_epoch
         self.limit = settings.epochs * self.per_epoch if settings.epochs else MAX_STEPS
         self.sampled = 0.0  # the share of the present chain that has been run
@@ -130,14 +133,16 @@ class Schedule:
         # A high, steady rate shakes out spurious dimensions and turns the rest to sparse axes.
         while not self.position.converged and (left := self.limit - self.trainer.step) > 0:
             self._window(self._rates(1, math.inf)[:left], drop_dead=True)
-            self.position.converged = self._age >= 3 * self.span and self._has_converged()
+            self.position.converged = self._age >= 3 * self.span and (
+                self.is_quick or self._has_converged()
+            )
         self.begin("cool")
 
     def _cool(self) -> None:
         length = WINDOW * max(1, self.span // WINDOW // 4)
         while self._age < length:
             self._window(self._rates(1, length, decay=1, warm_up=1))
-        self._next_round(self.settings.pruning == "evidence")
+        self._next_round(self.settings.pruning == "evidence" and not self.is_quick)
 
     def _grow(self) -> None:
         while self._age < self.span:
