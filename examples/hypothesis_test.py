@@ -1,20 +1,17 @@
-"""State an idea as a prior, and test it against the same table shuffled. The data are simulated."""
+"""Which properties of the items do the choices follow? The data are simulated."""
 
 import pyro_vice
 from pyro_vice.data.example import example_features
 
-features = example_features()
-few = pyro_vice.simulate_choices(features, 2_500, seed=1)  # with many, the data drown any prior
-test = pyro_vice.simulate_choices(features, 10_000, seed=2)
+features = example_features()  # the simulated people follow these ten, and nothing else
+judgments = pyro_vice.simulate_choices(features, 12_000, seed=1)
 
-hypothesis = features[["animal", "food", "vehicle", "tool", "water"]] > 0
-shuffled = hypothesis.sample(frac=1, random_state=0).set_axis(hypothesis.index)
-runs = {
-    "hypothesis": pyro_vice.fit_embedding(few, hypothesis=hypothesis, likelihood="dot", folds=0),
-    "shuffled": pyro_vice.fit_embedding(few, hypothesis=shuffled, likelihood="dot", folds=0),
-}
+hypothesis = features[["animal", "food"]] > 0  # binary
+hypothesis["water"] = features["water"]  # graded
+hypothesis["early_in_alphabet"] = features.index < "g"
 
-print(runs["hypothesis"].top_items(4))
-result = pyro_vice.compare_runs(runs, test).iloc[0]
-print(f"Log score differs by {result.difference:.3f} (s.e. {result.se:.3f})")
-print(f"Preferred: {result.preferred or 'neither'}")
+for rows in (150, 12_000):
+    verdicts = pyro_vice.hypothesis_verdicts(judgments[:rows], hypothesis)
+    print(f"\nFrom {rows:,} judgments:")
+    print(verdicts[["column", "verdict", "effect", "low", "high", "p"]].round(3).to_string())
+print("", *verdicts["sentence"], sep="\n")

@@ -7,7 +7,7 @@ from pyro_vice._version import __version__
 from pyro_vice.errors import FitError, InputError, NoDimensionsError, RunFolderError, ViceError
 
 if TYPE_CHECKING:
-    from pyro_vice.api import fit_embedding, learning_curve, tune_prior
+    from pyro_vice.api import fit_embedding, hypothesis_verdicts, learning_curve, tune_prior
     from pyro_vice.data.judgments import Judgments, Triplets
     from pyro_vice.estimator import VICE
     from pyro_vice.io.reading import read_triplets
@@ -44,6 +44,7 @@ __all__ = [
     "export_run",
     "fit_embedding",
     "forecast_study",
+    "hypothesis_verdicts",
     "learning_curve",
     "load_run",
     "make_figure",
@@ -68,6 +69,7 @@ _HOMES = {
     "export_run": "runs.export",
     "fit_embedding": "api",
     "forecast_study": "planning.forecast",
+    "hypothesis_verdicts": "api",
     "learning_curve": "api",
     "load_run": "runs.opening",
     "make_figure": "report.figures",

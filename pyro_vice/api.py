@@ -9,9 +9,13 @@ from typing import Any
 import pandas as pd
 
 from pyro_vice.errors import InputError
+from pyro_vice.io.hypothesis import read_hypothesis
+from pyro_vice.io.reading import misreading_signs, read_triplets
 from pyro_vice.runs.run import Run
+from pyro_vice.settings import Settings
 from pyro_vice.study.analysis import analyse
 from pyro_vice.study.curve import FRACTIONS, curve_fits, summarise_curve, unseen_test
+from pyro_vice.study.hypotheses.verdicts import judge
 from pyro_vice.study.jobs import Runner
 from pyro_vice.study.preparation import prepare
 from pyro_vice.study.resuming import run_in
@@ -51,7 +55,8 @@ def fit_embedding(
         guide: A name, or what makes a guide from a model, such as `AutoNormal`.
         likelihood: Names such as "dot,lapses", a function from a `ChoiceRule` to another, or a
             list of both. "dot" alone is the paper's VICE.
-        hypothesis, features: Tables about the items that inform the prior.
+        hypothesis, features: Tables about the items that inform the prior. A hypothesis is also
+            tested, as by `hypothesis_verdicts`, and `run.tables["hypothesis"]` has the result.
         **options: Any field of `Settings`.
 
     Raises:
@@ -111,6 +116,26 @@ def learning_curve(
     for warning in (*study.warnings, *runner.failures):
         log.warning(warning)
     return summarise_curve(fits)
+
+
+def hypothesis_verdicts(
+    judgments: Any,
+    hypothesis: Any,
+    *,
+    smallest_effect: float = Settings.smallest_effect,
+    **reading: Any,
+) -> pd.DataFrame:
+    """Do the choices follow each column of `hypothesis`, beyond what its other columns explain?
+
+    This is the table of hypothesis.csv, without fitting an embedding. A column's `verdict` is
+    "supported", "absent" (an effect of `smallest_effect` log odds is ruled out) or "undecided".
+    Other keywords go to `read_triplets`.
+    """
+    settings = Settings(smallest_effect=smallest_effect)
+    judged = read_triplets(judgments, **reading)
+    for warning in (*judged.reading.warnings, *misreading_signs(judged)):
+        log.warning(warning)
+    return judge(judged, read_hypothesis(hypothesis, judged.items), settings.smallest_effect)
 
 
 def _warned(run: Run) -> Run:

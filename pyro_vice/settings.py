@@ -76,6 +76,9 @@ class Settings:
         "held-out parts that are scored before the final fit sees every row; with 0, the held-out "
         "rows stay out (default: 1 to 5, by the data; paper: 0)",
     )
+    smallest_effect: float = _setting(
+        float, "a hypothesised column is absent if this effect, in log odds, is ruled out", 0.2
+    )
     split_seed: int = _setting(int, "chooses the held-out triplets", 0)
     seed: int = _setting(int, "chooses the start, the batches and the draws", 0)
     device: str = _setting(str, "auto, cpu, cuda or cuda:N", "auto")

@@ -24,17 +24,22 @@ def run(args: argparse.Namespace) -> None:
     target = args.out and check_csv_target(args.out, *args.runs, args.test, args.items)
     table = compare_runs(runs, args.test, average=args.average, **judgment_options(args))
     source = args.test or "the held-out rows"
-    print(f"{table.attrs['judgments']:,} judgments of {source}; the unit is the distinct triplet")
+    people = table["people"].max()
+    units = "the distinct questions" + (f" and the {people:,} people" if people > 1 else "")
+    print(f"{table.attrs['judgments']:,} judgments of {source}; the evidence counts {units}")
     for reason, count in table.attrs["set_aside"].items():
         print(f"  set aside {count:,}: {reason}")
     for (first, second), pair in table.groupby(["first", "second"], sort=False):
         print(f"\n{first} against {second}")
-        print(f"  {'':<10}{'first':>9}{'second':>9}{'difference':>12}{'s.e.':>8}{'t':>7}{'p':>9}")
+        print(
+            f"  {'':<10}{'first':>9}{'second':>9}{'difference':>12}{'s.e.':>8}"
+            f"{'95% interval':>21}{'t':>7}{'p':>9}{'questions':>11}"
+        )
         for row in pair.itertuples():
             print(
                 f"  {_MEASURES[row.measure]:<10}{row.first_mean:9.4f}{row.second_mean:9.4f}"
-                f"{row.difference:+12.4f}{row.se:8.4f}{row.t:7.2f}{row.p:9.2g}"
-                f"  {row.triplets:,} triplets"
+                f"{row.difference:+12.4f}{row.se:8.4f}{row.low:+10.4f} to {row.high:+.4f}"
+                f"{row.t:7.2f}{row.p:9.2g}{row.triplets:11,}"
             )
         lead = pair.iloc[0]
         if lead["preferred"]:

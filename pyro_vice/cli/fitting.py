@@ -33,7 +33,7 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
     add_reading_arguments(parser)
 
     add = parser.add_argument_group("the model and its training").add_argument
-    add("--hypothesis", metavar="FILE", help="a table of which items load on named dimensions")
+    add("--hypothesis", metavar="FILE", help="a table of the items' properties, each to be tested")
     add("--features", metavar="FILE", help="a matrix or table about the items, for the prior")
     for setting in fields(Settings):
         kind, choices = setting.metadata["kind"], setting.metadata["choices"] or None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pyro_vice.cli.verdicts import describe_verdicts
 from pyro_vice.phrases import counted
 from pyro_vice.runs.run import Run
 
@@ -38,6 +39,8 @@ def describe_run(run: Run) -> str:
             f"Across halves of the {halves['by']}: {halves['reliable']:.0%} of the dimensions "
             "agree at r > 0.8"
         )
+    if "hypothesis" in run.tables:
+        lines += ["", describe_verdicts(run.tables["hypothesis"]), ""]
     return "\n".join([*lines, *summary["notes"]])
 
 

@@ -56,6 +56,14 @@ def read_matrix(
 
     With `items`, the rows come back in that order: by label, or else by position.
     """
+    name, cells, rows, columns = read_cells(source, items)
+    return to_numbers(name, cells, rows, columns), rows, columns
+
+
+def read_cells(
+    source: Any, items: Sequence[str] | None = None
+) -> tuple[str, NDArray[Any], Labels | None, Labels | None]:
+    """The source's name, then what `read_matrix` gives, with the cells as they stand."""
     table = _open(source, items)
     has_index = isinstance(source, pd.DataFrame) and table.width > source.shape[1]
     cells, rows, columns = _split(table, items or (), has_index)
@@ -85,8 +93,8 @@ def read_matrix(
             )
         log.warning(f"{table.name} has a column for each item, not a row, so it is transposed.")
         cells = cells.T
-    values = _to_numbers(table, cells, rows, columns)
-    return values, rows, None if has_index and _counts_up(list(columns or ())) else columns
+    is_numbered = has_index and _counts_up(list(columns or ()))
+    return table.name, cells, rows, None if is_numbered else columns
 
 
 def _open(source: Any, items: Sequence[str] | None = None) -> Table:
@@ -197,7 +205,12 @@ def _counts_up(cells: list[str]) -> bool:
 
 def _is_mostly_text(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
-    return 2 * sum(_number(cell.replace(",", ".")) is None for cell in filled) > len(filled)
+    return 2 * sum(map(is_word, filled)) > len(filled)
+
+
+def is_word(text: str) -> bool:
+    """Neither a number, nor yes or no."""
+    return _number(text.replace(",", ".")) is None
 
 
 def _number(text: str) -> float | None:
@@ -207,8 +220,8 @@ def _number(text: str) -> float | None:
         return _TRUTH.get(text.lower())
 
 
-def _to_numbers(
-    table: Table, cells: NDArray[Any], rows: Labels | None, columns: Labels | None
+def to_numbers(
+    name: str, cells: NDArray[Any], rows: Labels | None, columns: Labels | None
 ) -> NDArray[np.float64]:
     if cells.dtype.kind in "biuf" or pd.api.types.infer_dtype(cells.ravel()) == "floating":
         values = np.array(cells, dtype=np.float64, order="C")
@@ -224,7 +237,7 @@ def _to_numbers(
         row, column = wrong[0]
         text = cell_text(cells[row, column])
         raise InputError(
-            f"{table.name}, row {repr(rows[row]) if rows else row + 1}, column "
+            f"{name}, row {repr(rows[row]) if rows else row + 1}, column "
             f"{repr(columns[column]) if columns else column + 1} "
             f"{f'holds {text!r}' if text else 'has no value'}. Each cell needs a finite number "
             f"such as 1234.5, or yes or no; {len(wrong):,} of {values.size:,} have none."

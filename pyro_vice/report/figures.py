@@ -20,6 +20,7 @@ from pyro_vice.atomic import atomic_path
 from pyro_vice.errors import InputError
 from pyro_vice.phrases import quoted, suggestion
 from pyro_vice.report import plots
+from pyro_vice.report.hypotheses import plot_hypothesis
 from pyro_vice.report.items import plot_map, plot_profile
 from pyro_vice.report.lettering import MISSING_GLYPH, families_for, unprintable
 from pyro_vice.report.top_items import plot_top_items
@@ -61,6 +62,14 @@ def _was_trained(run: Run) -> bool:
 PLOTS = (
     Plot("top-items", plot_top_items, "Top items", "", width="double", in_report=False),
     Plot("profile", plot_profile, "An item's profile", "", in_report=False),
+    Plot(
+        "hypothesis",
+        plot_hypothesis,
+        "Hypothesis",
+        "Each property's effect, with its 95% interval. Absent rules out an effect at the dotted "
+        "line. To be supported, a property must also beat its own shuffles.",
+        lambda run: "hypothesis" in run.tables,
+    ),
     Plot(
         "map",
         plot_map,

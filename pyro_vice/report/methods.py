@@ -3,6 +3,7 @@
 from typing import Any
 
 from pyro_vice.phrases import counted
+from pyro_vice.report.hypotheses import hypothesis_methods
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import name_of
 
@@ -114,6 +115,7 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
         )
     if "remainder" in summary:
         sentences.append(summary["remainder"]["sentence"])
+    sentences.append(hypothesis_methods(run))
     text = " ".join(filter(None, sentences))
     return text, sorted(work for key, work in _REFERENCES.items() if key in text)
 

@@ -26,7 +26,7 @@ CHECKPOINTS = ".checkpoints"
 OWN_FILES = (
     *(SUMMARY, "labels.json", "embedding.csv", "pruned_params.npz", "params.npz", "history.csv"),
     *("data.npz", "seeds.npz", "consensus.csv", "reproducibility.csv", "tuning.csv"),
-    *("model.npz", "tables.json", "remainder.csv"),
+    *("model.npz", "tables.json", "remainder.csv", "hypothesis.csv"),
     *(REPORT, "curve.csv", "curve_fits.csv", "curve.png", "curve.pdf"),
 )
 DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)

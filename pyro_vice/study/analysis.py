@@ -20,12 +20,13 @@ from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import Share, Summary
 from pyro_vice.settings import Unavailable, name_of
 from pyro_vice.study import agreement
+from pyro_vice.study.hypotheses.dimensions import add_named_dimensions
+from pyro_vice.study.hypotheses.verdicts import judge
 from pyro_vice.study.jobs import Runner
 from pyro_vice.study.preparation import Study
 from pyro_vice.study.scoring import add_scores, cross_validate
 
 HALVES = ("participants", "trials")
-HYPOTHESIS_AGREEMENT = 0.5  # a named dimension that follows its column less is flagged
 SEED_DRAWS = 400  # of the full model, over all seeds together
 
 
@@ -62,8 +63,9 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
         summary["warnings"].append("Nothing was pruned, so some dimensions may be noise.")
     add_scores(summary, problem, held_out, median, list(fits.values()))
     tables = {} if posterior.full is None else {"remainder": remainder_map(posterior.full)}
-    if problem.hypothesis is not None:
-        _add_hypothesis(summary, posterior, problem)
+    if study.hypothesis:
+        add_named_dimensions(summary, posterior, study.hypothesis)
+        tables["hypothesis"] = judge(study.judgments, study.hypothesis, settings.smallest_effect)
     members = [_as_member(fit, len(fits)) for fit in fits.values() if fit.kept or posterior.full]
     found = [member for member in members if member.dimensions]
     consensus = agreement.consensus(found) if len(found) > 1 else None
@@ -166,25 +168,6 @@ def _too_few(problem: Problem) -> str:
         "more judgments, study fewer items, or add --features. The default likelihood, "
         "dot,remainder, predicts even where there is no dimension."
     )
-
-
-def _add_hypothesis(summary: Summary, posterior: Posterior, problem: Problem) -> None:
-    assert problem.hypothesis is not None
-    r = agreement.correlations(problem.hypothesis, posterior.embedding)
-    found = summary["hypothesis"] = {
-        name: float(r[row, posterior.dimensions.index(name)])
-        if name in posterior.dimensions
-        else None
-        for row, name in enumerate(problem.names)
-    }
-    for name, value in found.items():
-        if value is None:
-            summary["notes"].append(f"The data did not support {name!r}; it was pruned.")
-        elif value < HYPOTHESIS_AGREEMENT:
-            summary["warnings"].append(
-                f"The dimension {name!r} has moved away from the hypothesis (r = {value:.2f}), "
-                "so its name may mislead."
-            )
 
 
 def _add_seeds(

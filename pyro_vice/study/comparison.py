@@ -4,18 +4,19 @@ import itertools
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import Predictions, predict
-from pyro_vice.posterior.scores import correct, divergences
+from pyro_vice.posterior.scores import correct
 from pyro_vice.runs.run import Run
+from pyro_vice.study.clusters import clustered_variance
 
 log = logging.getLogger(__name__)
 
@@ -24,16 +25,34 @@ SEED_NOISE = 0.003
 COLUMNS = ("first", "second", "measure", "first_mean", "second_mean", "difference", "se", "t", "p")
 
 
+class _Measure(NamedTuple):
+    """A score for each of some judgments."""
+
+    judged: Judgments
+    values: Floats
+
+    @property
+    def weights(self) -> Floats:
+        """They sum to 1, and every distinct question counts the same."""
+        _, counts, question = self.judged.distinct
+        return self.judged.weights / counts.sum(1)[question] / len(counts)
+
+    @property
+    def mean(self) -> float:
+        return float(self.weights @ self.values)
+
+
 def compare_runs(
     runs: Mapping[str, Run], test: Any = None, *, average: bool = False, **reading: Any
 ) -> pd.DataFrame:
     """Differences, first less second, between each two runs, with a paired two-sided t-test.
 
-    The unit is the distinct triplet. Judgments that any run was trained on are set aside; their
-    judgments are counted in `attrs["set_aside"]`. Without `test`, the runs must share their
-    validation data, whose tuning half is used. `preferred` names the better run where p < 0.05
-    and, for the log score, the difference is more than seeds alone would give: 0.003 nats or, for
-    runs of several seeds, twice the standard deviation that their own seeds imply.
+    Means are over distinct questions. The standard error, and the 95% interval from `low` to
+    `high`, treat the questions as a sample and, where the judgments name several, the people too.
+    Judgments that any run was trained on are set aside, and counted in `attrs["set_aside"]`.
+    Without `test`, the rows that all the runs held out are used. `preferred` names the better run
+    where p < 0.05 and, for the log score, the difference is more than seeds alone would give: 0.003
+    nats or, for runs of several seeds, twice the standard deviation that their own seeds imply.
     """
     if not isinstance(runs, Mapping):
         raise InputError('Give the runs with their names, as in {"plain": a, "informed": b}.')
@@ -132,34 +151,57 @@ def _onto(run: Run, triplets: Judgments) -> Judgments:
     return replace(triplets, indices=positions[triplets.indices], items=run.items)
 
 
-def _measures(judged: Judgments, predictions: Predictions) -> dict[str, Floats]:
-    _, counts, group = judged.distinct
-    total = counts.sum(1)
-    by_row = {"log_score": predictions.log_answers, "accuracy": correct(predictions)}
+def _measures(judged: Judgments, predictions: Predictions) -> dict[str, _Measure]:
     measures = {
-        k: np.bincount(group, values * judged.weights) / total for k, values in by_row.items()
+        "log_score": _Measure(judged, predictions.log_answers),
+        "accuracy": _Measure(judged, correct(predictions).astype(float)),
     }
+    _, counts, question = judged.distinct
+    total = counts.sum(1)
     if (total > 1).sum() > 1:
-        measures["kl"] = divergences(counts, predictions.by_question(judged))[total > 1]
+        # Over a question's judgments, this log ratio averages to its KL divergence.
+        chosen, repeated = (question, judged.question_order().argmin(1)), total[question] > 1
+        expected = total[question] * np.maximum(predictions.by_question(judged)[chosen], 1e-30)
+        measures["kl"] = _Measure(judged[repeated], np.log(counts[chosen] / expected)[repeated])
     return measures
 
 
 def _seed_variance(run: Run, judged: Judgments) -> float:
     """Of the mean log score, across the run's seeds; 0 if it has only one."""
     each = (predict(seed.predictor, _onto(run, judged), run.draws) for seed in run.seeds)
-    scores = [_measures(judged, predictions)["log_score"].mean() for predictions in each]
+    scores = [_measures(judged, predictions)["log_score"].mean for predictions in each]
     return float(np.var(scores, ddof=1)) if len(scores) > 1 else 0.0
 
 
+def _error(measure: _Measure) -> tuple[float, float]:
+    """The standard error of the mean, and its degrees of freedom."""
+    judged, scores = measure.judged, (measure.values, measure.weights)
+    question = judged.distinct.group
+    variance, freedom = clustered_variance(*scores, question)
+    if judged.participants is not None and len(judged.people) > 1:
+        person = pd.factorize(judged.participants)[0]
+        by_person, among_people = clustered_variance(*scores, person)
+        # Both variances hold the noise of one person's answer to one question.
+        twice, _ = clustered_variance(*scores, pd.factorize(question * len(judged) + person)[0])
+        variance = max(variance, by_person, variance + by_person - twice)
+        freedom = min(freedom, among_people)
+    return variance**0.5, freedom
+
+
 def _test(
-    a: str, b: str, measure: str, first: Floats, second: Floats, noise: float
+    a: str, b: str, measure: str, first: _Measure, second: _Measure, noise: float
 ) -> dict[str, Any]:
-    differences = first - second
-    mean, error = differences.mean(), differences.std(ddof=1) / len(differences) ** 0.5
+    difference = _Measure(first.judged, first.values - second.values)
+    mean, (error, freedom) = difference.mean, _error(difference)
     t = mean / error if error else np.sign(mean) * np.inf if mean else 0.0
-    p = 2 * stdtr(len(differences) - 1, -abs(t))
+    p, margin = 2 * stdtr(freedom, -abs(t)), stdtrit(freedom, 0.975) * error
     clear = p < 0.05 and (measure == "accuracy" or abs(mean) > noise)
     better = a if (mean > 0) != (measure == "kl") else b
-    values = a, b, measure, first.mean(), second.mean(), mean, error, t, p
-    row = dict(zip(COLUMNS, values, strict=True))
-    return row | {"triplets": len(differences), "preferred": better if clear else ""}
+    values = a, b, measure, first.mean, second.mean, mean, error, t, p
+    return dict(zip(COLUMNS, values, strict=True)) | {
+        "triplets": len(first.judged.distinct.questions),
+        "preferred": better if clear else "",
+        "low": mean - margin,
+        "high": mean + margin,
+        "people": len(first.judged.people),
+    }

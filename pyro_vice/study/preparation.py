@@ -1,20 +1,20 @@
 """From a user's files and keywords to a checked problem."""
 
-import re
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
+from pyro_vice.data.hypothesis import Property, membership
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split, hold_out
 from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Problem
 from pyro_vice.io.files import is_path
+from pyro_vice.io.hypothesis import read_hypothesis
 from pyro_vice.io.reading import authors_folder, misreading_signs, read_for, read_triplets
 from pyro_vice.io.tables import read_matrix
 from pyro_vice.phrases import by_reason, counted, quoted, suggestion
-from pyro_vice.posterior.frozen import Floats
 from pyro_vice.protection import Input, recorded
 from pyro_vice.runs.summary import DataFacts
 from pyro_vice.settings import Settings
@@ -29,6 +29,7 @@ class Study:
     facts: DataFacts
     warnings: list[str]
     inputs: tuple[Input, ...] = ()
+    hypothesis: tuple[Property, ...] = ()
 
     def with_settings(self, **settings: Any) -> "Study":
         return replace(self, problem=self.problem.varied(self.problem.label, **settings))
@@ -90,18 +91,19 @@ def prepare(
             "weights therefore come from the prior alone."
         )
 
-    membership, names = _read_hypothesis(hypothesis, judged.items)
+    properties = () if hypothesis is None else read_hypothesis(hypothesis, judged.items)
+    members, names = membership(properties) if properties else (None, ())
     table = None
     if features is not None:
         values, _, facts["feature_names"] = read_matrix(features, judged.items)
         table = values.astype(np.float32)
     if names and settings.dimensions is None:
         settings = replace(settings, dimensions=resolved.dimensions + len(names))
-    problem = Problem(split, settings, membership, names, table)
+    problem = Problem(split, settings, members, names, table)
     problem.resolved()
     facts["hash"] = problem.fingerprint
     inputs = recorded(judged, split.validation, *filter(is_path, (alone, hypothesis, features)))
-    return Study(problem, judged, facts, warnings, tuple(inputs))
+    return Study(problem, judged, facts, warnings, tuple(inputs), properties)
 
 
 def read_like(judged: Judgments, source: Any, reading: dict[str, Any]) -> Judgments:
@@ -126,19 +128,3 @@ def _validation_warnings(split: Split) -> list[str]:
             "scores do not show how well the model predicts new triplets."
         )
     return warnings
-
-
-def _read_hypothesis(source: Any, items: tuple[str, ...]) -> tuple[Floats | None, tuple[str, ...]]:
-    if source is None:
-        return None, ()
-    values, _, names = read_matrix(source, items)
-    where = source if isinstance(source, str) else "The hypothesis"
-    if not names or any(re.fullmatch(r"dim_\d+", name) for name in names):
-        raise InputError(f"{where} needs a header with a name, other than dim_N, for each column.")
-    if len(outside := np.argwhere((values < 0) | (values > 1))):
-        row, column = outside[0]
-        raise InputError(
-            f"{where}, row {items[row]!r}, column {names[column]!r} holds {values[row, column]:g}. "
-            "Use 1 or yes where the item should load, 0 or no where not, and 0.5 if unsure."
-        )
-    return values.astype(np.float32), names

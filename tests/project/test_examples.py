@@ -11,7 +11,7 @@ EXPECTED = {
     "custom_guide.py": r"10 dimensions\n.* 0\.[6-9]\d to 0\.[6-9]\d",
     "custom_likelihood.py": r"(?s)power (0\.[7-9]|1\.[0-3]).* bus\n$",
     "custom_prior.py": "t: 10 dimensions\nscale per dimension: 10 dimensions",
-    "hypothesis_test.py": "Preferred: hypothesis",
+    "hypothesis_test.py": r"(?s)alphabet +undecided.*water +supported.*alphabet +absent",
     "stock_svi.py": r"accuracy: 0\.(5[5-9]|6)",
 }
 

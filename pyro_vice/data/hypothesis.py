@@ -1,0 +1,48 @@
+"""A hypothesis: properties of the items that people's choices may follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Property:
+    """One column of a hypothesis."""
+
+    name: str
+    values: NDArray[np.float64]  # items x 1, from 0 to 1; or items x categories, one 1 in a row
+    categories: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        if self.categories:
+            return "categorical"
+        return "binary" if len(np.unique(self.values)) == 2 else "graded"
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        """What the prior calls the dimensions that stand for it."""
+        return tuple(f"{self.name}: {category}" for category in self.categories) or (self.name,)
+
+    @property
+    def vectors(self) -> NDArray[np.float64]:
+        """Centred, and such that two items at opposite ends have a squared distance of 2.
+
+        Up to a term for each item, their dot product is then 1 less than that of two equal items.
+        """
+        stretch = 1 if self.categories else 2**0.5 / np.ptp(self.values)
+        return np.asarray(stretch * (self.values - self.values.mean(0)))
+
+    def is_opposite_of(self, other: "Property") -> bool:
+        """Like `reptile` and `tool`, where every item is one or the other."""
+        if self.categories or other.categories:
+            return False
+        return bool(np.allclose(self.vectors, -other.vectors))
+
+
+def membership(hypothesis: Sequence[Property]) -> tuple[NDArray[np.float32], tuple[str, ...]]:
+    """Items x named dimensions, and the names, as `HypothesisPrior` takes them."""
+    values = np.hstack([column.values for column in hypothesis]).astype(np.float32)
+    return values, tuple(name for column in hypothesis for name in column.dimensions)

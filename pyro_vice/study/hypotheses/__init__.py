@@ -1,0 +1,1 @@
+"""Do people's choices follow a property of the items? See docs/hypotheses.md."""

@@ -1,0 +1,47 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import ttest_1samp
+
+from pyro_vice import compare_runs, load_run, simulate_choices
+from pyro_vice.data.judgments import join
+from pyro_vice.study.clusters import clustered_variance
+
+
+@pytest.fixture(scope="module")
+def runs(planted):
+    return {"sure": load_run(planted), "timid": load_run(planted / 2)}
+
+
+def test_equal_clusters_give_students_test_of_their_means():
+    values = np.random.default_rng(0).normal(size=(7, 5))
+    variance, freedom = clustered_variance(values.ravel(), np.ones(35) / 35, np.arange(35) // 5)
+    expected = ttest_1samp(values.mean(1), 0)
+    assert (values.mean() / variance**0.5, freedom) == pytest.approx((expected.statistic, 6))
+
+
+def test_a_lead_that_rests_on_some_of_the_people_names_no_winner(planted, runs):
+    truths = [planted] * 3 + [planted / 1.8]
+    test = join([simulate_choices(truth, 1500, seed=k) for k, truth in enumerate(truths)])
+    people = np.repeat(np.arange(4), 1500)
+    pooled = compare_runs(runs, replace(test, participants=None)).iloc[0]
+    row = compare_runs(runs, replace(test, participants=people)).iloc[0]
+    assert (pooled["preferred"], row["preferred"], row["people"]) == ("sure", "", 4)
+    each = [compare_runs(runs, test[people == k])["difference"][0] for k in range(4)]
+    interval = ttest_1samp(each, 0).confidence_interval()
+    # Not exactly: a question that several people answered counts once.
+    assert (row["low"], row["high"]) == pytest.approx(tuple(interval), rel=0.15)
+
+
+def test_a_lead_that_all_people_share_is_named(command, planted, runs, tmp_path):
+    test = simulate_choices(planted, 3000)
+    rows = pd.DataFrame(np.array(test.items)[test.indices], columns=["pair_1", "pair_2", "odd"])
+    rows.assign(participant=np.arange(3000) % 10).to_csv(tmp_path / "test.csv", index=False)
+    for name, run in runs.items():
+        run.save(tmp_path / name)
+    out = command("compare", *(tmp_path / x for x in runs), "--test", tmp_path / "test.csv").out
+    assert "the 10 people" in out and "sure predicts better" in out
+    kl = compare_runs(runs, test).set_index("measure")["first_mean"]["kl"]
+    assert kl == pytest.approx(runs["sure"].score(test).kl)
