@@ -92,6 +92,7 @@ def test_labels_are_found_where_they_are(saved, text):
         ("s1,s2,s3,Response/z,x,y,1", {"columns": "s1,s2,s3", "choice": "Response"}),
         ("q,a,b,r,flip/x,z,y,j,yes", {**ANCHOR, "keys": "f,j", "mirrored": {"flip": "yes"}}),
         ("q,a,b,r/x,y,z,3", ANCHOR),
+        ("q,a,b,r/x,y,z,['j']", {**ANCHOR, "keys": "f,j"}),
         ("q,a,b,r/x,y,z,z/x,y,z,Equal/y,x,z,same", ANCHOR),
         ("q,a,b,r/x,y,z,z" + "/x,y,z,?" * 5, {**ANCHOR, "missing": "?"}),
         ('q,a,r/x,"y,z",1', {**ANCHOR, "columns": "q,a", "choice_as": "from-0"}),
@@ -124,6 +125,8 @@ def test_a_binary_answer_is_checked_against_the_data():
     assert "0 means a and 1 means b, which the answers bear out" in read.reading.layout
     assert (read.reading.warnings, misreading_signs(read)) == ((), [])
     assert "assumed that 0 means a" in read_triplets(frame[:12], **ANCHOR).reading.warnings[0]
+    with pytest.raises(InputError, match="by its name 1 may mean a"):
+        read_triplets(frame[:12].rename(columns={"r": "choseA"}), **ANCHOR | {"choice": "choseA"})
     opposite = frame.assign(r=1 - frame["r"])
     with pytest.raises(InputError, match=r"1 seems to mean a\. If so, add --keys 1,0"):
         read_triplets(opposite, **ANCHOR)
@@ -221,6 +224,8 @@ def test_several_trials_in_a_row(saved, trials, text, options):
         ("a1,b1,c1,a2,b2,c2/5,6,7,6,7,8", {"columns": "a1,b1,c1"}, "more trials side by side"),
         ("q,a,b,n_a,n_b/x,y,z,4,1", {"columns": "q,a,b"}, "vote counts.*--counts n_a,n_b"),
         ("q,a,b,i,j" + "/x,y,z,4,1/x,z,w,2,3" * 2, {"columns": "q,a,b"}, "--counts i,j"),
+        ("5 6 7 0/6 7 8 1/5 7 8 0", {"columns": "1,2,3", "task": "anchor"}, "--choice 4"),
+        ("u,v,w,pressed/x,y,z,x/x,y,z,z", {"columns": "u,v,w"}, "--choice pressed"),
         ("pair1,pair2,odd,count/x,y,z,4", {}, "--counts count"),
         ("q,a,b,r,side/x,y,z,1,L/x,y,z,2,R", ANCHOR, "--mirrored side=VALUE"),
     ],

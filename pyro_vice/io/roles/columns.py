@@ -198,7 +198,11 @@ def _with_task(header: Header, layout: Known, options: Options, n_counts: int) -
         kinds.discard("pairs")
     if len(kinds) == 1:
         [task] = kinds
-    elif len(shown) == 2 or len(layout.choice) > 1 or (n_counts > 1 and n_counts == len(shown) - 1):
+    elif (
+        len(shown) == 2
+        or (1 < len(layout.choice) != len(shown) - 1)
+        or (n_counts > 1 and n_counts == len(shown) - 1)
+    ):
         task = "anchor"
     elif n_counts == 2 and len(shown) == 4:
         task = "pairs"

@@ -133,12 +133,13 @@ def _usual_others(header: Header, options: Options, shown: Sequence[int]) -> dic
         if found := [at for at in header.participants() if at not in shown]:
             others["participant"] = found[0]
     if options.screens_by_time and options.rt is None:
-        if not header.matching(TIME):
+        times = [at for at in range(header.table.width) if "rt" in header.words(at)]
+        if not (times := header.matching(TIME) or times * (len(times) == 1)):
             raise InputError(
                 f"Name the column of response times in {header.source} with --rt. "
                 f"{header.listing()}"
             )
-        others["time"] = header.matching(TIME)[0]
+        others["time"] = times[0]
     return others
 
 
@@ -174,6 +175,17 @@ def _unused_warnings(
                 f"{start} each cell looks like a list of several trials, but is read as one item. "
                 "If so, name the column that has the answers with --choice."
             )
+    if (
+        may_lack_counts
+        and layout.is_ordered
+        and not warnings
+        and (found := shapes.answer_like(header, shown, used))
+    ):
+        warnings.append(
+            f"{start} the order of the items is read as the answer, but the unused "
+            f"{header.name(found[0])!r} looks like one. If it is, add --choice "
+            f"{header.flag_value(found)}."
+        )
     answers = {cell for at in layout.choice for cell in header.sample(at)}
     is_by_side = answers and answers.isdisjoint(header.sample(shown[-1]))
     if is_by_side and (sides := shapes.mirror_like(header, used)):

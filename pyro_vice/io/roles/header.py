@@ -127,7 +127,9 @@ class Header:
         found = [*self.matching(PARTICIPANT), *self.matching(PERSON)]
         if "startdate" in self.plain:  # elsewhere than in Qualtrics, a response is one trial
             found += self.matching(re.compile("responseid"))
-        return sorted(found, key=lambda position: not self.sample(position))
+        return sorted(
+            found, key=lambda at: set(self.sample(at)) <= {"BLINDED"}
+        )  # as Gorilla hides it
 
     def listing(self) -> str:
         if not self.cells:
@@ -176,7 +178,9 @@ def _has_header(top: list[list[str]]) -> bool | None:
     plain = [plain_name(cell) for cell in first]
     if sum(bool(_HEADING.fullmatch(name)) for name in plain) >= min(3, len(first)):
         return True
-    if len(first) > 3 and any(PARTICIPANT.fullmatch(name) for name in plain):
+    if len(first) > 3 and any(
+        PARTICIPANT.fullmatch(name) or name == "responseid" for name in plain
+    ):
         return True
     if all(is_number(cell) for cell in first if cell):
         return False

@@ -87,7 +87,16 @@ def _matches(header: Header, layout: _Layout) -> Iterator[Known]:
             if not answered or not answered <= {*layout.keys, "NA"}:
                 continue
         shown = (position, *(header.find(one, "--columns") for one in names[1:]))
+        if first == "center" and choice and _is_chosen(header, shown, choice[0]):
+            yield Known(tuple(sorted(shown)), "odd-one-out", choice=choice)  # places on the screen
+            continue
         yield Known(shown, layout.task, layout.title, choice, *layout[4:], not layout.answers)
+
+
+def _is_chosen(header: Header, shown: Sequence[int], choice: int) -> bool:
+    """Whether the first of these columns is the answer too often to be an anchor."""
+    rows = [[row[at] for at in (choice, *shown)] for row in header.table.top[1:] if row[choice]]
+    return sum(row[0] == row[1] not in row[2:] for row in rows) > max(1, len(rows) / 10)
 
 
 def numbered_layout(header: Header) -> Known | None:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 
 from pyro_vice.io.cells import list_separator, looks_missing, split_list
-from pyro_vice.io.roles.header import Header
+from pyro_vice.io.roles.header import OUTCOME, Header
 
 _VOTES = re.compile(r"votes?|counts?|tally|wins|freq|frequency")
+_VERDICT = re.compile(r"(is)?correct|label|y|result|outcome|acc|accuracy")
+_CODES = {"-1", "0", "1", "2", "3", "true", "false"}
 _MIRROR = re.compile(r"side|sides|mirror(ed)?|flip(ped)?|swap(ped)?|reversed?|counterbalanced?")
 
 
@@ -88,6 +90,19 @@ def count_like(header: Header, used: Collection[int]) -> list[int]:
     if not named and not header.present and len(whole) == len(samples) == 2:
         return list(whole) if max(map(int, chain(*whole.values()))) < 100 else []
     return named
+
+
+def answer_like(header: Header, shown: Sequence[int], used: Collection[int]) -> list[int]:
+    """The one unused column that holds one of each row's items, or what could be its position."""
+    rows, found = header.table.top[header.depth :], []
+    for at in set(range(header.table.width)) - set(used):
+        cells = [cell.casefold() for cell in header.sample(at)]
+        places = {next((p for p in shown if row[p] == row[at]), None) for row in rows if row[at]}
+        may_be_code = not header.present or _VERDICT.fullmatch(header.plain[at])
+        changes = sum(one != following for one, following in pairwise(cells))
+        is_code = may_be_code and set(cells) <= _CODES and changes >= len(set(cells)) > 1
+        found += [at] if is_code or (None not in places and len(places) > 1) else []
+    return found if len(found) == 1 and not header.with_word(OUTCOME, shown) else []
 
 
 def mirror_like(header: Header, used: Collection[int]) -> list[int]:

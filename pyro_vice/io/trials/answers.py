@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from dataclasses import replace
+from collections import Counter
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from pyro_vice.io.cells import Column, looks_missing
 from pyro_vice.io.labels import whole_number, whole_numbers
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.finding import Roles
-from pyro_vice.io.trials.gathering import Trials, task_name
+from pyro_vice.io.trials.gathering import Trials
 from pyro_vice.phrases import plain_name, quoted
 
 NONE, WRONG = -1, -2  # in place of a pick
@@ -29,7 +30,6 @@ _IN_WORDS = {
 }
 # A second reading that explains this share of what the best one does cannot be ruled out.
 _RIVAL_SHARE = 0.9
-_EARLY_ROWS = 1000  # in most files, these already show that every column is chosen
 _TIES = re.compile(r"same|tie|tied|equal|equally|equallysimilar|neither|both|nodifference")
 
 Mask = NDArray[np.bool_]
@@ -74,6 +74,23 @@ def read_answers(trials: Trials, roles: Roles, rows: Mask, options: Options) -> 
     best = max(fits, key=lambda form: fits[form] - 0.5 * (form == "from-2"))
     picks = readings[best]
     name = f"In {trials.source}, the choice in {roles.named(roles.choice)}"
+    unanswered = (picks == NONE).all(axis=0)
+    ties = (picks[0] == WRONG) & columns[0].where(lambda text: _TIES.fullmatch(plain_name(text)))
+    answered = rows & ~unanswered & ~ties
+    keys = []  # as many different answers as options, some of which mean nothing
+    if not (roles.keys or roles.choice_as) and fits[best] < 0.8 * np.count_nonzero(answered):
+        keys = columns[0].take(answered).commonest()
+        keys = keys if len(keys) == len(option_places(roles.task, roles.size)) else []
+    if keys or 2 * fits[best] < np.count_nonzero(answered):
+        wrong = [
+            one.take(answered & (row == WRONG)) for one, row in zip(columns, picks, strict=True)
+        ]
+        values = list(dict.fromkeys(text for column in wrong for text in column.commonest()))
+        expected = _IN_WORDS[best] if len(readings) == 1 else "one of the options or its position"
+        fix = _advice(trials, roles, keys or values, options, bool(fits[best]) and not keys)
+        raise InputError(
+            f"{name} is mostly not {expected}: it holds {quoted(keys or values)}. {fix}"
+        )
     for form, other in readings.items():
         is_rival = fits[form] >= _RIVAL_SHARE * fits[best] > 0 and form != "from-2"
         if is_rival and form != best != "from-2" and ((other != picks) & rows).any():
@@ -84,17 +101,6 @@ def read_answers(trials: Trials, roles: Roles, rows: Mask, options: Options) -> 
                 + " For two pairs, add --task pairs."
                 * (roles.task_is_guessed and roles.size == 4)
             )
-    unanswered = (picks == NONE).all(axis=0)
-    ties = (picks[0] == WRONG) & columns[0].where(lambda text: _TIES.fullmatch(plain_name(text)))
-    answered = rows & ~unanswered & ~ties
-    if 2 * fits[best] < np.count_nonzero(answered):
-        wrong = [
-            one.take(answered & (row == WRONG)) for one, row in zip(columns, picks, strict=True)
-        ]
-        values = list(dict.fromkeys(text for column in wrong for text in column.commonest()))
-        expected = _IN_WORDS[best] if len(readings) == 1 else "one of the options or its position"
-        fix = _advice(trials, roles, values, options, bool(fits[best]))
-        raise InputError(f"{name} is mostly not {expected}: it holds {quoted(values)}. {fix}")
     return Answers(picks, unanswered, declared[0], ties, best)
 
 
@@ -166,7 +172,17 @@ def _readings(
 
 
 def _by_item(trials: Trials, places: NDArray[np.intp], columns: list[Column]) -> Picks:
-    codes = {label: code for code, label in enumerate(trials.labels) if label}
+    # The answer may be a picture's name without its folder or its suffix.
+    short = [(PurePath(label.replace("\\", "/")), code) for code, label in enumerate(trials.labels)]
+    names = [
+        (name, code)
+        for path, code in short
+        for name in {path.name, path.stem}
+        if path.suffix[1:].isalpha()
+    ]
+    times = Counter(name for name, _ in names)
+    codes = {name: code for name, code in names if times[name] == 1}
+    codes |= {label: code for code, label in enumerate(trials.labels) if label}
     picks = np.full((len(columns), trials.shown.shape[1]), WRONG, dtype=np.int8)
     for row, column in zip(picks, columns, strict=True):
         spellings = zip(column.texts, whole_numbers(column.texts), strict=True)
@@ -219,55 +235,7 @@ def _advice(
         return "Check that this column has the answer, and that the flags describe it."
     if set(values) <= set(trials.labels) or len(values) > max(n_options + 1, 5):
         return "Check that --columns has all the items that were shown, with an anchor first."
-    keys = ",".join(sorted(values)) if len(values) <= n_options else "f,j"
-    return f"If those are keys, list them in the order of the options, as in --keys {keys}."
-
-
-def check_task(
-    trials: Trials, roles: Roles, picks: Picks, form: str, rows: Mask, options: Options
-) -> Roles:
-    """Each column is the odd one now and then. One that is never chosen is an anchor."""
-    is_fixed = set(roles.choice) <= set(roles.shown) and len(roles.shown) > 2
-    if (
-        roles.task != "odd-one-out"
-        or not rows.any()
-        or (is_fixed and roles.size == 3)
-        or roles.counts[1:]
-    ):
-        return roles
-    early = picks[:, :_EARLY_ROWS][:, rows[:_EARLY_ROWS]]
-    if set(range(roles.size)) <= set(early.ravel().tolist()):
-        return roles
-    shown, picks = trials.shown[: roles.size, rows] != 0, picks[:, rows]
-    by_chance = np.log1p(
-        -(picks >= 0).sum(axis=0).clip(max=shown.sum(axis=0) - 1) / shown.sum(axis=0)
-    )
-    log_chances = shown @ by_chance  # that a guesser never picks a column
-    never = [at for at in range(roles.size) if log_chances[at] < np.log(0.2) and at not in picks]
-    is_sure = len(never) == 1 and log_chances[never[0]] < np.log(0.02)
-    is_ranked = len(picks) > 1 and (picks[1] >= 0).mean() > 0.5 and 0 not in picks
-    if not is_ranked and (not never or (roles.size == 3 and never == [0, 1])):
-        return roles
-    place = 0 if is_ranked else never[0]
-    is_listed = len(roles.shown) < 3
-    name = f"item {place + 1} of the list" if is_listed else roles.names[roles.shown[place]]
-    fact = f"In {trials.source}, {name} is never chosen in {np.count_nonzero(rows):,} trials"
-    if not roles.task_is_guessed:
-        if log_chances[place] < np.log(0.001):
-            trials.warnings.append(f"{fact}, which suggests an anchor task, not odd-one-out.")
-        return roles
-    if place == 0 and (is_sure or is_ranked):
-        trials.warnings.append(
-            f"{fact}, so it is read as the anchor, and the chosen item as the most like it. To "
-            "confirm that, add --task anchor; to overrule it, --task odd-one-out."
-        )
-        return replace(roles, task=task_name("anchor", roles.size, options), task_is_guessed=False)
-    flags = "--task anchor"
-    if place and not is_listed and (form in ("item", "column") or place < roles.size - 1):
-        order = [roles.shown[place], *roles.shown[:place], *roles.shown[place + 1 :]]
-        flags += f" --columns {roles.named(order, ',').replace('column ', '')}"
-    message = f"{fact}. If the trials have an anchor, give {flags}; if not, --task odd-one-out."
-    if log_chances[place] < np.log(0.02):
-        raise InputError(message)
-    trials.warnings.append(message)
-    return roles
+    keys = ",".join(f"KEY{number + 1}" for number in range(n_options))
+    place = option_places(roles.task, roles.size)[0, 0]
+    first = roles.names[roles.shown[place]] if len(roles.shown) > 2 else "the first"
+    return f"If those are keys, add --keys={keys} in the options' order: KEY1 means {first}."

@@ -1,5 +1,6 @@
 """From the trials of all sources to judgments on a list of items."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ from pyro_vice.io.trials.ordering import Ordered, put_in_order
 from pyro_vice.io.trials.screening import exclude_participants, remove_catch_trials
 from pyro_vice.io.trials.sifting import count_codes, read_votes, sift
 from pyro_vice.limits import MAX_ITEMS
-from pyro_vice.phrases import by_reason, counted
+from pyro_vice.phrases import by_reason, counted, plain_name
 
 UNKNOWN_ITEM = "item unknown to the model"
 _ROLES = {  # in answer order; as shown; the answer
@@ -191,6 +192,12 @@ def _check_assumption(trials: Trials, number: int, form: str, judgments: Judgmen
         )
     if evidence > CLEAR:
         return f"; assumed that {assumed}, which the answers bear out"
+    words = re.findall(r"[a-z]+|[A-Z][a-z]*", roles.named(roles.choice))
+    if {"left", "first", plain_name(first)} & set(map(plain_name, words)):
+        raise InputError(
+            f"{where} is 0 or 1, and by its name 1 may mean {first}. If so, add --keys 1,0; if "
+            f"{assumed}, --keys 0,1."
+        )
     trials.warnings.append(
         f"{where} is 0 or 1, and it is assumed that {assumed}. The answers are too few to check "
         f"that. If 1 means {first}, add --keys 1,0; if not, --keys 0,1 ends this warning."

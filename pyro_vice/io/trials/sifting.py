@@ -19,10 +19,10 @@ from pyro_vice.io.trials.answers import (
     WRONG,
     Mask,
     Picks,
-    check_task,
     option_places,
     read_answers,
 )
+from pyro_vice.io.trials.checking import check_task, left_over
 from pyro_vice.io.trials.gathering import Trials
 from pyro_vice.phrases import quoted
 
@@ -72,8 +72,15 @@ def sift(
         unreadable |= rows & ~(is_whole & _are_valid(answers.picks))
         readable = rows & trials.kept & ~unreadable
         roles = check_task(trials, roles, answers.picks, answers.form, readable, options)
-        if kind_of(roles.task) != "anchor" and len(picks) > 1:
-            unreadable |= rows & (answers.picks[1] != NONE)
+        if (
+            roles.task == "odd-one-out"
+            and len(picks) > 1
+            and (answers.picks[1, readable] >= 0).any()
+        ):
+            odd = left_over(trials, answers.picks)
+            unreadable |= rows & (odd[0] == WRONG)
+            np.copyto(answers.picks, odd, where=~unreadable)
+            trials.remarks.append("the answer names the items that were kept together")
         trials.layouts[number], forms[number] = roles, answers.form
         np.copyto(picks, answers.picks, where=rows)
     _remove_unreadable(trials, unreadable, picks, *as_written)

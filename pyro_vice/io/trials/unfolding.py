@@ -80,7 +80,9 @@ def unfold(
         names = [*map(plain_name, [*roles.names, *(roles.keys or ())])]
         texts = choice[0].take(is_trial).commonest()
         are_single = [
-            text in whole or is_integer(whole_number(text)) or plain_name(text) in names
+            text in whole
+            or is_integer(whole_number(text))
+            or (plain_name(text) in names and not text.startswith("["))
             for text in texts
         ]
         if 2 * sum(are_single) <= len(texts) and (separator := list_separator(texts)):
