@@ -99,14 +99,17 @@ def _from_file(path: Path) -> ItemList:
     with files.open_text(path, files.find_encoding(path)) as stream:
         lines = [line for line in map(str.strip, stream) if line.strip(",; \t`")]
     cells = re.split("[,;\t]", lines[0].replace('"', "")) if lines else []
+    is_headed = len(cells) > 1 and all(cell and _is_heading(cell) for cell in cells[:2])
     try:
         table = open_table(path)
     except InputError:  # names may hold commas and spaces, and then are no table
-        if len(cells) > 1 and all(map(_is_heading, cells[:2])):
+        if is_headed:
             raise
         table = None
     if table and (isinstance(table, FrameTable) or _is_table(table)):
         return _from_table(table)
+    if is_headed:
+        raise InputError(f"{path} has the header {lines[0]!r}, but its rows do not fill it.")
     if lines and all(line[-1] == lines[0][-1] in ",;" for line in lines):
         lines = [line.rstrip(",; \t") for line in lines]
     return _from_lines(str(path), [unescape_formula(_unquoted(line)) for line in lines])
@@ -159,7 +162,9 @@ def _from_table(table: Table) -> ItemList:
     if grid.shape[1] == 1:
         found = _from_lines(table.name, list(grid[int(bool(table.has_header)) :, 0]))
         return found._replace(file=None) if table.has_header else found
-    if len(grid) == 1 and not table.has_header:
+    if len(grid) == 1 and (table.has_header or all(map(_is_heading, grid[0]))):
+        return ItemList()
+    if len(grid) == 1:
         return ItemList(tuple(filter(None, grid[0])))
     above_ids = [column[0] for column in grid.T if _are_ids(column[1:])]
     has_header = table.has_header or (

@@ -84,6 +84,10 @@ def test_items(saved, tmp_path):
     assert read_items(saved('\ufeffice cream \r\nNA\r\n"nut, brazil"\r\n007\r\n\r\n')) == names
     np.save(tmp_path / "items.npy", names)
     assert read_items(tmp_path / "items.npy") == read_items(list(names)) == names
-    for text, message in [("", "empty"), ("a\nb\na", "label 'a'")]:
+    for text, message in [
+        ("", "empty"),
+        ("a\nb\na", "label 'a'"),
+        ("id,name\n1,\n2,", "do not fill"),
+    ]:
         with pytest.raises(InputError, match=message):
             read_items(saved(text))

@@ -78,6 +78,8 @@ def choose_columns(
                 f"read as such. To confirm that, add --counts {header.flag_value(counts)}."
             )
     if len(counts) > 1 or (counts and list_separator(header.sample(counts[0]), "") == "["):
+        if choice:
+            raise InputError("--choice and --counts both give the answer. Give one of them.")
         layout = layout._replace(choice=(), is_ordered=False)
     elif needs_choice and not layout.choice:
         layout = layout._replace(is_ordered=True)

@@ -60,8 +60,6 @@ def find_roles(table: Table, options: Options, items: Sequence[str], needs_choic
     others = _stated_others(header, options)
     counts = header.find_all(options.counts, "--counts")
     choice = header.find_all(options.choice, "--choice")
-    if len(choice) and len(counts) > 1:
-        raise InputError("--choice and several --counts both give the answer. Give one of them.")
     task_column = [
         at
         for at, name in enumerate(header.plain)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import Column, looks_missing
-from pyro_vice.io.labels import whole_number, whole_numbers
+from pyro_vice.io.labels import as_seen, whole_number, whole_numbers
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.finding import Roles
 from pyro_vice.io.trials.gathering import Trials
@@ -182,11 +182,11 @@ def _by_item(trials: Trials, places: NDArray[np.intp], columns: list[Column]) ->
     ]
     times = Counter(name for name, _ in names)
     codes = {name: code for name, code in names if times[name] == 1}
-    codes |= {label: code for code, label in enumerate(trials.labels) if label}
+    codes |= {as_seen(label): code for code, label in enumerate(trials.labels) if label}
     picks = np.full((len(columns), trials.shown.shape[1]), WRONG, dtype=np.int8)
     for row, column in zip(picks, columns, strict=True):
         spellings = zip(column.texts, whole_numbers(column.texts), strict=True)
-        found = [codes.get(text, codes.get(number, -1)) for text, number in spellings]
+        found = [codes.get(as_seen(text), codes.get(number, -1)) for text, number in spellings]
         chosen = column.lookup(np.array(found, np.int32))
         inside = (trials.shown[places] == chosen).any(axis=1)
         for option, is_chosen in zip(places, inside, strict=True):

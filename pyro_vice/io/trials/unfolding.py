@@ -89,7 +89,7 @@ def unfold(
             choice[:] = _spread(flat, choice[0], separator, len(shown), is_trial)
     if len(counts) == 1 and not roles.is_ordered and not choice:
         counts[:] = _spread(flat, counts[0], "[", len(shown), is_trial)
-    if len(counts) > 1:
+    if counts and not roles.is_ordered and not choice:
         _vote_rows(source, flat, roles)
     elif counts:
         flat.cells["votes"] = counts[0]
