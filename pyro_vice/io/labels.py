@@ -75,7 +75,7 @@ def find_labels(
             labels[i] = "" if is_mark[i] and not is_padded else numbers[i]
             is_stray[i] = counts[i] == 1 and not is_id[i] and not is_mark[i]
     # Of spellings that look the same, a known one is kept, or else the commonest.
-    order = np.lexsort(([as_seen(label) == label for label in labels], counts)).tolist()
+    order = np.argsort(2 * counts + [as_seen(label) == label for label in labels]).tolist()
     spelling = {as_seen(labels[code]): labels[code] for code in order}
     spelling |= {as_seen(label): label for label in known}
     return [one if one in protected else spelling[as_seen(one)] for one in labels], is_stray
