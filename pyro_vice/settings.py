@@ -55,7 +55,7 @@ class Settings:
     slab: float = _setting(float, f"the slab's scale (default: {SLAB})")
     pi: float = _setting(float, f"the spike's probability (default: {PI}; paper: 0.4)")
     scale: float = _setting(float, "the scale of a laplace (default: 0.25) or normal (0.5) prior")
-    l1: float = _setting(float, "SPoSE's lambda (default: by the trials an item; paper: 5.75)")
+    l1: float = _setting(float, "SPoSE's lambda (default: tuned on held-out rows; paper: 5.75)")
     dimensions: int = _setting(int, "dimensions to start with (default: 16 to 100, by the data)")
     learning_rate: float = _setting(float, "Adam's peak rate (default: 0.1; paper: 0.001)")
     batch_size: int = _setting(int, "trials a step (default: an eighth of them; paper: 128)")
@@ -121,6 +121,10 @@ class Settings:
         if sampled:
             # A large study's posterior is narrow, so a shorter chain gives as good an average.
             defaults["sampler_steps"] = 2000 if n_trials < 100_000 else 1200
+        if self.method == "spose" and self.recipe != "paper":  # idle point estimates overfit
+            defaults["dimensions"] = min(
+                defaults["dimensions"] + 8, max(4, n_trials // n_items // 8)
+            )
         if self.recipe == "quick":
             defaults |= {"folds": 0, "dimensions": min(defaults["dimensions"], 32), "draws": 30}
             defaults |= {"sampler_steps": defaults["sampler_steps"] // 4} if sampled else {}

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy.special import logsumexp
 from torch import Tensor
 
 from pyro_vice.data.judgments import Design, Judgments
@@ -14,10 +15,14 @@ from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.freezing import freeze_draws
 from pyro_vice.inference.langevin import Chain
 from pyro_vice.models.model import ViceModel
+from pyro_vice.models.remainder import AXES
 from pyro_vice.posterior.frozen import Posterior
+from pyro_vice.posterior.prediction import predict_each
 
 MIN_BATCH, MOST_BATCHES = 16_384, 4
-WARM_UP, STRETCHES = 0.25, 6  # the share of the steps that settle, and its parts
+WARM_UP = 0.25  # the share of the steps that settle
+FIRST_WARM_UP, STRETCHES = 300, 6  # a new chain's steps, if it has twice as many, and their parts
+JUDGED_ROWS = 20_000
 
 
 class FullModel:
@@ -35,6 +40,9 @@ class FullModel:
             else:
                 free[name] = site.typical()
         self.chain = Chain(model, sites, free, seed, replay)
+        # With many dimensions the remainder could not stand in for them, so one start will do.
+        rival = model.likelihood.declared("rival_start") if len(model.dimensions) < AXES else {}
+        self._rival = {k: v for k, v in rival.items() if k in sites and k not in start}
 
     def sample(
         self,
@@ -49,18 +57,53 @@ class FullModel:
         size = max(MIN_BATCH, math.ceil(len(merged) / MOST_BATCHES))
         chain.use(Batches(merged, model.design, size, chain.seed, model.dimensions.device))
         settling = round(WARM_UP * steps)
-        moves = [] if chain.step else model.likelihood.declared("moves").values()
-        for stretch in range(STRETCHES):
-            for move in moves if stretch else ():
-                chain.move_to(move(chain.values()))
-            for taken in chain.run(settling // STRETCHES):
-                watch((stretch * settling // STRETCHES + taken) / steps)
+        if chain.step:
+            for taken in chain.run(settling):
+                watch(taken / steps)
+        else:
+            settling = max(settling, min(FIRST_WARM_UP, steps // 2))
+            self._begin(merged, settling, lambda taken: watch(taken / steps))
         kept: list[dict[str, Tensor]] = []
         for taken in chain.run(steps - settling):
             watch((settling + taken) / steps)
             if len(kept) < min(draws, taken * draws // (steps - settling)):
                 kept.append(chain.values())
         return freeze_draws(model, chain.sites, judgments.items, kept, chains=1, step=chain.step)
+
+    def _begin(self, judgments: Judgments, steps: int, watch: Callable[[int], None]) -> None:
+        """Settle from each start, and go on from the better.
+
+        The dimensions and the remainder can explain the same choices, and whichever has them
+        first keeps them. On a continuum the dimensions do so badly, and a chain cannot leave that.
+        """
+        chain, start = self.chain, self.chain.state()
+        draws = self._settle(steps, watch)
+        if self._rival and len(draws) > 1:
+            first, fit = chain.state(), self._waic(draws, judgments)
+            chain.restore(start)
+            shapes = chain.values()
+            chain.move_to({k: torch.full_like(shapes[k], v) for k, v in self._rival.items()})
+            if self._waic(self._settle(steps, watch), judgments) < fit:
+                chain.restore(first)
+
+    def _settle(self, steps: int, watch: Callable[[int], None]) -> list[dict[str, Tensor]]:
+        """Returns some draws from the last third."""
+        chain, length, draws = self.chain, steps // STRETCHES, []
+        for stretch in range(STRETCHES):
+            for move in self.model.likelihood.declared("moves").values() if stretch else ():
+                chain.move_to(move(chain.values()))
+            for number, taken in enumerate(chain.run(length)):
+                watch(stretch * length + taken)
+                if 3 * stretch >= 2 * STRETCHES and number % max(1, length // 24) == 0:
+                    draws.append(chain.values())
+        return draws
+
+    def _waic(self, draws: list[dict[str, Tensor]], judgments: Judgments) -> float:
+        """The log score to expect on new judgments, estimated from the training ones."""
+        some = judgments[:: 1 + len(judgments) // JUDGED_ROWS]
+        posterior = freeze_draws(self.model, self.chain.sites, some.items, draws, chains=1)
+        logs = np.array([x for _, x in predict_each(posterior, some, posterior.each(len(draws)))])
+        return float((logsumexp(logs, axis=0) - logs.var(0, ddof=1)) @ some.weights)
 
 
 def _merged(judgments: Judgments, design: Design) -> Judgments:

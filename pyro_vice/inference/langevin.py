@@ -98,6 +98,14 @@ class Chain:
         free = self._split(self.position.clone())
         return {name: site.constrained(free[name]) for name, site in self.sites.items()}
 
+    def state(self) -> tuple[Tensor, Tensor, Tensor | None]:
+        precision = None if self._precision is None else self._precision.clone()
+        return self.position.clone(), self.velocity.clone(), precision
+
+    def restore(self, state: tuple[Tensor, Tensor, Tensor | None]) -> None:
+        self.position.copy_(state[0])  # in place, since a recording reads it
+        self.velocity, self._precision = state[1:]
+
     def move_to(self, values: dict[str, Tensor]) -> None:
         """Put some sites elsewhere, with fresh momentum. Only while the chain settles."""
         positions, velocities = self._split(self.position), self._split(self.velocity)

@@ -47,6 +47,7 @@ class Remainder:
         "gain": (0.7, 0),
         "lapse": (0.05, 0),
     }
+    rival_start: ClassVar[dict[str, float]] = {"gain": 0.05}  # the remainder goes first
     moves: ClassVar[dict[str, Any]] = {"remainder": principal_axes}  # that help it to settle
 
     def __call__(self, rule: ChoiceRule) -> ChoiceRule:

@@ -35,10 +35,10 @@ def plot_training(run: Run, ax: Axes | None = None) -> Axes:
     """The negative ELBO and the validation cross-entropy, by epoch."""
     history, ax = _need(run.history, "training history"), _axes(ax)
     ax.plot(history["epoch"], history["loss"], color=BLUE, label="training loss (negative ELBO)")
-    validation = history["validation_cross_entropy"]
+    validation = history["validation_cross_entropy"].astype(float)
     ax.plot(history["epoch"], validation, "--", color=RED, label="validation cross-entropy")
     ax.set(xlabel="Epoch", ylabel="Nats a judgment")
-    low, high = min(validation.min(), history["loss"].min()), history["loss"].quantile(0.9)
+    low, high = min(history["loss"].min(), validation.min()), history["loss"].quantile(0.9)
     high = max(high, validation.quantile(0.9), low + 0.01)
     ax.set_ylim(low - 0.1 * (high - low), high + 0.6 * (high - low))
     ax.legend(frameon=False, loc="upper right")

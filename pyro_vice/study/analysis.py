@@ -20,6 +20,7 @@ from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import Share, Summary
 from pyro_vice.settings import Unavailable, name_of
 from pyro_vice.study import agreement
+from pyro_vice.study.baseline import with_tuned_penalty
 from pyro_vice.study.hypotheses.dimensions import add_named_dimensions
 from pyro_vice.study.hypotheses.verdicts import judge
 from pyro_vice.study.jobs import Runner
@@ -34,6 +35,7 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
     if seeds < 1:
         raise InputError(f"--seeds must be 1 or more, not {seeds}.")
     parts = None if halves is None else _split_in_halves(study, halves)
+    study = replace(study, problem=with_tuned_penalty(study.problem, runner))
     problem, summary, settings = study.problem, _describe(study), study.problem.resolved()
     fits = _fit_seeds(problem, runner, seeds)
     if problem.features is not None:

@@ -15,6 +15,7 @@ from pyro_vice.phrases import counted
 from pyro_vice.posterior.prediction import predict
 from pyro_vice.posterior.scores import first_choices, score_predictions
 from pyro_vice.settings import SWAPPABLE
+from pyro_vice.study.baseline import with_tuned_penalty
 from pyro_vice.study.jobs import Runner
 from pyro_vice.study.preparation import Study, read_like
 
@@ -60,10 +61,11 @@ def curve_fits(
         for subset in range(min(subsets, len(train) // size)):
             part = study.problem.varied("", train[np.sort(order[subset * size :][:size])], folds=0)
             for method, problem in _methods(part):
+                tuned = with_tuned_penalty(problem, runner)
                 for seed in range(part.settings.seed, part.settings.seed + seeds):
                     row = {"method": method, "rows": size, "subset": subset, "seed": seed}
                     label = f"{method} on subset {subset} of {size:,} rows, seed {seed}"
-                    plan.append((row, problem.varied(label, seed=seed)))
+                    plan.append((row, tuned.varied(label, seed=seed)))
     fits = runner.run([job for _, job in plan])
     return pd.DataFrame(
         row | _measure(fit, test, job.resolved().draws)
