@@ -12,6 +12,7 @@ from pyro_vice.data.hypothesis import Property, membership
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import cell_text
 from pyro_vice.io.items import distinct_labels
+from pyro_vice.io.labels import as_meant
 from pyro_vice.io.tables import is_word, read_cells, to_numbers
 
 _MISSING = {"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null"}  # "none" may be a category
@@ -41,7 +42,7 @@ def _property(where: str, name: str, cells: NDArray[Any], items: tuple[str, ...]
             )
     words = np.array([is_word(re.sub(r"(?<=\d)[\s,](?=\d)", "", text)) for text in texts])
     if words.all():
-        codes, _ = pd.factorize(np.array([text.casefold() for text in texts]), sort=True)
+        codes, _ = pd.factorize(np.array([as_meant(text) for text in texts]), sort=True)
         categories = tuple(texts[row] for row in np.unique(codes, return_index=True)[1])
         if len(categories) == len(items):
             raise InputError(

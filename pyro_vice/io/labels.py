@@ -46,6 +46,11 @@ def as_seen(text: str) -> str:
     return re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFC", text)).replace("\xa0", " ")
 
 
+def as_meant(text: str) -> str:
+    """Equal also for texts that differ in case, spacing or a final period."""
+    return re.sub(r"[\s_]|\.$", "", unicodedata.normalize("NFKC", as_seen(text)).casefold())
+
+
 def positions_of(labels: Sequence[str], items: Sequence[str]) -> list[int]:
     """Each label's position in `items`, or -1."""
     positions = {as_seen(item): at for at, item in enumerate(items)}
@@ -91,7 +96,7 @@ def spelt_alike(labels: Sequence[str], kind: str) -> list[str]:
     """A warning about labels that may be one item, or one participant, spelt twice."""
     spellings = defaultdict(list)
     for label in labels:
-        folded = re.sub(r"[\s_]|\.$", "", unicodedata.normalize("NFKC", label).casefold())
+        folded = as_meant(label)
         spellings[str(int(folded)) if is_integer(folded) else folded].append(label)
     if not (alike := [group for group in spellings.values() if len(group) > 1]):
         return []

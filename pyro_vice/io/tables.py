@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 _TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _UNNAMED = re.compile(r"unnamed0|")
 _LABEL_HEADING = re.compile(
-    rf"{NAME_HEADING.pattern}|(item|image|img|stim|stimulus|object|word|concept)?(id|nr|number)"
-    rf"|word|concept|object|image|{_UNNAMED.pattern}"
+    rf"{NAME_HEADING.pattern}|(item|image|img|stim|stimulus|object|word|concept)(id|nr|number)"
+    rf"|id|word|concept|object|image|{_UNNAMED.pattern}"
 )
 
 

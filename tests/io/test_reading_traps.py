@@ -347,6 +347,11 @@ def test_the_recipes_in_the_manual(saved, trials, tmp_path, monkeypatch):
     assert found == [("anchor", "x z y/w x y"), ("odd-one-out", "x z y/x y w"), ("anchor", "x z y")]
 
 
+def test_a_feature_called_number_is_no_label(saved):
+    values, _, columns = read_matrix(saved("item,id,number/ant,7,1/bee,8,2/cow,9,4"), NAMES[:3])
+    assert (values.ravel().tolist(), columns) == ([1, 2, 4], ("number",))
+
+
 def test_texts_that_look_the_same_are_one_item(saved):
     composed, decomposed = "caf\xe9 noir", "cafe\u0301\xa0noir"
     read = read_triplets([[composed, "x", "y"], [composed, "y", "z"], [decomposed, "x", "z"]])
