@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: example test lint
+.PHONY: example test lint cuda
 
 example: $(VENV)/.installed
 	$(BIN)/pyro-vice example --out example-run
 
 test: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+
+cuda: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest tests/inference/test_devices.py
+	$(BIN)/python benchmarks/speed.py cuda
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,5 +1,7 @@
 """Time and memory of the whole command and of its kernel. Run it on an idle machine."""
 
+import contextlib
+import subprocess
 import tempfile
 import time
 import timeit
@@ -9,15 +11,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from common import LAB, THINGS, run_sections, table, things, timed_python
+from common import LAB, ROOT, THINGS, run_sections, table, things, timed_python
 from textbook import textbook_epoch
 from threadpoolctl import threadpool_limits
 
-from pyro_vice import Settings, Triplets, fit_embedding, load_run, simulate_choices
+from pyro_vice import Triplets, fit_embedding, load_run, simulate_choices
+from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.fitting import fit_once
 from pyro_vice.inference.schedule import Schedule
-from pyro_vice.models.choice import gather_logits, product_logits
-from pyro_vice.models.kernel import fused_log_prob
+from pyro_vice.models.kernel import fused_log_answer
+from pyro_vice.models.rule import ChoiceRule, Term, added, distance
 from pyro_vice.posterior.scores import score
 from pyro_vice.study.agreement import correlations
 from pyro_vice.study.jobs import Runner
@@ -26,6 +29,7 @@ from pyro_vice.study.tuning import tune
 from pyro_vice.threads import cores_to_kernel
 
 FACES = LAB / "faces36_anchor.csv"
+RELEASED = "b18fe77"
 SCRATCH = tempfile.TemporaryDirectory()
 RUN = Path(SCRATCH.name, "run")
 
@@ -47,83 +51,78 @@ def published() -> np.ndarray:
 
 
 def command() -> str:
-    """The default command on THINGS and on 36 items, beside their yardsticks."""
-    arguments = THINGS / "train.txt", "--validation", THINGS / "validation.txt"
-    epoch = textbook_epoch(things("train"))
-    bare, (whole, memory) = fit(*arguments, "--no-report", repeats=3)[0], fit(*arguments, repeats=3)
-    size = (RUN / "report.html").stat().st_size / 1e6
-    export = ["export", RUN, "--similarity", "choice", "--out", RUN / "similarity.npy"]
-    matrix = timed_python("-m", "pyro_vice", *export)
-    start_up = np.median([timed_python("-c", "import torch, pyro")[0] for _ in range(5)])
-    small = fit(FACES, repeats=5)
-    rows = [
-        ("A textbook epoch of THINGS", f"{epoch:.0f}", "", ""),
-        ("THINGS, report included", f"{whole:.1f}", f"{memory:.2f}", f"{whole / epoch:.2f} epochs"),
-        (
-            "THINGS, no report",
-            f"{bare:.1f}",
-            "",
-            f"the {size:.1f} MB report adds {whole / bare - 1:.0%}",
-        ),
-        ("Its choice-probability matrix", f"{matrix[0]:.1f}", f"{matrix[1]:.2f}", ""),
-        ("`import torch, pyro`", f"{start_up:.2f}", "", ""),
-        (
-            "36 faces, report included",
-            f"{small[0]:.2f}",
-            f"{small[1]:.2f}",
-            f"{small[0] / start_up:.2f} imports",
-        ),
-    ]
-    return table(("", "Seconds", "Peak GB", "Ratio"), rows)
+    """The whole command on THINGS, beside a textbook epoch, and its scores on the test set."""
+    epoch, test = textbook_epoch(things("train")), THINGS / "test_repeats.txt"
+    rows = [("A textbook epoch", f"{epoch:.0f}", "", "1", "", "")]
+    for name, options in (
+        ("The default, report included", ()),
+        ("`--recipe quick --no-report`", ("--recipe", "quick", "--no-report")),
+    ):
+        seconds, memory = fit(THINGS / "train.txt", *options, repeats=3)
+        scores = load_run(RUN).score(test)
+        measured = f"{seconds:.1f}", f"{memory:.2f}", f"{seconds / epoch:.3f}"
+        rows.append((name, *measured, f"{scores.accuracy:.4f}", f"{scores.kl:.4f}"))
+    start_up = np.median([timed_python("-c", "import torch, pyro")[0] for _ in range(3)])
+    rows.append(
+        ("`import torch, pyro` alone", f"{start_up:.1f}", "", f"{start_up / epoch:.3f}", "", "")
+    )
+    return table(("", "Seconds", "Peak GB", "Epochs", "Accuracy", "KL"), rows)
+
+
+def released() -> str:
+    """The paper's model, beside the first release. That needs git, and `pip install numba`."""
+    old, rows = Path(SCRATCH.name, "released"), []
+    old.mkdir()
+    archive = subprocess.run(
+        ["git", "-C", ROOT, "archive", RELEASED], capture_output=True, check=True
+    )
+    subprocess.run(["tar", "-xC", old], input=archive.stdout, check=True)
+    for name, folder, options in (
+        (RELEASED, old, ()),
+        ("`--likelihood dot --folds 0`", ROOT, ("--likelihood", "dot", "--folds", 0)),
+    ):
+        times, kls = [], []
+        with contextlib.chdir(folder):  # `python -m` takes the package from there
+            for seed in range(3):
+                times.append(fit(THINGS / "train.txt", "--seed", seed, *options)[0])
+                kls.append(load_run(RUN).score(THINGS / "test_repeats.txt").kl)
+        rows.append((name, f"{np.median(times):.1f}", ", ".join(f"{kl:.4f}" for kl in kls)))
+    return table(("", "Seconds", "KL of three seeds"), rows)
 
 
 def kernel() -> str:
     """Likelihood and gradient of 450,000 trials, in millions of triplets a second."""
-    indices = things("train").indices
-    trials = torch.tensor(indices[np.argsort(indices[:, 0], kind="stable")])
-    order, rows = torch.arange(len(trials)), []
-    versions: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
-        "fused": lambda x: fused_log_prob(x, trials, order, False),
-        "product": lambda x: product_logits(x, trials, 3).log_softmax(0)[0],
-        "gather": lambda x: gather_logits(x, trials, 3).log_softmax(0)[0],
-    }
+    train, rows = things("train"), []
+    (trials,) = Batches(train, train.design(False), len(train), 0, torch.device("cpu")).trials
+    order, square = torch.arange(len(trials)), np.ones((2000, 2000), dtype=np.float32)
 
     def best(action: Callable[[], Any], repeats: int = 7) -> float:
         return min(timeit.repeat(action, number=1, repeat=repeats))
 
-    before, square = torch.get_num_threads(), np.ones((2000, 2000), dtype=np.float32)
+    def values(width: int) -> torch.Tensor:
+        return torch.rand(len(train.items), width, requires_grad=True)
+
+    # A dot product takes 18 operations a column for a triplet's three pairs, and a distance 24.
+    rules = {f"{n} dimensions": (ChoiceRule.of(values(n)), 18 * n) for n in (24, 32, 80)}
+    terms = Term(values(24)), Term(values(16), distance), Term(values(1), added)
+    rules["24 and the remainder"] = ChoiceRule(terms, lapse=torch.tensor(0.1)), 18 * 24 + 24 * 16
     for threads in (1, 2):
         with threadpool_limits(threads):
             limit = 2 * len(square) ** 3 / best(lambda: square @ square)
-        torch.set_num_threads(threads)
-        for dimensions in (32, 100):
-            x, rates = torch.rand(len(things("train").items), dimensions, requires_grad=True), {}
-            for name, version in versions.items():
-
-                def step(x: torch.Tensor = x, version: Any = version) -> None:
-                    version(x).sum().backward()
-
-                if name == "fused":
-                    with cores_to_kernel(threads):
-                        rates[name] = len(trials) / best(step, 15)
-                else:
-                    rates[name] = len(trials) / best(step, 3)
-            # Three dot products, and two multiply-adds for each of three rows.
-            share = rates["fused"] * 18 * dimensions / limit
-            millions = [f"{rate / 1e6:.1f}" for rate in rates.values()]
-            rows.append(
-                (threads, dimensions, *millions, f"{share:.0%} of {limit / 1e9:.0f} GFLOP/s")
-            )
-    torch.set_num_threads(before)
-    return table(
-        ("Threads", "Dimensions", "Fused", "Product", "Gather", "Fused, of the limit"), rows
-    )
+        for name, (rule, operations) in rules.items():
+            with cores_to_kernel(threads):
+                fused = best(lambda x=rule: fused_log_answer(x, trials, order).sum().backward(), 25)
+                plain = best(lambda x=rule: x.log_answer(trials).sum().backward(), 1)
+            share = f"{len(trials) * operations / fused / limit:.0%} of {limit / 1e9:.0f} GFLOP/s"
+            rates = (f"{len(trials) / seconds / 1e6:.1f}" for seconds in (fused, plain))
+            rows.append((threads, name, *rates, share))
+    return table(("Threads", "Rule", "Fused", "Plain torch", "Fused, of the limit"), rows)
 
 
 def recipes() -> str:
     """Held-out cross-entropy against training time on the faces. The paper's takes minutes."""
-    problem, curves = prepare(FACES).problem, {}
-    fit_once(problem, Settings(epochs=5))  # so that neither pays for the first imports
+    problem, curves = prepare(FACES, likelihood="dot", folds=0, device="cpu").problem, {}
+    fit_once(problem.varied("", epochs=5))  # so that neither pays for the first imports
     for recipe in ("fast", "paper"):
         curve: list[tuple[float, float]] = []
         clock = {"start": time.perf_counter()}
@@ -135,7 +134,7 @@ def recipes() -> str:
                 curve.append((now - clock["start"], entropy))
                 clock["start"] += time.perf_counter() - now  # scoring is not training
 
-        result = fit_once(problem, Settings(recipe=recipe, device="cpu"), watcher=watch)
+        result = fit_once(problem.varied("", recipe=recipe), watcher=watch)
         curves[recipe] = [
             *curve,
             (time.perf_counter() - clock["start"], result.tuning_cross_entropy),
@@ -163,8 +162,8 @@ def recipes() -> str:
 
 def search() -> str:
     """The quick search beside the paper's full grid, on the faces."""
-    study, rows = prepare(FACES, device="cpu"), []
-    fit_embedding(FACES, seeds=2, device="cpu")  # starts the workers for both
+    study, rows = prepare(FACES, likelihood="dot", folds=0, device="cpu"), []
+    fit_embedding(FACES, seeds=2, recipe="quick", device="cpu")  # starts the workers for both
     for kind in ("quick", "full"):
         start = time.perf_counter()
         summary = tune(study, Runner(), search=kind).summary
@@ -193,11 +192,11 @@ def recovery() -> str:
 
 
 def scale() -> str:
-    """Simulated; the 20,000 items mix the published embedding's rows in pairs."""
+    """Simulated; the larger set of items mixes the published embedding's rows in pairs."""
     truth, random, rows = published(), np.random.default_rng(0), []
-    pairs = truth[random.integers(len(truth), size=(2, 20_000))]
+    pairs = truth[random.integers(len(truth), size=(2, 10 * len(truth)))]
     many = 0.8 * pairs[0] + 0.4 * pairs[1]
-    for embedding, count in ((truth, 450_000), (truth, 4_500_000), (many, 5_000_000)):
+    for embedding, count in ((truth, 450_000), (truth, 4_500_000), (many, 4_500_000)):
         seconds, memory = fit_simulated(embedding, count)
         size = f"{len(embedding):,}", f"{count:,}"
         rows.append((*size, f"{seconds:.0f}", f"{memory:.2f}", len(load_run(RUN).dimensions)))
@@ -220,4 +219,4 @@ def cuda() -> str:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, command, kernel, recipes, search, recovery, scale, cuda)
+    run_sections(__doc__, command, released, kernel, recipes, search, recovery, scale, cuda)

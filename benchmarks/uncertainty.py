@@ -18,7 +18,7 @@ def coverage() -> str:
         random, shape = np.random.default_rng(study), (ITEMS, DIMENSIONS)
         truth = random.normal(0, np.where(random.random(shape) < 0.3, 0.15, 1.5)).clip(0)
         judgments = simulate_choices(truth, TRIALS, seed=study)
-        prior = {"spike": 0.15, "slab": 1.5, "pi": 0.3}
+        prior = {"spike": 0.15, "slab": 1.5, "pi": 0.3, "likelihood": "dot", "folds": 0}
         runs = {name: fit_embedding(judgments, guide=name, **prior) for name in list(found)[:2]}
         chains = sample_nuts(runs["mean-field"], chains=2, samples=400)
         r_hats.append(diagnose(runs["mean-field"], chains=chains).checks[-2].values["r_hat"])

@@ -122,9 +122,8 @@ class Settings:
             # A large study's posterior is narrow, so a shorter chain gives as good an average.
             defaults["sampler_steps"] = 2000 if n_trials < 100_000 else 1200
         if self.method == "spose" and self.recipe != "paper":  # idle point estimates overfit
-            defaults["dimensions"] = min(
-                defaults["dimensions"] + 8, max(4, n_trials // n_items // 8)
-            )
+            supported = max(4, n_trials // n_items // 8)
+            defaults["dimensions"] = min(defaults["dimensions"] + 8, supported, 100)
         if self.recipe == "quick":
             defaults |= {"folds": 0, "dimensions": min(defaults["dimensions"], 32), "draws": 30}
             defaults |= {"sampler_steps": defaults["sampler_steps"] // 4} if sampled else {}
