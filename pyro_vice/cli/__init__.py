@@ -55,6 +55,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments[:1] == [name]:
             module = importlib.import_module(f"pyro_vice.cli.{name}")
             module.add_arguments(command)
+            if overview := getattr(module, "OVERVIEW", None):
+                command.usage, command.description = overview.split("\n\n", 1)
+                command.formatter_class = argparse.RawDescriptionHelpFormatter
     args = parser.parse_args(arguments)
 
     if isinstance(sys.stdout, io.TextIOWrapper):
