@@ -62,7 +62,7 @@ def chance() -> str:
     random, rows = np.random.default_rng(0), []
     for size in (12, 30, 100):
         results, r2 = [], []
-        for seed in range(200):
+        for seed in range(100):
             truth = random.uniform(0.8, 2.2, (size, 5)) * (random.random((size, 5)) < 0.35)
             noise = random.normal(size=(size, (5, 300)[seed % 2]))
             labels = [f"item{row}" for row in range(size)]

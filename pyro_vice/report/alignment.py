@@ -12,7 +12,7 @@ from pyro_vice.study.alignment import Alignment
 
 __all__ = ["alignment_figure"]
 
-_MARKERS = "os^Dv"
+_MARKERS, _COLOURS = "^DvPX", COLOURS[2:]  # unlike those of the choices
 
 
 def alignment_figure(alignment: Alignment) -> Figure:
@@ -71,7 +71,7 @@ def _plot_dimensions(dimensions: pd.DataFrame, ax: Axes) -> None:
             rows["r2"].clip(lower=0),
             range(len(rows)),
             _MARKERS[number % len(_MARKERS)],
-            color=COLOURS[number % len(COLOURS)],
+            color=_COLOURS[number % len(_COLOURS)],
             markersize=4,
             clip_on=False,
             # A leading underscore would hide it from the legend.

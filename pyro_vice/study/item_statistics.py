@@ -8,7 +8,6 @@ from scipy.special import stdtrit
 
 from pyro_vice.posterior.frozen import Floats
 
-FOLDS = 10
 _PENALTIES = np.logspace(-4, 3, 22)  # times the number of items, on features of variance 1 in all
 
 
@@ -47,7 +46,7 @@ class LinearMaps:
 
         components = self._ridge.axes * self._ridge.squares**0.5
         ridge = RidgeCV(_PENALTIES * len(columns), alpha_per_target=True)
-        folds = KFold(FOLDS, shuffle=True, random_state=0)
+        folds = KFold(10 if len(columns) <= 500 else 5, shuffle=True, random_state=0)
         predicted = cross_val_predict(ridge, components, columns, cv=folds).reshape(columns.shape)
         spread = columns.var(0)
         return 1 - ((columns - predicted) ** 2).mean(0) / np.where(spread > 0, spread, np.nan)
