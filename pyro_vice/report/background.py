@@ -13,23 +13,26 @@ from typing import Any, Self
 
 log = logging.getLogger(__name__)
 
+SAFE_PATH = "PYTHONSAFEPATH"  # keeps modules in the working folder from standing in for libraries
+
 
 class ReportWriter:
     def __init__(self, warm_up: bool) -> None:
-        self._executor = None
+        self._executor, self._cleanup = None, contextlib.ExitStack()
         if warm_up:
             from joblib.externals.loky import ProcessPoolExecutor
 
-            # This end closes when the command ends, however it ends.
-            watched, self._lifeline = multiprocessing.Pipe(duplex=False)
+            if SAFE_PATH not in os.environ:  # loky's own helpers start from this environment too
+                os.environ[SAFE_PATH] = "1"
+                self._cleanup.callback(os.environ.pop, SAFE_PATH)
+            # The second end closes when the command ends, however it ends.
+            watched, lifeline = multiprocessing.Pipe(duplex=False)
             threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
             self._executor = ProcessPoolExecutor(
-                1,
-                initializer=_start,
-                initargs=(watched,),
-                # Modules in the working folder must not stand in for libraries.
-                env=threads | {"PYTHONSAFEPATH": "1"},
+                1, initializer=_start, initargs=(watched,), env=threads
             )
+            self._cleanup.callback(self._executor.shutdown)
+            self._cleanup.callback(lifeline.close)
             self._executor.submit(_warm_up)
 
     def write(self, run: Path, target: Path, images: str | None, hints: Any) -> None:
@@ -45,9 +48,7 @@ class ReportWriter:
         return self
 
     def __exit__(self, *error: Any) -> None:
-        if self._executor is not None:
-            self._lifeline.close()
-            self._executor.shutdown()
+        self._cleanup.close()
 
 
 def _start(lifeline: Any) -> None:

@@ -21,14 +21,15 @@ def test_the_worker_writes_the_report_and_passes_on_its_messages(run_folder, tmp
     assert "24 of 24 items have none" in record.message
 
 
-def test_the_worker_ends_when_the_command_is_killed():
+def test_the_worker_ends_when_the_command_is_killed(tmp_path):
+    (tmp_path / "signal.py").write_text("print('a script of the user, not a library')")
     script = (
         "from pyro_vice.report.background import ReportWriter\n"
         "with ReportWriter(warm_up=True): print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with psutil.Popen([sys.executable, "-c", script], **pipes) as process:
-        process.stdout.readline()
+    with psutil.Popen([sys.executable, "-P", "-c", script], cwd=tmp_path, **pipes) as process:
+        assert process.stdout.readline() == b"\n"
         children = process.children(recursive=True)
         process.send_signal(signal.SIGKILL)
         assert children

@@ -33,6 +33,12 @@ def test_names_that_do_not_fit_the_run_are_refused(tmp_path, text, message):
         read_names(path, DIMENSIONS)
 
 
+def test_a_spreadsheets_file_with_one_name_of_several_words_is_read(tmp_path):
+    rows = "dimension,name\ndim_1,\ndim_2,soft round things\ndim_3,\ndim_4,\n"
+    (path := tmp_path / "names.csv").write_text(rows)
+    assert read_names(path, [*DIMENSIONS, "dim_3", "dim_4"]) == {"dim_2": "soft round things"}
+
+
 def test_a_second_file_adds_to_the_earlier_names(tmp_path):
     (path := tmp_path / "names.csv").write_text("dimension,name\ndim_1,\ndim_2,tools\n")
     assert read_names(path, DIMENSIONS, {"dim_1": "food"}) == {"dim_1": "food", "dim_2": "tools"}
