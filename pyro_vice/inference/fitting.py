@@ -77,7 +77,7 @@ def _predict_and_finish(schedule: Schedule, problem: Problem, searcher: ColumnGu
     if goes_on:
         if schedule.columns():
             trainer.use_judgments(split.everything)
-            schedule.refit("all rows", schedule.span // 2, share=0.2)
+            schedule.refit("all rows", schedule.span)
             posterior = schedule.posterior()
         full = full and sample(split.everything, 1)
     details: dict[str, Any] = {"steps": trainer.step, "device": str(trainer.device)}

@@ -71,7 +71,7 @@ class Schedule:
         while self.position.stage in SEARCH:
             getattr(self, f"_{self.position.stage}")()
 
-    def refit(self, stage: str, length: int, share: float) -> None:
+    def refit(self, stage: str, length: int, share: float = GENTLE) -> None:
         """Train on, after the search."""
         self.begin(stage)
         self._settle(length, share)
