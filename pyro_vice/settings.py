@@ -14,10 +14,10 @@ __all__ = ["Settings"]
 SPIKE, SLAB, PI = 0.15, 1.0, 0.5
 PRIORS = ("spike-and-slab", "laplace-spike-and-slab", "laplace", "normal")
 GUIDES = ("mean-field", "point", "low-rank")
-LIKELIHOODS = ("dot", "distance", "temperature", "lapses", "remainder")
+LIKELIHOODS = ("dot", "distance", "temperature", "lapses", "remainder", "people")
 # These join the model once the dimensions are found, and a sampler then fits all of it.
-SAMPLED = ("remainder",)
-PERSONAL: tuple[str, ...] = ()  # these read who answered
+SAMPLED = ("remainder", "people")
+PERSONAL = ("people",)  # these read who answered
 SWAPPABLE = ("prior", "guide", "likelihood")  # each is a name, or an object of the user's own
 PRUNINGS = ("evidence", "clusters", "threshold", "magnitude", "none")
 

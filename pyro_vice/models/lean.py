@@ -55,13 +55,38 @@ class Scales(_Lean):
         return ((logs - self.centre).square() * (-0.5 / self.spread**2) - logs - constant).sum(-1)
 
 
-class Standard(_Lean):
-    """Normal(0, 1), for each value of a matrix."""
+class Normals(_Lean):
+    """Zero-mean Normals of one fixed scale."""
 
-    support = constraints.independent(constraints.real, 2)
+    def __init__(self, scale: float, shape: tuple[int, ...], device: torch.device) -> None:
+        self.scale = scale
+        super().__init__(shape, device)
+
+    @property
+    def support(self) -> Any:
+        return constraints.independent(constraints.real, self.event_dim)
 
     def _sample(self, empty: Tensor) -> Tensor:
-        return empty.normal_()
+        return empty.normal_(0, self.scale)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return -0.5 * (value.square().sum((-2, -1)) + self.event_shape.numel() * math.log(math.tau))
+        squares = value.square()
+        squares = squares.sum(tuple(range(-self.event_dim, 0))) if self.event_dim else squares
+        return squares * (-0.5 / self.scale**2) + self.event_shape.numel() * self._log_height()
+
+    def _log_height(self) -> float:
+        return -0.5 * math.log(2 * math.pi * self.scale**2)
+
+
+class Spreads(Normals):
+    """HalfNormals of one fixed scale."""
+
+    @property
+    def support(self) -> Any:
+        return constraints.independent(constraints.positive, self.event_dim)
+
+    def _sample(self, empty: Tensor) -> Tensor:
+        return super()._sample(empty).abs()
+
+    def _log_height(self) -> float:
+        return super()._log_height() + math.log(2)

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from pyro_vice.errors import InputError
 from pyro_vice.models.lean import Rare
+from pyro_vice.models.people import people
 from pyro_vice.models.remainder import remainder
 from pyro_vice.models.rule import ChoiceRule, distance
 from pyro_vice.settings import Unavailable, likelihood_parts, name_of
@@ -69,6 +70,7 @@ BUILT_IN: dict[str, Part] = {
     "temperature": temperature,
     "lapses": lapses,
     "remainder": with_remainder,
+    "people": people,
 }
 
 

@@ -53,7 +53,7 @@ class Remainder:
     def __call__(self, rule: ChoiceRule) -> ChoiceRule:
         (n_items, n_dimensions), device = rule.embedding.shape, rule.embedding.device
         scale = pyro.sample("remainder_scale", Scales(*SCALE, AXES + 1, device))
-        standard = pyro.sample("remainder", Standard((n_items, AXES + 1), device))
+        standard = pyro.sample("remainder", Normals(1.0, (n_items, AXES + 1), device))
         positions, own = (standard * scale).split((AXES, 1), dim=-1)
         if n_dimensions:
             gain = pyro.sample("gain", Scales(*GAIN, n_dimensions, device))
