@@ -57,6 +57,9 @@ def fit_embedding(
             list of both. "dot" alone is the paper's VICE.
         hypothesis, features: Tables about the items that inform the prior. A hypothesis is also
             tested, as by `hypothesis_verdicts`, and `run.tables["hypothesis"]` has the result.
+        people: Give each participant a precision, weights, a lapse rate and a side bias, which
+            `tables["participants"]` lists.
+        group: The column whose groups or conditions `tables["groups"]` compares. Implies `people`.
         **options: Any field of `Settings`.
 
     Raises:

@@ -186,8 +186,8 @@ class Settings:
             )
         if is_point(self.guide) and self.is_sampled:
             raise InputError(
-                "A point estimate has no posterior to sample the remainder from. Use "
-                "--likelihood dot, or another guide."
+                "A point estimate has no posterior from which to sample the remainder or people. "
+                "Use --likelihood dot without --people and --group, or another method or guide."
             )
         if is_point(self.guide) and self.pruning not in ("magnitude", "none"):
             raise InputError(

@@ -6,7 +6,7 @@ import logging
 from dataclasses import asdict
 
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
-from pyro_vice.cli.printing import describe_scores
+from pyro_vice.cli.printing import describe_scores, describe_strangers
 from pyro_vice.cli.reading import describe_reading
 
 log = logging.getLogger(__name__)
@@ -29,9 +29,11 @@ def run(args: argparse.Namespace) -> None:
         rows += f", predictions averaged over {count} seeds"
     if args.json:
         facts = {"rows": rows, "trained_on": seen, "set_aside": triplets.reading.set_aside}
+        facts |= fitted.known_people(triplets)
         print(json.dumps(facts | asdict(scores), indent=2), flush=True)
     else:
-        print(f"{describe_reading(triplets)}\n{describe_scores(asdict(scores), rows)}", flush=True)
+        lines = [describe_reading(triplets), describe_strangers(fitted, triplets)]
+        print(*filter(None, lines), describe_scores(asdict(scores), rows), sep="\n", flush=True)
     for warning in triplets.reading.warnings:
         log.warning(warning)
     if seen:

@@ -5,6 +5,7 @@ import logging
 import sys
 
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
+from pyro_vice.cli.printing import describe_strangers
 from pyro_vice.cli.reading import describe_reading
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.runs.folder import check_csv_target
@@ -26,6 +27,8 @@ def run(args: argparse.Namespace) -> None:
     target = check_csv_target(args.out, *inputs) if args.out else sys.stdout
     shown = fitted.read_questions(args.triplets, **judgment_options(args))
     log.info(describe_reading(shown))
+    if strangers := describe_strangers(fitted, shown):
+        log.info(strangers)
     for warning in shown.reading.warnings:
         log.warning(warning)
     write_csv(fitted.predict(shown, average=args.average).round(6), target)

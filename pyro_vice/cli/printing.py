@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pyro_vice.cli.verdicts import describe_verdicts
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.phrases import counted
 from pyro_vice.runs.run import Run
 
@@ -41,7 +42,28 @@ def describe_run(run: Run) -> str:
         )
     if "hypothesis" in run.tables:
         lines += ["", describe_verdicts(run.tables["hypothesis"]), ""]
+    if "people" in summary:
+        lines += ["", "People (participants.csv)", *_indented(summary["people"]["sentences"])]
+    if "groups" in summary:
+        lines += ["", "Groups (groups.csv)", *_indented(summary["groups"]["sentences"])]
     return "\n".join([*lines, *summary["notes"]])
+
+
+def _indented(sentences: list[str]) -> list[str]:
+    return [f"  {sentence}" for sentence in sentences]
+
+
+def describe_strangers(run: Run, judgments: Judgments) -> str:
+    """Who got their own prediction and who the population's; nothing for a run of pooled people."""
+    if not (counts := run.known_people(judgments)):
+        return ""
+    if judgments.participants is None:
+        return "The file names no participants, so every row got the population's prediction."
+    return (
+        f"The run knows {counts['known_people']:,} of these participants, who got their own "
+        f"predictions; {counts['unknown_people']:,} unknown got the population's "
+        f"({counted(counts['unknown_rows'], 'row')})."
+    )
 
 
 def describe_scores(scores: Mapping[str, Any], rows: str) -> str:

@@ -37,7 +37,8 @@ def place_in_draws(
     `regress` takes values of the old items, and gives its guess for the new ones and its errors
     on the old. In each draw those are a Normal prior, which a chain updates by the `judgments`.
     """
-    draws = list(full.each(len(full.sites["remainder"])))
+    assert full.draws is not None
+    draws = list(full.each(len(full.draws)))
     names = ["weights", *(name for name, axes in full.axes.items() if "item" in axes)]
     widths = [draws[0][name].shape[1] for name in names]
     old = np.array([np.hstack([draw[name] for name in names]) for draw in draws], np.float32)

@@ -8,6 +8,12 @@ from pyro_vice.posterior.frozen import Posterior
 DRAWS = 20
 
 
+def remainder_tables(posterior: Posterior) -> dict[str, pd.DataFrame]:
+    """The map under its name among a run's tables, if the model has a remainder."""
+    full = posterior.predictor
+    return {"remainder": remainder_map(full)} if "remainder" in full.sites else {}
+
+
 def remainder_map(full: Posterior) -> pd.DataFrame:
     """Each item's `x` and `y` on the remainder's two main axes, and its `own_term`.
 

@@ -27,6 +27,7 @@ OWN_FILES = (
     *(SUMMARY, "labels.json", "embedding.csv", "pruned_params.npz", "params.npz", "history.csv"),
     *("data.npz", "seeds.npz", "consensus.csv", "reproducibility.csv", "tuning.csv"),
     *("model.npz", "tables.json", "remainder.csv", "hypothesis.csv"),
+    *("participants.csv", "groups.csv", "group_precision.csv"),
     *(REPORT, "curve.csv", "curve_fits.csv", "curve.png", "curve.pdf"),
 )
 DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)

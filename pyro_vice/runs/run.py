@@ -118,6 +118,8 @@ class Run(Record):
             for task, rows, items in asked.parts()
         ]
         table = pd.concat(tables).sort_index()
+        if self.posterior.predictor.design.people and asked.participants is not None:
+            table.insert(0, "participant", asked.participants)
         return table[[*table.columns.drop("prediction"), "prediction"]]
 
     def predict_draws(self, shown: Any, **reading: Any) -> Floats:
@@ -157,6 +159,19 @@ class Run(Record):
         if self.split is None:
             return np.zeros(len(triplets), dtype=bool)
         return np.isin(triplets.question_keys(), self.split.train.question_keys())
+
+    def known_people(self, judgments: Judgments) -> dict[str, int]:
+        """How many get their own prediction, and how many the population's. Empty if pooled."""
+        if not (own := set(self.posterior.predictor.design.people)):
+            return {}
+        people = [] if judgments.participants is None else judgments.participants
+        rows = pd.Series(people, dtype=object).astype(str).value_counts()
+        is_known = rows.index.isin(own)
+        return {
+            "known_people": int(is_known.sum()),
+            "unknown_people": int((~is_known).sum()),
+            "unknown_rows": len(judgments) - int(rows[is_known].sum()),
+        }
 
     def similarity(self, kind: str = "choice", subset: Any = None) -> pd.DataFrame:
         """The embedding's dot products, or the probability that a pair is kept together."""

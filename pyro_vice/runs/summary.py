@@ -69,6 +69,19 @@ class RemainderFacts(TypedDict):
     sentence: str
 
 
+class PeopleFacts(TypedDict):
+    careless: list[str]  # with a probability above a half
+    sentences: list[str]
+
+
+class GroupFacts(TypedDict):
+    column: str
+    people: dict[str, int]  # in each group
+    in_several: int  # people who are in more than one
+    overall_p: float | None  # None if no weights could be tested
+    sentences: list[str]
+
+
 class Summary(TypedDict, total=False):
     """An imported embedding has only `imported_from`, `unlabelled`, `inputs` and `warnings`."""
 
@@ -91,6 +104,8 @@ class Summary(TypedDict, total=False):
     median_repeats: float
     calibration: list[list[float]]
     remainder: RemainderFacts
+    people: PeopleFacts
+    groups: GroupFacts
     features: FeatureFacts
     hypothesis: dict[str, float | None]
     seeds: SeedFacts

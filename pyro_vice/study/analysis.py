@@ -15,7 +15,7 @@ from pyro_vice.errors import InputError, NoDimensionsError
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.posterior.pruning import importance
-from pyro_vice.posterior.remainder import remainder_map
+from pyro_vice.posterior.remainder import remainder_tables
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import Share, Summary
 from pyro_vice.settings import Unavailable, name_of
@@ -24,6 +24,7 @@ from pyro_vice.study.baseline import with_tuned_penalty
 from pyro_vice.study.hypotheses.dimensions import add_named_dimensions
 from pyro_vice.study.hypotheses.verdicts import judge
 from pyro_vice.study.jobs import Runner
+from pyro_vice.study.people import with_people
 from pyro_vice.study.preparation import Study
 from pyro_vice.study.scoring import add_scores, cross_validate
 
@@ -42,7 +43,7 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
         problem, fits = _weigh_features(problem, runner, seeds, fits, summary)
     seed, median = _median(fits)
     posterior = median.posterior
-    if not median.kept and posterior.full is None:
+    if not median.kept and "remainder" not in settings.likelihood:
         raise NoDimensionsError(_too_few(problem))
     held_out = cross_validate(problem.varied("", seed=seed), median, runner)
     split = Split(study.judgments if held_out.folds else problem.split.train, held_out.judgments)
@@ -64,7 +65,7 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
     if settings.pruning == "none":
         summary["warnings"].append("Nothing was pruned, so some dimensions may be noise.")
     add_scores(summary, problem, held_out, median, list(fits.values()))
-    tables = {} if posterior.full is None else {"remainder": remainder_map(posterior.full)}
+    tables = remainder_tables(posterior)
     if study.hypothesis:
         add_named_dimensions(summary, posterior, study.hypothesis)
         tables["hypothesis"] = judge(study.judgments, study.hypothesis, settings.smallest_effect)
@@ -78,7 +79,7 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
         jobs = [problem.varied(f"half of the {halves}", part, **alone) for part in parts]
         _add_halves(summary, posterior, runner.run(jobs), halves)
     summary["warnings"] += runner.failures
-    return Run(
+    run = Run(
         posterior,
         summary,
         median.unpruned,
@@ -91,6 +92,9 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
         held_out=held_out.full,
         held_out_alone=held_out.alone,
         tables=tables,
+    )
+    return (
+        with_people(run, study.judgments, study.group) if "people" in settings.likelihood else run
     )
 
 

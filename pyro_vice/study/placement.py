@@ -25,7 +25,7 @@ from pyro_vice.models.model import ViceModel
 from pyro_vice.models.priors import Prior
 from pyro_vice.phrases import counted, quoted
 from pyro_vice.posterior.frozen import Floats, Posterior
-from pyro_vice.posterior.remainder import remainder_map
+from pyro_vice.posterior.remainder import remainder_tables
 from pyro_vice.posterior.rules import as_fitted
 from pyro_vice.protection import recorded
 from pyro_vice.runs.run import Run
@@ -111,7 +111,7 @@ def place_items(
             replace(x, items=labels) for x in (run.split.train, run.split.validation)
         )
         split = Split(train if used is None else join([train, used]), validation)
-    tables = run.tables | ({"remainder": remainder_map(posterior.full)} if posterior.full else {})
+    tables = run.tables | remainder_tables(posterior)
     placed = Run(posterior, summary, split=split, names=run.names, tables=tables)
     return replace(placed, held_out=run.held_out, held_out_alone=run.held_out_alone)
 

@@ -12,12 +12,14 @@ from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Problem
 from pyro_vice.io.files import is_path
 from pyro_vice.io.hypothesis import read_hypothesis
+from pyro_vice.io.options import Options
 from pyro_vice.io.reading import authors_folder, misreading_signs, read_for, read_triplets
 from pyro_vice.io.tables import read_matrix
 from pyro_vice.phrases import by_reason, counted, quoted, suggestion
 from pyro_vice.protection import Input, recorded
 from pyro_vice.runs.summary import DataFacts
 from pyro_vice.settings import Settings
+from pyro_vice.study.membership import check_groups, check_people
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,14 @@ class Study:
     warnings: list[str]
     inputs: tuple[Input, ...] = ()
     hypothesis: tuple[Property, ...] = ()
+    group: str | None = None  # the column of `judgments` whose groups are compared
 
     def with_settings(self, **settings: Any) -> "Study":
         return replace(self, problem=self.problem.varied(self.problem.label, **settings))
 
     def plan(self, **more: Any) -> dict[str, Any]:
         """What must be the same for a run to be resumed."""
+        more |= {} if self.group is None else {"group": self.group}
         return {"data": self.problem.fingerprint, **self.problem.resolved().described(), **more}
 
 
@@ -48,6 +52,8 @@ def prepare(
     reading: dict[str, Any] | None = None,
     hypothesis: Any = None,
     features: Any = None,
+    people: bool = False,
+    group: str | None = None,
     **options: Any,
 ) -> Study:
     """Read and split the data, and check the settings, without fitting."""
@@ -63,7 +69,9 @@ def prepare(
     alone = judgments[0] if isinstance(judgments, list) and len(judgments) == 1 else judgments
     if files := authors_folder(alone):
         judgments, validation = files[0], files[1] if validation is None else validation
-    judged = read_triplets(judgments, **reading)
+    carried = Options.from_keywords(carry=reading.get("carry")).carry
+    more = {} if group is None else {"carry": tuple(dict.fromkeys([*carried, group]))}
+    judged = read_triplets(judgments, **reading | more)
     warnings = [*judged.reading.warnings, *misreading_signs(judged)]
     facts: DataFacts = {"id_base": judged.reading.id_base, "reading": asdict(judged.reading)}
     if judged.participants is not None:
@@ -79,6 +87,14 @@ def prepare(
         warnings += _validation_warnings(split)
         settings = replace(settings, folds=settings.folds or 0)  # they were set apart to stay out
     resolved = settings.resolve(len(judged.items), split.train.total)
+    if people or group is not None or "people" in resolved.likelihood:
+        for part in (judged, split.validation):
+            check_people(part, "--people" if group is None else "--group")
+        if group is not None:
+            check_groups(judged, group)
+        if "people" not in resolved.likelihood:
+            settings = replace(settings, likelihood=(*resolved.likelihood, "people"))
+            resolved = settings.resolve(len(judged.items), split.train.total)
     if len(split.validation.distinct.questions) < 2 and not resolved.is_sampled:
         raise InputError(
             "The validation data hold fewer than 2 distinct questions, which is too few to fit and "
@@ -103,7 +119,7 @@ def prepare(
     problem.resolved()
     facts["hash"] = problem.fingerprint
     inputs = recorded(judged, split.validation, *filter(is_path, (alone, hypothesis, features)))
-    return Study(problem, judged, facts, warnings, tuple(inputs), properties)
+    return Study(problem, judged, facts, warnings, tuple(inputs), properties, group)
 
 
 def read_like(judged: Judgments, source: Any, reading: dict[str, Any]) -> Judgments:

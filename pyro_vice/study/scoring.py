@@ -14,6 +14,8 @@ from pyro_vice.posterior.scores import Scores, calibration, score_predictions
 from pyro_vice.runs.summary import RemainderFacts, Summary, described_scores
 from pyro_vice.study.jobs import Runner
 
+_BEYOND = {"remainder": "the remainder", "people": "the differences between people"}
+
 
 class HeldOut(NamedTuple):
     """Rows, with what fits that had not seen them predicted."""
@@ -86,8 +88,10 @@ def add_scores(
     summary["calibration"] = calibration(judged, held_out.full).tolist()
     if median.posterior.full is not None:
         alone = score_predictions(judged, held_out.alone)
-        scores["dimensions_alone"] = described_scores(alone, "the same rows, without the remainder")
-        summary["remainder"] = _explain(whole, alone, len(median.kept))
+        parts = median.posterior.full.likelihood
+        rest = " and ".join(words for part, words in _BEYOND.items() if part in parts)
+        scores["dimensions_alone"] = described_scores(alone, f"the same rows, without {rest}")
+        summary["remainder"] = _explain(whole, alone, len(median.kept), rest)
     if not whole.beats_chance():
         per_item = split.everything.times_shown().mean()
         summary["warnings"].append(
@@ -98,7 +102,7 @@ def add_scores(
         )
 
 
-def _explain(full: Scores, alone: Scores, n_dimensions: int) -> RemainderFacts:
+def _explain(full: Scores, alone: Scores, n_dimensions: int, rest: str) -> RemainderFacts:
     chance = full.chance_cross_entropy or 0.0
     gain = chance - full.cross_entropy
     if gain <= 2 * (full.cross_entropy_error or np.inf):
@@ -107,13 +111,13 @@ def _explain(full: Scores, alone: Scores, n_dimensions: int) -> RemainderFacts:
     if not n_dimensions:
         sentence = (
             "These data support no nameable dimension, so all that the model predicts comes from "
-            "the remainder; its map shows how the items are arranged."
+            f"{rest}; the remainder's map shows how the items are arranged."
         )
         return {"dimensions_share": 0.0, "sentence": sentence}
     share = round(float(np.clip((chance - alone.cross_entropy) / gain, 0, 1)), 2)
     subject = "dimension carries" if n_dimensions == 1 else f"{n_dimensions} dimensions carry"
     sentence = (
-        f"The {subject} {share:.0%} of what the model can predict beyond chance, and the "
-        f"remainder adds {1 - share:.0%}."
+        f"The {subject} {share:.0%} of what the model can predict beyond chance, and {rest} "
+        f"{'add' if 'people' in rest else 'adds'} {1 - share:.0%}."
     )
     return {"dimensions_share": share, "sentence": sentence}

@@ -1,0 +1,123 @@
+"""A simulated study of people who differ, with the truth about each of them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyro_vice.data.judgments import Design, Judgments, Reading
+from pyro_vice.errors import InputError
+from pyro_vice.io.tables import read_items, read_matrix
+from pyro_vice.limits import MAX_ROWS
+from pyro_vice.phrases import quoted
+from pyro_vice.planning.questions import random_trials
+from pyro_vice.planning.simulation import answer, rules_of
+from pyro_vice.posterior.frozen import numbered
+from pyro_vice.runs.run import Run
+
+Groups = Mapping[str, Mapping[str | int, float]]
+
+
+def simulate_people(
+    embedding: Any,
+    n_people: int,
+    n_trials: int,
+    *,
+    groups: Groups | None = None,
+    within: bool = False,
+    spread: float = 0.3,
+    careless: int = 0,
+    task: str | None = None,
+    shown: int | None = None,
+    picks: int | None = None,
+    items: Any = None,
+    seed: int = 0,
+) -> tuple[Judgments, pd.DataFrame]:
+    """`n_trials` random trials for each person and group, and a table of the true values.
+
+    Args:
+        embedding, task, shown, picks, items: As for `simulate_choices`. Of a run, the dimensions
+            answer without the remainder, unless it has none.
+        groups: For each group, factors on "precision" and on dimensions, by name or by number from
+            1: `{"controls": {}, "patients": {2: 1.5}}`. The people are dealt out to them in turn.
+        within: Everyone takes part in every group, as in conditions.
+        spread: The standard deviation between people of log precision and of each log weight.
+        careless: How many people, the last ones, answer at random.
+
+    >>> judgments, truth = simulate_people(np.eye(5), 4, 10, groups={"a": {}, "b": {1: 2}})
+    >>> len(judgments), list(truth["group"])
+    (40, ['a', 'b', 'a', 'b'])
+    """
+    import torch
+
+    from pyro_vice.study.profiles import for_the_typical_person
+
+    if within and len(groups or ()) < 2:
+        raise InputError("--within needs two conditions or more. Give each with --group.")
+    kinds = dict(groups or {"": {}})
+    each = len(kinds) if within else 1
+    if n_people * each < len(kinds) or not 1 <= n_people * each * n_trials <= MAX_ROWS or seed < 0:
+        raise InputError(
+            f"Simulate at least one person for each group and between 1 and {MAX_ROWS:,} trials "
+            "in all, with a seed of 0 or more."
+        )
+    if not (0 <= careless <= n_people and 0 <= spread <= 3):
+        raise InputError(f"--careless must be from 0 to {n_people} people, and --spread 0 to 3.")
+    if isinstance(embedding, Run) and embedding.dimensions:
+        embedding = embedding.dimensions_alone()
+    rules, labels = rules_of(embedding, None if items is None else read_items(items))
+    rule, random = for_the_typical_person(rules[-1]), np.random.default_rng(seed)
+    asked = rule.design.task_like(task, shown, picks)
+    if len(labels) < asked.size:
+        raise InputError(f"A trial needs {asked.size} items; the embedding has {len(labels)}.")
+
+    dimensions = _dimensions(embedding, rule.embedding.shape[1])
+    factors = np.array([_factors(name, given, dimensions) for name, given in kinds.items()])
+    person, kind = np.arange(n_people * each) // each, np.arange(n_people * each) % len(kinds)
+    values = random.lognormal(0, spread, (n_people, factors.shape[1]))[person] * factors[kind]
+    values[person >= n_people - careless, 0] = 0
+    truth = pd.DataFrame(values, columns=["precision", *(f"weight_{x}" for x in dimensions)])
+    about = {"participant": [f"p{number + 1}" for number in person]}
+    about |= {"group": [list(kinds)[number] for number in kind]} if groups else {}
+    truth = pd.DataFrame(about).assign(careless=values[:, 0] == 0).join(truth)
+
+    own = torch.tensor(values, dtype=torch.float32)
+    rule = rule.with_dimensions(weights=own[:, 1:] if dimensions else None).replace(
+        design=Design((asked,), tuple(map(str, truth.index))),
+        sharpness=own[:, 0] * (1 if rule.sharpness is None else rule.sharpness),
+        side_bias=None,
+    )
+    cell = np.repeat(truth.index.to_numpy(), n_trials)
+    rows = random_trials(len(labels), len(cell), random, asked.size).astype(np.int32)
+    answered = answer([rule], Judgments(rows, labels, asked.name, cell, tasks=(asked,)), random)
+    by_row = {name: np.array(column, dtype=object)[cell] for name, column in about.items()}
+    people, reading = by_row.pop("participant"), Reading("simulated people", rows_read=len(cell))
+    return replace(answered, participants=people, columns=by_row, reading=reading), truth
+
+
+def _dimensions(embedding: Any, count: int) -> Sequence[str]:
+    if isinstance(embedding, Run):
+        return embedding.dimensions
+    names = None if isinstance(embedding, list) else read_matrix(embedding)[2]
+    return numbered(count, names or ())
+
+
+def _factors(group: str, given: Mapping[str | int, float], dimensions: Sequence[str]) -> list[float]:
+    """On precision, then on each dimension."""
+    places = {str(number): number for number in range(1, len(dimensions) + 1)}
+    places |= {name: number for number, name in enumerate(["precision", *dimensions])}
+    factors = [1.0] * (1 + len(dimensions))
+    for name, factor in given.items():
+        if str(name) not in places:
+            raise InputError(
+                f"The group {group!r} changes {name!r}, which the embedding lacks. Choose from "
+                f"{quoted(['precision', *dimensions], 8)}, or give a dimension's number from 1."
+            )
+        if not (isinstance(factor, Real) and 0 < float(factor) < math.inf):
+            raise InputError(f"The group {group!r} needs a factor above 0 for {name!r}.")
+        factors[places[str(name)]] = float(factor)
+    return factors

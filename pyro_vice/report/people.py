@@ -1,0 +1,156 @@
+"""Plots of people and of groups, and their sentences for the methods paragraph."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from pyro_vice.phrases import counted
+from pyro_vice.report.lettering import shortened
+from pyro_vice.report.plots import COLOURS, GREY, _axes, _need
+from pyro_vice.runs.run import Run
+from pyro_vice.study.permutation import PERMUTATIONS
+
+MAX_INTERVALS = 60  # people, beyond which a plot is too crowded for them
+_MARKERS = "osD^vP"
+_ROW, _MARGIN = 0.15, 0.9  # inches
+
+
+def has_weights(run: Run) -> bool:
+    return "participants" in run.tables and len(run.dimensions) > 1
+
+
+def has_groups(run: Run) -> bool:
+    return len(run.tables.get("groups", ())) > 0
+
+
+def plot_people(run: Run, ax: Axes | None = None) -> Axes:
+    """Each participant's precision against their lapse rate, with the careless marked."""
+    table, ax = _need(run.tables.get("participants"), "participants"), _axes(ax)
+    careless = table["careless"] > 0.5
+    if len(table) <= MAX_INTERVALS:
+        style = {"color": "#d5d9dd", "linewidth": 0.5, "zorder": 1}
+        ax.hlines(table["lapse"], table["precision_low"], table["precision_high"], **style)
+        ax.vlines(table["precision"], table["lapse_low"], table["lapse_high"], **style)
+    for number, (name, rows) in enumerate(_by_group(table).items()):
+        own = rows[rows["careless"] <= 0.5]
+        ax.scatter(own["precision"], own["lapse"], 12, label=name, **_style(number))
+    if len(flagged := table[careless]):
+        ax.scatter(flagged["precision"], flagged["lapse"], 22, "black", "x", label="careless")
+    ax.set(xscale="log", xlabel="Precision (1 is the typical person)", ylabel="Lapse rate")
+    ax.set_ylim(bottom=0)
+    _ratio_ticks(ax.xaxis, ax.get_xlim())
+    _legend(ax)
+    return ax
+
+
+def plot_personal_weights(run: Run, ax: Axes | None = None) -> Axes:
+    """Each participant's weight on each dimension."""
+    table, ax = _need(run.tables["participants"] if has_weights(run) else None, "weights"), _axes(ax)
+    columns, groups = [f"weight_{name}" for name in run.posterior.dimensions], _by_group(table)
+    for number, (name, rows) in enumerate(groups.items()):
+        offsets = (number + np.linspace(0.25, 0.75, len(rows))) / len(groups) - 0.5
+        heights = np.arange(len(columns)) + 0.8 * offsets[:, None]
+        size, alpha = (7, 0.8) if len(table) <= MAX_INTERVALS else (2, 0.5)
+        ax.scatter(rows[columns], heights, size, label=name, alpha=alpha, **_style(number))
+    _by_dimension(run, ax, "Weight, relative to the person's other dimensions", len(groups))
+    return ax
+
+
+def plot_groups(run: Run, ax: Axes | None = None) -> Axes:
+    """For each dimension and pair of groups, the ratio of their weights, with its interval."""
+    table, ax = _need(run.tables["groups"] if has_groups(run) else None, "groups"), _axes(ax)
+    pairs = table.groupby(["group_a", "group_b"], sort=False)
+    for number, ((a, b), rows) in enumerate(pairs):
+        heights = np.arange(len(rows)) + 0.8 * ((number + 0.5) / len(pairs) - 0.5)
+        style, ratios = _style(number), np.exp(rows[["difference", "low", "high"]].astype(float))
+        ax.hlines(heights, ratios["low"], ratios["high"], color=style["color"], linewidth=0.9)
+        label = f"{_short(a)} / {_short(b)}" + ("" if rows["tested"].all() else " (not tested)")
+        style |= {"linewidths": 0.8, "zorder": 3}
+        ax.scatter(ratios["difference"], heights, 14, label=label, facecolor="white", **style)
+        ax.scatter(ratios["difference"].where(rows["differs"]), heights, 14, **style)
+    _by_dimension(run, ax, "Ratio of weights (filled: differs)", len(pairs))
+    return ax
+
+
+def methods_sentences(run: Run) -> list[str]:
+    summary = run.summary
+    if "people" not in summary:
+        return []
+    sides = ", a bias to places on the screen" * run.posterior.predictor.design.has_sides
+    sentences = [
+        f"Each participant had their own precision, weights{sides} and a lapse rate, drawn from "
+        "population distributions with learned spreads.",
+        "The probability that a participant was careless compared answering without regard to the "
+        "items (prior 0.1) with following the group, one dimension, or a steady way of their own; "
+        f"it exceeded 0.5 for {counted(len(summary['people']['careless']), 'participant')}, and "
+        "nobody was excluded on this ground.",
+    ]
+    if has_weights(run):
+        sentences.append(
+            "The personal weights that we report were sampled with the dimensions held fixed."
+        )
+    if groups := summary.get("groups"):
+        what = "relative log weights and, separately, on " * has_groups(run) + "log precision"
+        sentences.append(f"Groups ({groups['column']}) were compared on the participants' {what}.")
+        if run.tables["group_precision"]["tested"].any():
+            within = ", within participants who were in both groups" * bool(groups["in_several"])
+            sentences.append(
+                f"These were estimated without the labels, which we permuted {PERMUTATIONS:,} "
+                f"times{within}. We corrected for the number of dimensions by the largest t "
+                "statistic, and for the pairs of groups by Bonferroni's method, at a level of 0.05."
+            )
+        if not run.tables["group_precision"]["tested"].all():
+            sentences.append("Groups with too few participants were described but not tested.")
+    return sentences
+
+
+def _by_group(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    if "group" not in table or table["group"].nunique() > len(COLOURS):
+        return {"": table}
+    return {_short(name): rows for name, rows in table.groupby("group", sort=False)}
+
+
+def _by_dimension(run: Run, ax: Axes, label: str, per_row: int) -> None:
+    """A row for each dimension, named by the user or else by its top items."""
+    tops, keys = run.top_items(2).items(), run.posterior.dimensions
+    names = [
+        f"{number}. {', '.join(items)}" if name == key and key.startswith("dim_") else name
+        for number, (key, (name, items)) in enumerate(zip(keys, tops, strict=True), 1)
+    ]
+    ax.axvline(1, color=GREY, linewidth=0.6, linestyle=":", zorder=0)
+    ax.set_yticks(range(len(names)), map(_short, names), fontsize=7, parse_math=False)
+    ax.set(xscale="log", xlabel=label, ylim=(len(names) - 0.5, -0.5))
+    ax.tick_params(axis="y", length=0)
+    _ratio_ticks(ax.xaxis, ax.get_xlim())
+    _legend(ax)
+    if (figure := ax.get_figure(root=True)) is not None and len(figure.axes) == 1:
+        rows = len(names) * max(1, min(per_row, 6) / 2) + per_row
+        figure.set_figheight(max(2.0, _MARGIN + _ROW * rows))
+
+
+def _ratio_ticks(axis: Axis, limits: tuple[float, float]) -> None:
+    span = limits[1] / limits[0]
+    axis.set_major_locator(LogLocator(2, (1, 1.25, 1.5) if span < 3 else (1,), numticks=7))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
+    axis.set_minor_locator(NullLocator())
+
+
+def _legend(ax: Axes) -> None:
+    if labels := ax.get_legend_handles_labels()[1]:
+        columns = 3 if max(map(len, labels)) < 12 else 1
+        legend = ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+
+
+def _style(number: int) -> dict[str, Any]:
+    marker = _MARKERS[(number + number // len(COLOURS)) % len(_MARKERS)]
+    return {"color": COLOURS[number % len(COLOURS)], "marker": marker, "linewidths": 0}
+
+
+def _short(text: object) -> str:
+    return shortened(str(text), 28, 7)

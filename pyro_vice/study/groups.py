@@ -1,0 +1,118 @@
+"""Groups of people, or conditions within them: the tables, and what they say."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pyro_vice.phrases import counted, quoted
+from pyro_vice.runs.summary import GroupFacts
+from pyro_vice.study.permutation import ALPHA, compare_groups
+from pyro_vice.study.profiles import Profiles, unshrunk
+
+_COLUMNS = ["dimension", "group_a", "group_b", "people_a", "people_b", "weight_a", "weight_b"]
+_COLUMNS += ["difference", "low", "high", "p", "differs", "tested", "overall_p"]
+
+
+def describe_groups(
+    column: str, cells: pd.DataFrame, profiles: Profiles, dimensions: Sequence[str], seed: int
+) -> tuple[GroupFacts, dict[str, pd.DataFrame]]:
+    """`cells` has the `participant` and the `group` of each of the `profiles`."""
+
+    def compared(values: pd.DataFrame, measure: str, relative: bool) -> pd.DataFrame:
+        labels = cells["participant"].to_numpy(), cells["group"].to_numpy()
+        table = compare_groups(values, *labels, relative=relative, seed=seed)
+        table[["a", "b"]] = np.exp(table[["a", "b"]])
+        return table.rename(columns={"a": f"{measure}_a", "b": f"{measure}_b"})
+
+    precision = compared(pd.DataFrame(unshrunk(profiles.precision)), "precision", False)
+    weights, overall = pd.DataFrame(columns=_COLUMNS), None
+    if len(dimensions) > 1:
+        values = pd.DataFrame(unshrunk(profiles.weights), columns=list(dimensions))
+        weights = compared(values, "weight", True).rename(columns={"measure": "dimension"})
+        weights["overall_p"] = weights["p"].min()
+        overall = float(weights["p"].min()) if weights["tested"].any() else None
+    sizes = {str(name): int(n) for name, n in cells["group"].value_counts(sort=False).items()}
+    in_several = int((cells["participant"].value_counts() > 1).sum())
+    sentences = [
+        _sizes(column, sizes, in_several),
+        _on_weights(weights, overall, len(dimensions)),
+        _on_precision(precision),
+        _untested(precision, sizes),
+    ]
+    facts: GroupFacts = {
+        "column": column,
+        "people": sizes,
+        "in_several": in_several,
+        "overall_p": overall,
+        "sentences": list(filter(None, sentences)),
+    }
+    return facts, {"groups": weights, "group_precision": precision.drop(columns="measure")}
+
+
+def _sizes(column: str, sizes: dict[str, int], in_several: int) -> str:
+    listed = ", ".join(f"{name} ({counted(n, 'participant')})" for name, n in sizes.items())
+    text = f"Groups by {column!r}: {listed}."
+    if in_several:
+        text += (
+            f" The same id appears in several groups for {counted(in_several, 'participant')}, "
+            "whom the tests compare with themselves; different people need different ids."
+        )
+    return text
+
+
+def _on_weights(table: pd.DataFrame, overall: float | None, n_dimensions: int) -> str:
+    if n_dimensions < 2:
+        return (
+            f"The run has {'one' if n_dimensions else 'no'} dimension, and it takes two to ask "
+            "whether groups weigh them differently. Only their precision can be compared."
+        )
+    if overall is None:
+        return "The weights of the groups are described, but no difference could be tested."
+    if overall > ALPHA:
+        return (
+            f"No difference in how the groups weigh the dimensions was found (overall "
+            f"{_p(overall)}). The intervals show how large one could still be."
+        )
+    findings = [f"The groups weigh the dimensions differently (overall {_p(overall)})."]
+    for (a, b), rows in table[table["differs"]].groupby(["group_a", "group_b"], sort=False):
+        parts = [
+            f"{word} to {', '.join(names)}"
+            for word, sign in (("more weight", 1), ("less weight", -1))
+            if (names := list(rows["dimension"][sign * rows["difference"] > 0]))
+        ]
+        findings.append(f"Against {b!r}, {a!r} gives {' and '.join(parts)}.")
+    return " ".join(findings)
+
+
+def _on_precision(table: pd.DataFrame) -> str:
+    findings = []
+    for row in table[table["differs"]].to_dict("records"):
+        low, high = (row["group_a"], row["group_b"])[:: 1 if row["difference"] < 0 else -1]
+        share = np.exp(-abs(row["difference"]))
+        findings.append(f"{low!r} has {share:.0%} of the precision of {high!r} ({_p(row['p'])})")
+    if findings:
+        return f"Apart from any weights, the groups differ in noise: {'; '.join(findings)}."
+    if table["tested"].any():
+        return f"No group is clearly noisier than another ({_p(table['p'].min())})."
+    return ""
+
+
+def _untested(table: pd.DataFrame, sizes: dict[str, int]) -> str:
+    sentences = []
+    if single := [name for name, size in sizes.items() if size == 1]:
+        sentences.append(
+            f"Described but not tested: {quoted(single)}. One participant cannot show how much "
+            "the members of a group vary, so a difference may be that participant's own."
+        )
+    few = table[~table["tested"] & (table[["people_a", "people_b"]].min(axis=1) > 1)]
+    if len(few):
+        pairs = (f"{a} with {b}" for a, b in zip(few["group_a"], few["group_b"], strict=True))
+        sentences.append(
+            f"Too few people to compare {quoted(pairs)}: no result could reach p = {ALPHA}."
+        )
+    return " ".join(sentences)
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"

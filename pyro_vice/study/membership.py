@@ -1,0 +1,58 @@
+"""Before a fit of people: does every row say who answered, and in which group?"""
+
+import numpy as np
+import pandas as pd
+
+from pyro_vice.data.judgments import Judgments
+from pyro_vice.errors import InputError
+from pyro_vice.phrases import counted, quoted
+
+MAX_GROUPS = 20
+_NO_PERSON = ("", "(no name)")
+_NO_GROUP = ("", "na", "n/a", "nan", "<na>", "#n/a", "null")
+
+
+def check_people(judgments: Judgments, flag: str) -> None:
+    source = judgments.reading.source or "the data"
+    if judgments.participants is None:
+        raise InputError(
+            f"{flag} needs to know who answered, but no participant column was found in {source}. "
+            "Name it with --participant COLUMN, or give one file for each person."
+        )
+    labels = pd.Series(judgments.participants)
+    if count := int((labels.isna() | labels.isin(_NO_PERSON)).sum()):
+        raise InputError(
+            f"{flag} needs to know who answered, but in {source} the participant is blank for "
+            f"{counted(count, 'trial')}. Fill it in, or leave those rows out with --drop COLUMN=."
+        )
+
+
+def check_groups(judgments: Judgments, column: str) -> None:
+    assert judgments.participants is not None
+    where = f"The column {column!r} of {judgments.reading.source or 'the data'}"
+    codes, distinct = pd.factorize(judgments.columns[column], use_na_sentinel=False)
+    names = pd.Series(["" if pd.isna(name) else str(name) for name in distinct])
+    plain = names.str.strip().str.casefold()
+    if (is_missing := plain.isin(_NO_GROUP).to_numpy()).any():
+        rows = np.flatnonzero(is_missing[codes])
+        people = map(str, pd.unique(judgments.participants[rows]))
+        raise InputError(
+            f"{where} gives no group for {counted(len(rows), 'trial')} by {quoted(people)}. Fill "
+            f"it in, or leave those rows out with --drop {column}={','.join(names[is_missing])}"
+        )
+    if (is_repeated := plain.duplicated(keep=False)).any():
+        raise InputError(
+            f"{where} has labels that differ only in case or spaces: {quoted(names[is_repeated])}. "
+            "Spell each group in one way."
+        )
+    if len(names) == 1:
+        raise InputError(
+            f"{where} holds only one group, {names[0]!r}, so there is nothing to compare. Name "
+            "another column, or use --people without --group."
+        )
+    if len(names) > MAX_GROUPS:
+        raise InputError(
+            f"{where} has {len(names):,} different values ({quoted(names, 3)}), and --group "
+            f"compares at most {MAX_GROUPS}. Gather them into a few groups, or use --people and "
+            "relate participants.csv to that column yourself."
+        )
