@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pyro_vice.planning.active import design_batch
     from pyro_vice.planning.forecast import forecast_study
     from pyro_vice.planning.lists import design_trials
+    from pyro_vice.planning.people import simulate_people
     from pyro_vice.planning.simulation import answer_lists, simulate_choices
     from pyro_vice.report.figures import make_figure
     from pyro_vice.runs.export import export_run
@@ -51,6 +52,7 @@ __all__ = [
     "place_items",
     "read_triplets",
     "simulate_choices",
+    "simulate_people",
     "tune_prior",
 ]
 
@@ -76,6 +78,7 @@ _HOMES = {
     "place_items": "study.placement",
     "read_triplets": "io.reading",
     "simulate_choices": "planning.simulation",
+    "simulate_people": "planning.people",
     "tune_prior": "api",
 }
 

@@ -2,7 +2,9 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.spreadsheet import write_csv
+from pyro_vice.planning.people import simulate_people
 from pyro_vice.planning.simulation import answer_lists, simulate_choices
 from pyro_vice.runs.folder import check_csv_target
 
@@ -19,6 +22,7 @@ _HEADERS = {
     Task("odd-one-out"): ["similar_1", "similar_2", "odd"],
     Task("anchor"): ["anchor", "chosen", "other"],
 }
+_PERSONAL = ("within", "spread", "careless")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +40,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add_model_argument(parser)
 
+    add = parser.add_argument_group("people who differ").add_argument
+    add("--people", type=int, metavar="N", help="N people, who answer --trials each")
+    add(
+        "--group",
+        action="append",
+        metavar="NAME[:DIM=X,...]",
+        help="once for each group, with factors on dimensions or precision, as in "
+        "patients:2=1.5,precision=0.7",
+    )
+    add("--within", action="store_true", default=None, help="everyone is in every group")
+    add("--spread", type=float, metavar="X", help="of people's log weights (default: 0.3)")
+    add("--careless", type=int, metavar="N", help="how many people answer at random")
+    add("--truth", metavar="FILE", help="a CSV file for each person's true values")
+
 
 def run(args: argparse.Namespace) -> None:
     source = Path(args.embedding)
@@ -44,7 +62,11 @@ def run(args: argparse.Namespace) -> None:
     taskless = argparse.Namespace(**vars(args) | {"task": None})
     embedding = open_run(taskless, args.embedding) if is_run else source
     options = {name: getattr(args, name) for name in ("task", "picks", "items", "seed")}
-    if args.lists is None:
+    if args.people is not None:
+        table, kind = _study_of_people(args, embedding, options), "trials"
+    elif given := [x for x in (*_PERSONAL, "group", "truth") if getattr(args, x) is not None]:
+        raise InputError(f"--{given[0]} goes with --people N.")
+    elif args.lists is None:
         options |= {"shown": args.shown, "noise_free": args.noise_free}
         judgments = simulate_choices(embedding, args.trials, **options)
         table, kind = _table(judgments), f"{judgments.task} trials"
@@ -55,6 +77,38 @@ def run(args: argparse.Namespace) -> None:
     write_csv(table, target)
     if args.out:
         print(f"Wrote {len(table):,} simulated {kind} to {args.out}")
+
+
+def _study_of_people(
+    args: argparse.Namespace, embedding: Any, options: dict[str, Any]
+) -> pd.DataFrame:
+    if args.lists or args.noise_free:
+        raise InputError("--people goes with --trials, and not with --lists or --noise-free.")
+    target = args.truth and check_csv_target(args.truth, args.embedding, args.items)
+    if target and args.out and target.resolve() == Path(args.out).resolve():
+        raise InputError("--truth and --out need different files.")
+    groups = dict(map(_group, args.group or ()))
+    if len(groups) < len(args.group or ()):
+        raise InputError("--group names a group twice. Give all its factors at once.")
+    given = {name: value for name in _PERSONAL if (value := getattr(args, name)) is not None}
+    judgments, truth = simulate_people(
+        embedding, args.people, args.trials, groups=groups, shown=args.shown, **options | given
+    )
+    if target:
+        write_csv(truth.round(4), target)
+    who = pd.DataFrame({"participant": judgments.participants, **judgments.columns})
+    return who.join(_table(judgments))
+
+
+def _group(text: str) -> tuple[str, dict[str | int, float]]:
+    name, _, changes = (part.strip() for part in text.partition(":"))
+    pairs = [change.rpartition("=") for change in changes.split(",") if changes]
+    with suppress(ValueError):
+        if name and "=" not in name:
+            return name, {key.strip(): float(factor) for key, _, factor in pairs}
+    raise InputError(
+        f"--group takes a name and any factors, as in patients:2=1.5,precision=0.7; not {text!r}."
+    )
 
 
 def _table(judgments: Judgments) -> pd.DataFrame:

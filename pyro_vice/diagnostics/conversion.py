@@ -108,6 +108,8 @@ def to_arviz(
             by_trial | {"position": np.arange(judged.indices.shape[1])},
         ),
     }
+    if "participant" in groups["posterior"].dims:
+        _add_people(groups, run, judged)
     if chains is not None:
         groups["sample_stats"] = group("diverging", chains.diverging.ravel(), {})
     if (program := model_of(run, prior)) is not None:
@@ -133,6 +135,19 @@ def to_netcdf(
     data = to_arviz(run, judgments, **options)
     with atomic_path(path) as partial:
         data.to_netcdf(str(partial), engine="h5netcdf")
+
+
+def _add_people(groups: dict[str, xr.Dataset], run: Run, judged: Judgments) -> None:
+    """Who answered each trial, and the group of each participant and trial."""
+    by_trial = {"answered_by": judged.participants}
+    if facts := run.summary.get("groups"):
+        own = run.tables["participants"].set_index("participant")["group"]
+        labels = own.reindex(groups["posterior"]["participant"].to_numpy(), fill_value="")
+        groups["posterior"].coords["group"] = "participant", labels.to_numpy(str)
+        by_trial["group"] = judged.columns.get(facts["column"])
+    for name, values in by_trial.items():
+        if values is not None:
+            groups["constant_data"][name] = "trial", values.astype(str)
 
 
 def _judgments(run: Run, judgments: Any) -> Judgments:

@@ -6,7 +6,7 @@ import pyro
 import torch
 from torch import Tensor
 
-from pyro_vice.models.lean import Scales, Standard
+from pyro_vice.models.lean import Normals, Scales
 from pyro_vice.models.rule import ChoiceRule, Term, added, distance
 
 AXES = 16  # of the space in which the items have their positions

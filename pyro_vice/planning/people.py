@@ -106,7 +106,9 @@ def _dimensions(embedding: Any, count: int) -> Sequence[str]:
     return numbered(count, names or ())
 
 
-def _factors(group: str, given: Mapping[str | int, float], dimensions: Sequence[str]) -> list[float]:
+def _factors(
+    group: str, given: Mapping[str | int, float], dimensions: Sequence[str]
+) -> list[float]:
     """On precision, then on each dimension."""
     places = {str(number): number for number in range(1, len(dimensions) + 1)}
     places |= {name: number for number, name in enumerate(["precision", *dimensions])}

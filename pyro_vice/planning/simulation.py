@@ -45,7 +45,7 @@ def simulate_choices(
     """
     if not 1 <= n_trials <= MAX_ROWS or seed < 0:
         raise InputError(f"Simulate between 1 and {MAX_ROWS:,} trials, with a seed of 0 or more.")
-    rules, labels = _rules(embedding, None if items is None else read_items(items))
+    rules, labels = rules_of(embedding, None if items is None else read_items(items))
     asked = rules[0].design.task_like(task, shown, picks)
     if len(labels) < asked.size:
         raise InputError(f"A trial needs {asked.size} items; the embedding has {len(labels)}.")
@@ -77,7 +77,7 @@ def answer_lists(
     from pyro_vice.models.trials import Trials
     from pyro_vice.posterior.rules import in_chunks
 
-    rules, labels = _rules(embedding, None if items is None else read_items(items))
+    rules, labels = rules_of(embedding, None if items is None else read_items(items))
     table, shown = read_lists(lists, labels)
     asked = rules[0].design.task_like(task, shown.shape[1], picks)
     random, order = np.random.default_rng(seed), np.empty((len(shown), asked.picks), dtype=int)
@@ -91,7 +91,7 @@ def answer_lists(
     return table
 
 
-def _rules(
+def rules_of(
     source: Any, names: tuple[str, ...] | None
 ) -> tuple[list["ChoiceRule"], tuple[str, ...]]:
     import torch

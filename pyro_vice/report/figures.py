@@ -19,7 +19,7 @@ from matplotlib.text import Text
 from pyro_vice.atomic import atomic_path
 from pyro_vice.errors import InputError
 from pyro_vice.phrases import quoted, suggestion
-from pyro_vice.report import plots
+from pyro_vice.report import people, plots
 from pyro_vice.report.hypotheses import plot_hypothesis
 from pyro_vice.report.items import plot_map, plot_profile
 from pyro_vice.report.lettering import MISSING_GLYPH, families_for, unprintable
@@ -53,6 +53,7 @@ class Plot(NamedTuple):
     applies: Callable[[Run], object] = lambda run: run.dimensions
     width: str = "single"
     in_report: bool = True
+    section: str = "checks"  # of the report
 
 
 def _was_trained(run: Run) -> bool:
@@ -86,6 +87,32 @@ PLOTS = (
         "Every pair of items, with similar items placed side by side.",
         lambda run: run.dimensions or "likelihood" not in run.summary.get("own_objects", ()),
         width="double",
+    ),
+    Plot(
+        "people",
+        people.plot_people,
+        "Precision and lapses",
+        "A point a participant, with 90% intervals. Precision is how closely choices follow "
+        "similarity. A lapse is an answer at random, and lowers it.",
+        lambda run: "participants" in run.tables,
+        section="people",
+    ),
+    Plot(
+        "personal-weights",
+        people.plot_personal_weights,
+        "Personal weights",
+        "A point a participant. At 1, a dimension counts as much as for the typical person.",
+        people.has_weights,
+        section="people",
+    ),
+    Plot(
+        "groups",
+        people.plot_groups,
+        "Differences between groups",
+        "How much more one group weighs each dimension than another does. The 95% intervals hold "
+        "for all comparisons at once.",
+        people.has_groups,
+        section="groups",
     ),
     Plot(
         "training",

@@ -4,6 +4,7 @@ from typing import Any
 
 from pyro_vice.phrases import counted
 from pyro_vice.report.hypotheses import hypothesis_methods
+from pyro_vice.report.people import people_methods, people_model
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import name_of
 
@@ -38,10 +39,11 @@ _LIKELIHOODS = {
 _REMAINDER = (
     "For prediction, the model was extended by a remainder: a learned gain for each dimension, "
     "a position in 16 signed dimensions compared by Euclidean distance and an additive term for "
-    "each item (Normal priors with learned scales), and a lapse rate. This full model was "
-    "sampled by "
-    "{sampler_steps:,} steps of underdamped Langevin dynamics, of which {draws} draws were kept; "
-    "the dimensions that we report are those of the variational fit."
+    "each item (Normal priors with learned scales), and a lapse rate."
+)
+_SAMPLER = (
+    "The full model was sampled by {sampler_steps:,} steps of underdamped Langevin dynamics, of "
+    "which {draws} draws were kept; the dimensions that we report are those of the variational fit."
 )
 
 
@@ -103,9 +105,9 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
             "distinct questions, half of which served in pruning, and then refitted to all rows."
         )
     if (full := run.posterior.full) is not None:
-        sentences.append(
-            _REMAINDER.format(**summary["training"], draws=len(full.sites["remainder"]))
-        )
+        sentences.append(_REMAINDER * ("remainder" in full.likelihood))
+        sentences.append(people_model(run))
+        sentences.append(_SAMPLER.format(**summary["training"], draws=len(full.sites["lapse"])))
     sentences.append(f"The final model has {counted(len(run.dimensions), 'dimension')}.")
     if scores := summary["scores"].get("validation"):
         folds = f", from {data['folds']} folds" if data.get("folds", 0) > 1 else ""
@@ -116,7 +118,7 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
     if "remainder" in summary:
         sentences.append(summary["remainder"]["sentence"])
     sentences.append(hypothesis_methods(run))
-    text = " ".join(filter(None, sentences))
+    text = " ".join(filter(None, [*sentences, *people_methods(run)]))
     return text, sorted(work for key, work in _REFERENCES.items() if key in text)
 
 

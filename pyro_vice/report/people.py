@@ -32,14 +32,16 @@ def plot_people(run: Run, ax: Axes | None = None) -> Axes:
     table, ax = _need(run.tables.get("participants"), "participants"), _axes(ax)
     careless = table["careless"] > 0.5
     if len(table) <= MAX_INTERVALS:
-        style = {"color": "#d5d9dd", "linewidth": 0.5, "zorder": 1}
+        style: dict[str, Any] = {"color": "#d5d9dd", "linewidth": 0.5, "zorder": 1}
         ax.hlines(table["lapse"], table["precision_low"], table["precision_high"], **style)
         ax.vlines(table["precision"], table["lapse_low"], table["lapse_high"], **style)
     for number, (name, rows) in enumerate(_by_group(table).items()):
         own = rows[rows["careless"] <= 0.5]
         ax.scatter(own["precision"], own["lapse"], 12, label=name, **_style(number))
     if len(flagged := table[careless]):
-        ax.scatter(flagged["precision"], flagged["lapse"], 22, "black", "x", label="careless")
+        ax.scatter(
+            flagged["precision"], flagged["lapse"], 22, "black", marker="x", label="careless"
+        )
     ax.set(xscale="log", xlabel="Precision (1 is the typical person)", ylabel="Lapse rate")
     ax.set_ylim(bottom=0)
     _ratio_ticks(ax.xaxis, ax.get_xlim())
@@ -49,7 +51,10 @@ def plot_people(run: Run, ax: Axes | None = None) -> Axes:
 
 def plot_personal_weights(run: Run, ax: Axes | None = None) -> Axes:
     """Each participant's weight on each dimension."""
-    table, ax = _need(run.tables["participants"] if has_weights(run) else None, "weights"), _axes(ax)
+    table, ax = (
+        _need(run.tables["participants"] if has_weights(run) else None, "weights"),
+        _axes(ax),
+    )
     columns, groups = [f"weight_{name}" for name in run.posterior.dimensions], _by_group(table)
     for number, (name, rows) in enumerate(groups.items()):
         offsets = (number + np.linspace(0.25, 0.75, len(rows))) / len(groups) - 0.5
@@ -76,14 +81,19 @@ def plot_groups(run: Run, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def methods_sentences(run: Run) -> list[str]:
+def people_model(run: Run) -> str:
+    sides = ", bias to places on the screen" * run.posterior.predictor.design.has_sides
+    return ("people" in run.summary) * (
+        f"Each participant had their own precision, weights{sides} and lapse rate, drawn from "
+        "population distributions with learned spreads."
+    )
+
+
+def people_methods(run: Run) -> list[str]:
     summary = run.summary
     if "people" not in summary:
         return []
-    sides = ", a bias to places on the screen" * run.posterior.predictor.design.has_sides
     sentences = [
-        f"Each participant had their own precision, weights{sides} and a lapse rate, drawn from "
-        "population distributions with learned spreads.",
         "The probability that a participant was careless compared answering without regard to the "
         "items (prior 0.1) with following the group, one dimension, or a steady way of their own; "
         f"it exceeded 0.5 for {counted(len(summary['people']['careless']), 'participant')}, and "

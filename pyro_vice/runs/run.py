@@ -164,7 +164,7 @@ class Run(Record):
         """How many get their own prediction, and how many the population's. Empty if pooled."""
         if not (own := set(self.posterior.predictor.design.people)):
             return {}
-        people = [] if judgments.participants is None else judgments.participants
+        people: Any = [] if judgments.participants is None else judgments.participants
         rows = pd.Series(people, dtype=object).astype(str).value_counts()
         is_known = rows.index.isin(own)
         return {

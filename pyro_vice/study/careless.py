@@ -72,7 +72,7 @@ def steadiness(judgments: Judgments, chances: Floats, random: np.random.Generato
         parts.append((task.membership, judgments.weights[rows], own / own.sum(1, keepdims=True)))
     cell, cells = pd.factorize(np.concatenate(keys))
 
-    def squared_excess(is_observed: bool) -> Floats:
+    def squared_excess(is_observed: bool) -> np.ndarray:
         excess = []
         for membership, votes, own in parts:
             first = np.outer(votes, np.arange(own.shape[1]) == 0)

@@ -13,7 +13,7 @@ from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import PeopleFacts
 from pyro_vice.study.careless import careless_probability, person_of
 from pyro_vice.study.groups import describe_groups
-from pyro_vice.study.profiles import sample_profiles
+from pyro_vice.study.profiles import precision_of, sample_profiles
 
 MASS = 0.9
 PROFILE_SHARE = 0.6  # of the sampler's steps
@@ -47,7 +47,7 @@ def with_people(run: Run, judgments: Judgments, group: str | None) -> Run:
                 group, cells, profiles, posterior.dimensions, seed
             )
             tables |= more
-    estimates = {}
+    estimates: dict[str, Floats] = {}
     for name, draws in traits.items():
         low, high = central_interval(draws, MASS)
         estimates |= {name: np.median(draws, axis=0), f"{name}_low": low, f"{name}_high": high}
@@ -62,9 +62,9 @@ def _traits(full: Posterior, people: tuple[str, ...]) -> dict[str, Floats]:
     known = pd.Index(full.design.people).get_indexer(pd.Index(people))
     drawn: dict[str, list[Floats]] = {}
     for rule in (rule_of(full, draw) for draw in full.each(len(full.draws))):
-        assert rule.sharpness is not None
         assert rule.lapse is not None
-        own = {"precision": rule.sharpness / rule.sharpness.log().mean().exp(), "lapse": rule.lapse}
+        precision = precision_of(rule)
+        own = {"precision": precision / precision.median(), "lapse": rule.lapse}
         if (sides := rule.side_bias) is not None and sides.shape[1] == 2:
             own["side_bias"] = sides[:, 0] - sides[:, 1]
         elif sides is not None:
@@ -84,7 +84,7 @@ def _describe(table: pd.DataFrame, n_dimensions: int) -> PeopleFacts:
             f"{quoted(careless, 10)}. They are still in the fit; --drop leaves rows out."
         ]
     if unclear := int(table["careless"].between(0.02, 0.5).sum()):
-        sentences.append(f"For {counted(unclear, 'participant')}, the trials are too few to say.")
+        sentences.append(f"For {counted(unclear, 'participant')}, the data cannot say.")
     if n_dimensions < 2:
         sentences.append("With fewer than two dimensions, there are no personal weights to report.")
     return {"careless": careless, "sentences": sentences}

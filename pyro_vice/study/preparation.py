@@ -70,7 +70,7 @@ def prepare(
     if files := authors_folder(alone):
         judgments, validation = files[0], files[1] if validation is None else validation
     carried = Options.from_keywords(carry=reading.get("carry")).carry
-    more = {} if group is None else {"carry": tuple(dict.fromkeys([*carried, group]))}
+    more: dict[str, Any] = {} if group is None else {"carry": dict.fromkeys([*carried, group])}
     judged = read_triplets(judgments, **reading | more)
     warnings = [*judged.reading.warnings, *misreading_signs(judged)]
     facts: DataFacts = {"id_base": judged.reading.id_base, "reading": asdict(judged.reading)}

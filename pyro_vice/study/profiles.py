@@ -28,7 +28,7 @@ class Profiles(NamedTuple):
     """Draws of logarithms, from a model that knows nothing of who belongs to which group."""
 
     weights: Floats  # draws x people x dimensions; they add up to 0 over each of the last two
-    precision: Floats  # draws x people, lowered by the person's lapses
+    precision: Floats  # draws x people
 
 
 def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed: int) -> Profiles:
@@ -54,16 +54,19 @@ def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed
         chain = FullModel(model, start, seed, is_built_in).sample(judgments, max(steps, 40), DRAWS)
     weights, precision = [], []
     for rule in (rule_of(chain, draw) for draw in chain.each(DRAWS)):
-        assert rule.sharpness is not None
-        assert rule.lapse is not None
         own = rule.terms[0].weights
         logs = torch.zeros(len(design.people), 0) if own is None else own.log()
         level = logs.sum(1) / max(1, n_dimensions)
         weights.append((logs - level[:, None]).numpy())
-        precision.append(
-            ((rule.sharpness * (1 - rule.lapse).clamp(min=1e-3)).log() + level).numpy()
-        )
+        precision.append((precision_of(rule).log() + level).numpy())
     return Profiles(np.array(weights), np.array(precision))
+
+
+def precision_of(rule: ChoiceRule) -> torch.Tensor:
+    """Each person's sharpness, less their share of lapses: data hardly tell those two apart."""
+    assert rule.sharpness is not None
+    assert rule.lapse is not None
+    return rule.sharpness * (1 - rule.lapse).clamp(min=1e-3)
 
 
 def for_the_typical_person(rule: ChoiceRule) -> ChoiceRule:

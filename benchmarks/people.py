@@ -1,0 +1,199 @@
+"""People and groups: the figures of docs/people.md."""
+
+import tempfile
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import DATA, LAB, THINGS, run_sections, table, timed_python
+
+from pyro_vice import Judgments, fit_embedding, read_triplets, simulate_people
+from pyro_vice.data.judgments import join
+from pyro_vice.data.splits import split_by_question
+from pyro_vice.study.agreement import correlations
+from pyro_vice.study.groups import describe_groups
+from pyro_vice.study.permutation import compare_groups
+from pyro_vice.study.profiles import sample_profiles, unshrunk
+
+# Further folds would only steady the run's own score: the final fit is the default's.
+fit = partial(fit_embedding, folds=1, jobs=1)
+dimensions_only = partial(fit_embedding, likelihood="dot", folds=0, jobs=1)
+STEPS = 1200  # of the chain on fixed dimensions, as in a default fit
+# 24 simulated items in 4 clusters.
+PLANTED = pd.DataFrame(np.kron(np.eye(4), np.full((6, 1), 1.6)), columns=list("abcd"))
+
+
+@cache
+def study(name: str) -> tuple[Judgments, Judgments]:
+    """Training and test rows."""
+    if name == "things":
+        read = partial(read_triplets, items=THINGS / "items.txt", id_base=0)
+        return read(THINGS / "people_train.csv"), read(THINGS / "people_test.csv")
+    if name == "shapes64 with sides":
+        return split_by_question(read_triplets(LAB / "shapes64_anchor.csv"), 0.2)
+    train = read_triplets(DATA / "ladder" / f"{name}_train.csv")
+    return train, read_triplets(DATA / "ladder" / f"{name}_test.csv", items=train.items)
+
+
+def shuffled(judgments: Judgments) -> Judgments:
+    people = np.random.default_rng(len(judgments)).permutation(judgments.participants)
+    return replace(judgments, participants=people)
+
+
+def scores(names=("markers16", "faces36", "shapes64", "shapes64 with sides", "things")) -> str:
+    rows = []
+    for name in names:
+        train, test = study(name)
+        personal = fit(train, people=True)
+        results = [
+            fit(train).score(test),
+            personal.score(test),
+            personal.score(replace(test, participants=None)),
+            fit(shuffled(train), people=True).score(shuffled(test)),
+        ]
+        rows.append([name, len(train.people), *(f"{x.cross_entropy:.4f}" for x in results)])
+    return table(["Study", "People", "Pooled", "--people", "As strangers", "Ids shuffled"], rows)
+
+
+def with_random_responders(judgments: Judgments, count: int, seed: int) -> Judgments:
+    """Each answers 200 of the study's own questions."""
+    random, (task,) = np.random.default_rng(seed), judgments.tasks
+    asked = judgments[random.integers(len(judgments), size=200 * count)]
+    order = task.answer_order(random.integers(len(task.options), size=(len(asked), 1)))
+    planted = replace(
+        asked,
+        indices=task.rearranged(asked.indices, order),
+        screen=None if asked.screen is None else task.rearranged(asked.screen, order),
+        participants=np.repeat([f"random {k}" for k in range(count)], 200).astype(object),
+    )
+    return join([judgments, planted])
+
+
+def careless(names=("markers16", "faces36", "shapes64", "words30", "things")) -> str:
+    """A fifth of the people in each fit are planted."""
+    rows = []
+    for name in names:
+        train, found = study(name)[0], []
+        for seed in range(1 if name == "things" else 2):
+            mixed = with_random_responders(train, len(train.people) // 4, seed)
+            found.append(fit(mixed, people=True, seed=seed).tables["participants"])
+        people = pd.concat(found)
+        is_planted, flagged = (
+            people["participant"].str.startswith("random"),
+            people["careless"] > 0.5,
+        )
+        real = f"{flagged[~is_planted].sum() / len(found):g} of {len(train.people)}"
+        rows.append([name, f"{flagged[is_planted].sum()} of {is_planted.sum()}", real])
+        if name == "markers16":
+            right = dimensions_only(train).predictions(train).chances.argmax(1) == 0
+            agreement = pd.Series(right).groupby(train.participants).mean()
+            own = people[people["participant"] == agreement.idxmin()]["careless"].max()
+            dissenter = f"{agreement.idxmin()} agrees on {agreement.min():.0%}; careless {own:.4f}"
+            rows[-1][-1] += f" (the dissenter: {dissenter})"
+    return table(["Study", "Random responders flagged", "Real people flagged"], rows)
+
+
+def false_flags() -> str:
+    """Simulated attentive people, whose log precision and log weights have an SD of 0.4."""
+    rows = []
+    for name in ("markers16", "shapes64"):
+        source, rates = dimensions_only(study(name)[0]), []
+        for trials in (20, 50, 200):
+            judgments, _ = simulate_people(source, 200, trials, spread=0.4, seed=trials)
+            run = fit(judgments, people=True, sampler_steps=800)
+            rates.append(f"{(run.tables['participants']['careless'] > 0.5).mean():.1%}")
+        rows.append([name, *rates])
+    return table(["Dimensions from", "20 trials", "50 trials", "200 trials"], rows)
+
+
+def random_splits(count: int = 300) -> str:
+    """The people's estimates do not depend on the labels, so one fit serves all splits."""
+    rows, random = [], np.random.default_rng(0)
+    for name in ("markers16", "faces36", "shapes64"):
+        train = study(name)[0]
+        profiles = sample_profiles(dimensions_only(train).posterior, train, STEPS, 0)
+        weights, precision = (pd.DataFrame(unshrunk(draws)) for draws in profiles)
+        people, found = np.arange(len(weights)), []
+        for seed in range(count):
+            test = partial(compare_groups, people=people, groups=random.permutation(people % 2))
+            results = test(weights, relative=True, seed=seed), test(precision, relative=False)
+            found.append([result["differs"].any() for result in results])
+        rows.append([name, weights.shape[1], count, *(f"{x:.1%}" for x in np.mean(found, axis=0))])
+    return table(["Study", "Dimensions", "Splits", "Any weight differs", "Precision differs"], rows)
+
+
+def simulated_comparison(change: dict, n_people: int, seed: int, within: bool = False) -> list:
+    """One study of 200 trials a person and group, analysed as `fit --group` does."""
+    groups, size = {"changed": change, "plain": {}}, n_people * (1 if within else 2)
+    judgments, truth = simulate_people(PLANTED, size, 200, groups=groups, within=within, seed=seed)
+    posterior = dimensions_only(judgments).posterior
+    by_cell = replace(judgments, participants=np.repeat(truth.index, 200))
+    profiles = sample_profiles(posterior, by_cell, STEPS, seed)
+    _, tables = describe_groups("group", truth, profiles, posterior.dimensions, seed)
+    found = tables["groups"]
+    is_changed = correlations(PLANTED.to_numpy(), posterior.embedding).argmax(0) == 0
+    true = is_changed * np.log(change.get("a", 1))
+    return [
+        found["differs"][true != 0].any(),
+        found["differs"][true == 0].any(),
+        tables["group_precision"]["differs"].any(),
+        ((found["low"] <= true) & (true <= found["high"])).all(),
+        np.exp(found["difference"][is_changed].mean()),
+    ]
+
+
+def _comparisons(cases: list[tuple[dict, int, bool]], studies: int) -> str:
+    rows = []
+    for change, n_people, within in cases:
+        results = [simulated_comparison(change, n_people, seed, within) for seed in range(studies)]
+        *counts, ratio = np.array(results, dtype=float).T
+        about = [change, n_people, "within" if within else "between"]
+        rows.append(
+            [*about, *(f"{x.sum():.0f} of {studies}" for x in counts), f"{ratio.mean():.2f}"]
+        )
+    header = ["Change", "People a group", "Design", "Found", "Another dimension flagged"]
+    return table([*header, "Precision differs", "Intervals cover", "Mean ratio"], rows)
+
+
+def power() -> str:
+    cases = [({"a": 1.5}, n_people, False) for n_people in (5, 10, 20, 40)]
+    return _comparisons([*cases, ({"a": 1.5}, 10, True)], 20)
+
+
+def noisier() -> str:
+    return _comparisons([({"precision": 0.5}, 20, False)], 60)
+
+
+def real_groups() -> str:
+    texts = []
+    for file, column in (("animals37_anchor_counts", "condition"), ("words30_anchor", "group")):
+        run = fit(LAB / f"{file}.csv", group=column)
+        found = run.tables["groups"].drop(columns=["people_a", "people_b", "overall_p"]).round(3)
+        found["top items"] = found["dimension"].map(run.top_items(3)).str.join(", ")
+        texts += [*run.summary["groups"]["sentences"], table(list(found), found.to_numpy())]
+    return "\n\n".join(texts)
+
+
+def speed() -> str:
+    """The whole command. Run this on a quiet machine."""
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        files = {"things/people_train.csv": THINGS / "people_train.csv"}
+        source = dimensions_only(study("faces36")[0])
+        for n_people in (200, 2000):
+            judgments, _ = simulate_people(source, n_people, 200)
+            frame = pd.DataFrame(judgments.indices, columns=["anchor", "chosen", "other"])
+            files[f"{n_people:,} simulated people"] = file = Path(folder, f"{n_people}.csv")
+            frame.assign(participant=judgments.participants).to_csv(file, index=False)
+        for name, file in files.items():
+            command = ["-m", "pyro_vice", "fit", file, "--out", Path(folder, "run"), "--overwrite"]
+            both = (timed_python(*command, *more) for more in ([], ["--people"]))
+            rows.append([name, *(f"{seconds:.0f} s, {peak:.2f} GB" for seconds, peak in both)])
+    return table(["Data", "Pooled", "--people"], rows)
+
+
+if __name__ == "__main__":
+    sections = scores, careless, false_flags, random_splits, power, noisier, real_groups, speed
+    run_sections(__doc__, *sections)
