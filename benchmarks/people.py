@@ -14,8 +14,7 @@ from pyro_vice.data.judgments import join
 from pyro_vice.data.splits import split_by_question
 from pyro_vice.study.agreement import correlations
 from pyro_vice.study.groups import describe_groups
-from pyro_vice.study.permutation import compare_groups
-from pyro_vice.study.profiles import sample_profiles, unshrunk
+from pyro_vice.study.profiles import sample_profiles
 
 # Further folds would only steady the run's own score: the final fit is the default's.
 fit = partial(fit_embedding, folds=1, jobs=1)
@@ -108,19 +107,20 @@ def false_flags() -> str:
     return table(["Dimensions from", "20 trials", "50 trials", "200 trials"], rows)
 
 
-def random_splits(count: int = 300) -> str:
+def random_splits(count: int = 200) -> str:
     """The people's estimates do not depend on the labels, so one fit serves all splits."""
     rows, random = [], np.random.default_rng(0)
     for name in ("markers16", "faces36", "shapes64"):
         train = study(name)[0]
-        profiles = sample_profiles(dimensions_only(train).posterior, train, STEPS, 0)
-        weights, precision = (pd.DataFrame(unshrunk(draws)) for draws in profiles)
-        people, found = np.arange(len(weights)), []
+        posterior = dimensions_only(train).posterior
+        profiles, found = sample_profiles(posterior, train, STEPS, 0), []
+        cells = pd.DataFrame({"participant": train.people})
         for seed in range(count):
-            test = partial(compare_groups, people=people, groups=random.permutation(people % 2))
-            results = test(weights, relative=True, seed=seed), test(precision, relative=False)
-            found.append([result["differs"].any() for result in results])
-        rows.append([name, weights.shape[1], count, *(f"{x:.1%}" for x in np.mean(found, axis=0))])
+            cells["group"] = random.permutation(cells.index % 2).astype(str)
+            _, tables = describe_groups("half", cells, profiles, posterior.dimensions, seed)
+            found.append([each["differs"].any() for each in tables.values()])
+        shares = (f"{share:.1%}" for share in np.mean(found, axis=0))
+        rows.append([name, len(posterior.dimensions), count, *shares])
     return table(["Study", "Dimensions", "Splits", "Any weight differs", "Precision differs"], rows)
 
 
@@ -159,11 +159,11 @@ def _comparisons(cases: list[tuple[dict, int, bool]], studies: int) -> str:
 
 def power() -> str:
     cases = [({"a": 1.5}, n_people, False) for n_people in (5, 10, 20, 40)]
-    return _comparisons([*cases, ({"a": 1.5}, 10, True)], 20)
+    return _comparisons([*cases, ({"a": 1.5}, 10, True)], 10)
 
 
 def noisier() -> str:
-    return _comparisons([({"precision": 0.5}, 20, False)], 60)
+    return _comparisons([({"precision": 0.5}, 20, False)], 40)
 
 
 def real_groups() -> str:

@@ -42,7 +42,7 @@ def plot_people(run: Run, ax: Axes | None = None) -> Axes:
         ax.scatter(
             flagged["precision"], flagged["lapse"], 22, "black", marker="x", label="careless"
         )
-    ax.set(xscale="log", xlabel="Precision (1 is the typical person)", ylabel="Lapse rate")
+    ax.set(xscale="log", xlabel="Precision (1 is the average)", ylabel="Lapse rate")
     ax.set_ylim(bottom=0)
     _ratio_ticks(ax.xaxis, ax.get_xlim())
     _legend(ax)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pyro_vice.phrases import counted, quoted
+from pyro_vice.posterior.frozen import Floats
 from pyro_vice.runs.summary import GroupFacts
-from pyro_vice.study.permutation import ALPHA, compare_groups
+from pyro_vice.study.permutation import ALPHA, Measure, compare_groups
 from pyro_vice.study.profiles import Profiles, unshrunk
 
 _COLUMNS = ["dimension", "group_a", "group_b", "people_a", "people_b", "weight_a", "weight_b"]
@@ -19,17 +20,21 @@ def describe_groups(
 ) -> tuple[GroupFacts, dict[str, pd.DataFrame]]:
     """`cells` has the `participant` and the `group` of each of the `profiles`."""
 
-    def compared(values: pd.DataFrame, measure: str, relative: bool) -> pd.DataFrame:
+    def compared(values: pd.DataFrame, name: str, measure: Measure) -> pd.DataFrame:
         labels = cells["participant"].to_numpy(), cells["group"].to_numpy()
-        table = compare_groups(values, *labels, relative=relative, seed=seed)
+        table = compare_groups(values, *labels, measure, seed)
         table[["a", "b"]] = np.exp(table[["a", "b"]])
-        return table.rename(columns={"a": f"{measure}_a", "b": f"{measure}_b"})
+        return table.rename(columns={"a": f"{name}_a", "b": f"{name}_b"}).round(4)
 
-    precision = compared(pd.DataFrame(unshrunk(profiles.precision)), "precision", False)
+    # A group's median dimension is its yardstick, so that a change in one dimension shows neither
+    # in the others nor in its precision.
+    values = pd.DataFrame(unshrunk(profiles.weights), columns=list(dimensions))
+    both = pd.DataFrame(np.column_stack([unshrunk(profiles.precision), values]))
+    precision = compared(both, "precision", lambda means: means[:, :1] + _median(means[:, 1:]))
     weights, overall = pd.DataFrame(columns=_COLUMNS), None
     if len(dimensions) > 1:
-        values = pd.DataFrame(unshrunk(profiles.weights), columns=list(dimensions))
-        weights = compared(values, "weight", True).rename(columns={"measure": "dimension"})
+        weights = compared(values, "weight", lambda means: means - _median(means))
+        weights = weights.rename(columns={"measure": "dimension"})
         weights["overall_p"] = weights["p"].min()
         overall = float(weights["p"].min()) if weights["tested"].any() else None
     sizes = {str(name): int(n) for name, n in cells["group"].value_counts(sort=False).items()}
@@ -48,6 +53,10 @@ def describe_groups(
         "sentences": list(filter(None, sentences)),
     }
     return facts, {"groups": weights, "group_precision": precision.drop(columns="measure")}
+
+
+def _median(means: Floats) -> Floats:
+    return np.median(means, axis=1, keepdims=True) if means.size else np.zeros((len(means), 1))
 
 
 def _sizes(column: str, sizes: dict[str, int], in_several: int) -> str:

@@ -64,7 +64,7 @@ def _traits(full: Posterior, people: tuple[str, ...]) -> dict[str, Floats]:
     for rule in (rule_of(full, draw) for draw in full.each(len(full.draws))):
         assert rule.lapse is not None
         precision = precision_of(rule)
-        own = {"precision": precision / precision.median(), "lapse": rule.lapse}
+        own = {"precision": precision / precision.mean(), "lapse": rule.lapse}
         if (sides := rule.side_bias) is not None and sides.shape[1] == 2:
             own["side_bias"] = sides[:, 0] - sides[:, 1]
         elif sides is not None:

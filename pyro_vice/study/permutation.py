@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,9 @@ from pyro_vice.posterior.frozen import Floats
 
 ALPHA = 0.05
 PERMUTATIONS, _AT_A_TIME = 9999, 1111
+
+# From a group's means (labellings x columns) to what is tested, which stands for the first columns.
+Measure = Callable[[Floats], Floats]
 
 
 class Sample(NamedTuple):
@@ -49,7 +52,7 @@ class Sample(NamedTuple):
         labels[:, self.second] = ~labels[:, self.first]
         return labels
 
-    def statistics(self, labels: NDArray[np.bool_], relative: bool) -> tuple[Floats, ...]:
+    def statistics(self, labels: NDArray[np.bool_], measure: Measure) -> tuple[Floats, ...]:
         """For each labelling, the two means and the standard error of their difference.
 
         That is Welch's for separate people, and the paired one for the same people.
@@ -64,23 +67,20 @@ class Sample(NamedTuple):
         products = (values[self.first] * values[self.second]).sum(0)
         shared = products - b * sum_a - a * sum_b + len(self.first) * a * b
         variance -= 2 * shared / (scale_a * scale_b) ** 0.5
-        if relative:
-            a, b = (x - np.median(x, axis=1, keepdims=True) for x in (a, b))
-        return a, b, np.sqrt(np.maximum(variance, 1e-12))
+        a, b = measure(a), measure(b)
+        return a, b, np.sqrt(np.maximum(variance[:, : a.shape[1]], 1e-12))
 
 
 def compare_groups(
     values: pd.DataFrame,
     people: Sequence[Any] | NDArray[Any],
     groups: Sequence[str] | NDArray[Any],
-    *,
-    relative: bool,
+    measure: Measure = lambda means: means,
     seed: int = 0,
 ) -> pd.DataFrame:
     """A row for each column of `values` and pair of groups; `values` has one a person and group.
 
-    The p values and the intervals hold for all rows at once. With `relative`, each group's means
-    are measured from their median, so that a change in one column does not show in all the others.
+    The p values and the intervals hold for all rows at once.
     """
     person, group = pd.factorize(np.asarray(people))[0], np.asarray(groups)
     samples = {}
@@ -92,25 +92,25 @@ def compare_groups(
     n_tests = max(1, sum(sample.least_p <= ALPHA for sample in samples.values()))
     random, tables = np.random.default_rng(seed), []
     for pair, sample in samples.items():
-        a, b, error = (x[0] for x in sample.statistics(sample.in_first[None], relative))
+        a, b, error = (x[0] for x in sample.statistics(sample.in_first[None], measure))
         p = reach = np.full(len(a), np.nan)
         if is_tested := sample.least_p * n_tests <= ALPHA:
-            largest = _largest_t(sample, relative, random)
+            largest = _largest_t(sample, measure, random)
             # The observed labelling, when it is drawn again, must count despite rounding.
             beyond = (largest[:, None] >= np.abs(a - b) / error * (1 - 1e-9)).sum(0)
             p = np.minimum(1, n_tests * (1 + beyond) / (1 + PERMUTATIONS))
             reach = error * largest[-int(ALPHA * (1 + PERMUTATIONS) / n_tests)] * (1 + 1e-9)
-        table = {"measure": values.columns, "group_a": pair[0], "group_b": pair[1]}
+        table = {"measure": values.columns[: len(a)], "group_a": pair[0], "group_b": pair[1]}
         table |= {"people_a": sample.sizes[0], "people_b": sample.sizes[1], "a": a, "b": b}
         table |= {"difference": a - b, "low": a - b - reach, "high": a - b + reach}
         tables.append(pd.DataFrame(table | {"p": p, "differs": p <= ALPHA, "tested": is_tested}))
     return pd.concat(tables, ignore_index=True)
 
 
-def _largest_t(sample: Sample, relative: bool, random: np.random.Generator) -> Floats:
+def _largest_t(sample: Sample, measure: Measure, random: np.random.Generator) -> Floats:
     """For each random labelling, in ascending order."""
     parts = []
     for _ in range(PERMUTATIONS // _AT_A_TIME):
-        a, b, error = sample.statistics(sample.relabelled(_AT_A_TIME, random), relative)
+        a, b, error = sample.statistics(sample.relabelled(_AT_A_TIME, random), measure)
         parts.append((np.abs(a - b) / error).max(1))
     return np.sort(np.concatenate(parts))
