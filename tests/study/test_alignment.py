@@ -137,6 +137,11 @@ def test_the_runs_own_score_is_its_held_out_one(fitted, planted):
     assert row["run_cross_entropy"] == pytest.approx(scores["cross_entropy"], abs=1e-3)
 
 
+def test_an_accent_joins_however_it_is_stored(truth):
+    run = load_run(truth[:12].rename({"item00": "caf\u00e9"}))
+    assert len(align_run(run, truth.rename({"item00": "cafe\u0301"})).items) == 12
+
+
 def test_features_that_cannot_be_joined_are_refused(truth):
     run, ids = load_run(truth), load_run(truth.to_numpy())
     from_one = truth.set_axis(pd.RangeIndex(1, 81, name="item"))

@@ -87,7 +87,7 @@ def _find_separator(lines: list[str]) -> str:
             rows = [line.split(separator) for line in lines]
         widths = [len(row) if "".join(row[1:]).strip() else 0 for row in rows]
         counts = Counter(filter(None, widths))
-        is_even = len(set(map(len, rows))) == 1  # even if most cells are left empty
+        is_even = len(set(map(len, rows))) == 1 and counts.total() > 1  # if mostly left empty
         is_table = counts and (2 * counts.total() > len(rows) or widths[-1] or is_even)
         if is_table and max(counts.values()) > most_alike:
             best, most_alike = separator, max(counts.values())
