@@ -3,7 +3,7 @@
 import itertools
 import tempfile
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from pyro_vice import (
     simulate_choices,
 )
 from pyro_vice.data.example import example_features
+from pyro_vice.errors import NoDimensionsError
 from pyro_vice.io.hypothesis import read_hypothesis
 from pyro_vice.study.hypotheses.regression import Regression
 from pyro_vice.study.hypotheses.shuffles import shuffle_p
@@ -86,8 +87,8 @@ def true_columns() -> str:
     for label, name, part in cases:
         judgments, true = study(name)
         columns, cells = true.filter(regex=f"^{part}"), []
-        for rows, samples in ((200, 10), (1000, 5), (3000, 3), (None, 1)):
-            samples = min(samples, 2) if name == "THINGS" else samples
+        for rows, samples in ((200, 10), (1000, 3), (3000, 2), (None, 1)):
+            samples = 1 if name == "THINGS" else samples
             parts = (sample(judgments, rows, seed) for seed in range(samples))
             cells.append(tally([hypothesis_verdicts(part, columns) for part in parts]))
         lines.append([label, *cells, f"{len(judgments):,}"])
@@ -170,28 +171,37 @@ def planted() -> str:
     return table(["Planted column", *(f"{rows:,} rows" for rows in found), "Covered"], lines)
 
 
+def winners(train: Triplets, test: object, likelihood: str) -> tuple[str, str]:
+    """Among four seeds: how many comparisons name one, and the largest difference."""
+    fit = partial(fit_embedding, train, likelihood=likelihood, folds=1, jobs=1)
+    try:
+        runs = {str(seed): fit(seed=seed) for seed in range(4)}
+    except NoDimensionsError:
+        return "no dimension", ""
+    pairs = pd.concat([compare_runs(runs, test), compare_runs(runs)])
+    pairs = pairs.query("measure == 'log_score'")
+    return str((pairs["preferred"] != "").sum()), f"{pairs['difference'].abs().max():.4f}"
+
+
 def same_model() -> str:
     """How often `compare` names a winner between two single seeds of one model."""
     truth = example_features()
     studies = {
         "simulated": (simulate_choices(truth, 3000), simulate_choices(truth, 20_000, seed=1))
     }
-    for name, rows in (("markers16", 1000), ("eggs30", 3394), ("faces36", 5000)):
+    for name, rows in (
+        ("markers16", 1000),
+        ("words30", 500),
+        ("eggs30", 3394),
+        ("shapes300", 2000),
+    ):
         train, test = (DATA / "ladder" / f"{name}_{part}.csv" for part in ("train", "test"))
         studies[name] = read_triplets(train)[:rows], test
     lines = []
     for name, (train, test) in studies.items():
-        cells = []
-        for likelihood in ("dot,remainder", "dot"):
-            runs = {
-                str(seed): fit_embedding(train, likelihood=likelihood, seed=seed, jobs=1)
-                for seed in range(5)
-            }
-            pairs = pd.concat([compare_runs(runs, test), compare_runs(runs)])
-            pairs = pairs.query("measure == 'log_score'")
-            cells += [(pairs["preferred"] != "").sum(), f"{pairs['difference'].abs().max():.4f}"]
+        cells = [*winners(train, test, "dot,remainder"), *winners(train, test, "dot")]
         lines.append([f"{name}, {len(train):,} rows", *cells])
-    return table(["Study", "Default: winners, of 20", "Largest gap", "dot", "Largest gap"], lines)
+    return table(["Study", "Default: winners, of 12", "Largest gap", "dot", "Largest gap"], lines)
 
 
 def speed() -> str:

@@ -1,10 +1,9 @@
-"""On simulated data: do intervals cover the truth, and how much do two seeds differ?"""
+"""On simulated data: do intervals cover the truth?"""
 
 import numpy as np
 from common import run_sections, table
 
-from pyro_vice import Run, compare_runs, fit_embedding, simulate_choices
-from pyro_vice.data.example import example_features
+from pyro_vice import fit_embedding, simulate_choices
 from pyro_vice.diagnostics import diagnose, sample_nuts
 
 ITEMS, DIMENSIONS, TRIALS, STUDIES = 30, 4, 5000, 4
@@ -39,20 +38,5 @@ def coverage() -> str:
     )
 
 
-def seed_noise() -> str:
-    """Every pair of six seeds of one model, which `compare` should call alike."""
-    truth, rows = example_features(), []
-    test = simulate_choices(truth, 20_000, seed=1)
-    for count in (3_000, 10_000, 30_000):
-        run = fit_embedding(simulate_choices(truth, count), seeds=6)
-        seeds = {str(name): Run(seed, split=run.split) for name, seed in enumerate(run.seeds)}
-        pairs = compare_runs(seeds, test).query("measure == 'log_score'")
-        largest, tested = pairs["difference"].abs().max(), (pairs["p"] < 0.05).sum()
-        rows.append((f"{count:,}", f"{largest:.4f}", tested, (pairs["preferred"] != "").sum()))
-    return table(
-        ("Training rows", "Largest difference", "p < 0.05, of 15", "Called different"), rows
-    )
-
-
 if __name__ == "__main__":
-    run_sections(__doc__, coverage, seed_noise)
+    run_sections(__doc__, coverage)

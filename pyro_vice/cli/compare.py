@@ -45,14 +45,11 @@ def run(args: argparse.Namespace) -> None:
         if lead["preferred"]:
             print(f"  By log score, {lead['preferred']} predicts better.")
         elif lead["p"] < 0.05:
-            print("  No clear difference: two seeds of one model can differ by as much.")
+            noise = lead["seed_noise"]
+            print(f"  No clear difference: two seeds of one model can differ by {noise:.3f}.")
+            if not (runs[str(first)].seeds and runs[str(second)].seeds):
+                print("  To see how much they do here, fit each model with --seeds 5.")
         else:
             print("  No clear difference in log score.")
-    counts = {len(fitted.dimensions) for fitted in runs.values()}
-    if len(counts) > 1 and not all(fitted.seeds for fitted in runs.values()):
-        print(
-            "\nThis compares single fits, which kept different numbers of dimensions. Seeds alone "
-            "can do that;\nto compare models, fit each with --seeds 5."
-        )
     if target:
         write_csv(table, target)

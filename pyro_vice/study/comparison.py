@@ -20,8 +20,10 @@ from pyro_vice.study.clusters import clustered_variance
 
 log = logging.getLogger(__name__)
 
-# The t-test treats two fits as fixed. With ample data, two seeds differ by under this many nats.
-SEED_NOISE = 0.003
+# The t-test treats two fits as fixed, but one seed may find a weak dimension that another misses.
+# Two seeds were measured to differ by up to this many nats an item, over all training judgments...
+SEED_NOISE_AN_ITEM = 1.5
+SEED_NOISE = (0.003, 0.03)  # ...within these bounds for one judgment
 COLUMNS = ("first", "second", "measure", "first_mean", "second_mean", "difference", "se", "t", "p")
 
 
@@ -51,8 +53,8 @@ def compare_runs(
     `high`, treat the questions as a sample and, where the judgments name several, the people too.
     Judgments that any run was trained on are set aside, and counted in `attrs["set_aside"]`.
     Without `test`, the rows that all the runs held out are used. `preferred` names the better run
-    where p < 0.05 and, for the log score, the difference is more than seeds alone would give: 0.003
-    nats or, for runs of several seeds, twice the standard deviation that their own seeds imply.
+    where p < 0.05 and the difference exceeds `seed_noise`, which is what seeds alone could give:
+    0.003 to 0.03 by the size of the study, or less where the runs' own seeds show less.
     """
     if not isinstance(runs, Mapping):
         raise InputError('Give the runs with their names, as in {"plain": a, "informed": b}.')
@@ -106,12 +108,10 @@ def _table(
     average: bool,
 ) -> pd.DataFrame:
     measures = {name: _measures(judged, each) for name, each in predictions.items()}
-    variances = {
-        k: _seed_variance(run, judged) / len(run.models(average)) for k, run in runs.items()
-    }
+    variances = {name: _seed_variance(run, judged, average) for name, run in runs.items()}
     rows = []
     for a, b in itertools.combinations(runs, 2):
-        noise = max(SEED_NOISE, 2 * (variances[a] + variances[b]) ** 0.5)
+        noise = max(SEED_NOISE[0], 2 * (variances[a] + variances[b]) ** 0.5)
         rows += [_test(a, b, m, measures[a][m], measures[b][m], noise) for m in measures[a]]
     table = pd.DataFrame(rows)
     table.attrs = {"set_aside": set_aside, "judgments": judged.total}
@@ -166,11 +166,16 @@ def _measures(judged: Judgments, predictions: Predictions) -> dict[str, _Measure
     return measures
 
 
-def _seed_variance(run: Run, judged: Judgments) -> float:
-    """Of the mean log score, across the run's seeds; 0 if it has only one."""
-    each = (predict(seed.predictor, _onto(run, judged), run.draws) for seed in run.seeds)
-    scores = [_measures(judged, predictions)["log_score"].mean for predictions in each]
-    return float(np.var(scores, ddof=1)) if len(scores) > 1 else 0.0
+def _seed_variance(run: Run, judged: Judgments, average: bool) -> float:
+    """Of the mean log score across seeds: from the run's own, or else from the study's size."""
+    if len(run.seeds) > 1:
+        each = (predict(seed.predictor, _onto(run, judged), run.draws) for seed in run.seeds)
+        scores = [_measures(judged, predictions)["log_score"].mean for predictions in each]
+        return float(np.var(scores, ddof=1)) / len(run.models(average))
+    if run.split is None:  # made elsewhere, so it is taken as it is
+        return 0.0
+    gap = min(SEED_NOISE[1], SEED_NOISE_AN_ITEM * len(run.items) / run.split.train.total)
+    return gap**2 / 8  # two such runs then differ by `gap` at two standard deviations
 
 
 def _error(measure: _Measure) -> tuple[float, float]:
@@ -195,7 +200,7 @@ def _test(
     mean, (error, freedom) = difference.mean, _error(difference)
     t = mean / error if error else np.sign(mean) * np.inf if mean else 0.0
     p, margin = 2 * stdtr(freedom, -abs(t)), stdtrit(freedom, 0.975) * error
-    clear = p < 0.05 and (measure == "accuracy" or abs(mean) > noise)
+    clear = p < 0.05 and abs(mean) > noise
     better = a if (mean > 0) != (measure == "kl") else b
     values = a, b, measure, first.mean, second.mean, mean, error, t, p
     return dict(zip(COLUMNS, values, strict=True)) | {
@@ -204,4 +209,5 @@ def _test(
         "low": mean - margin,
         "high": mean + margin,
         "people": len(first.judged.people),
+        "seed_noise": noise,
     }

@@ -7,6 +7,7 @@ from scipy.stats import ttest_1samp
 
 from pyro_vice import compare_runs, load_run, simulate_choices
 from pyro_vice.data.judgments import join
+from pyro_vice.data.splits import Split
 from pyro_vice.study.clusters import clustered_variance
 
 
@@ -45,3 +46,17 @@ def test_a_lead_that_all_people_share_is_named(command, planted, runs, tmp_path)
     assert "the 10 people" in out and "sure predicts better" in out
     kl = compare_runs(runs, test).set_index("measure")["first_mean"]["kl"]
     assert kl == pytest.approx(runs["sure"].score(test).kl)
+
+
+def test_single_fits_of_a_small_study_must_differ_by_more_than_seeds_can(planted):
+    train, test = simulate_choices(planted, 300, seed=1), simulate_choices(planted, 8000)
+    near = {"sure": load_run(planted), "timid": load_run(planted * 0.85)}
+
+    def compared(rows):
+        split = Split(train[np.zeros(rows, dtype=int)], train[1:3])
+        return compare_runs({k: replace(x, split=split) for k, x in near.items()}, test).iloc[0]
+
+    small, large = compared(1200), compared(12_000)
+    assert small["p"] == large["p"] < 0.001
+    assert (small["seed_noise"], large["seed_noise"]) == pytest.approx((0.03, 0.003))
+    assert (small["preferred"], large["preferred"]) == ("", "sure")

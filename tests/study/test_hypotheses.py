@@ -52,14 +52,12 @@ def test_a_true_hypothesis_beats_a_shuffled_one_and_two_seeds_tie(fit_plain):
     few, test = simulate_choices(truth, 3000), simulate_choices(truth, 5000, seed=1)
     table = truth > 0
     shuffled = table.sample(frac=1, random_state=1).set_axis(table.index)
-    runs = {
-        "true": fit_plain(few, hypothesis=table),
-        "again": fit_plain(few, hypothesis=table, seed=1),
-        "shuffled": fit_plain(few, hypothesis=shuffled),
-    }
-    result = compare_runs(runs, test).query("measure == 'log_score'")
-    assert result["preferred"].tolist() == ["", "true", "again"]
-    assert result["p"].iloc[0] > 0.05
+    tables = {"true": table, "shuffled": shuffled}
+    runs = {name: fit_plain(few, hypothesis=x, seeds=3, jobs=1) for name, x in tables.items()}
+    assert compare_runs(runs, test)["preferred"][0] == "true"
+    run = runs["shuffled"]
+    singles = {str(k): Run(seed, split=run.split) for k, seed in enumerate(run.seeds)}
+    assert set(compare_runs(singles, test)["preferred"]) == {""}
     assert np.corrcoef(runs["true"].embedding["animal"], truth["animal"])[0, 1] > 0.9
 
 
