@@ -11,7 +11,7 @@ from pyro_vice import Judgments, fit_embedding, load_run, place_items, simulate_
 from pyro_vice.inference.devices import isolated
 from pyro_vice.inference.full import FullModel
 from pyro_vice.models import ViceModel
-from pyro_vice.models.lean import Rare, Scales, Standard
+from pyro_vice.models.lean import Normals, Rare, Scales
 from pyro_vice.report.methods import methods_paragraph
 
 CPU = torch.device("cpu")
@@ -23,7 +23,7 @@ BRIEF = {"folds": 1, "sampler_steps": 600, "draws": 60}
     [
         (Rare(20, CPU), stats.beta(1, 20)),
         (Scales(0.3, 1.4, 1, CPU), stats.lognorm(1.4, scale=0.3)),
-        (Standard((1, 1), CPU), stats.norm()),
+        (Normals(1.0, (1, 1), CPU), stats.norm()),
     ],
 )
 def test_lean_distributions_are_scipys(ours, theirs):
