@@ -50,7 +50,7 @@ def simulate_choices(
     if len(labels) < asked.size:
         raise InputError(f"A trial needs {asked.size} items; the embedding has {len(labels)}.")
     random, parts = np.random.default_rng(seed), []
-    step = max(1, _CHUNK_VALUES // sum(term.vectors.shape[1] for term in rules[0].terms))
+    step = max(1, _CHUNK_VALUES // max(1, sum(term.vectors.shape[1] for term in rules[0].terms)))
     for start in range(0, n_trials, step):
         rows = random_trials(len(labels), min(step, n_trials - start), random, asked.size)
         questions = Judgments(rows.astype(np.int32), labels, asked.name, tasks=(asked,))
