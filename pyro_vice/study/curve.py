@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.phrases import counted
 from pyro_vice.posterior.prediction import predict
-from pyro_vice.posterior.scores import first_choices, score_predictions
+from pyro_vice.posterior.scores import score_predictions, shared_credit
 from pyro_vice.settings import SWAPPABLE
 from pyro_vice.study.baseline import with_tuned_penalty
 from pyro_vice.study.jobs import Runner
@@ -48,18 +49,22 @@ def curve_fits(
     subsets: int = 3,
     seeds: int = 2,
 ) -> pd.DataFrame:
-    """A row for each fit of VICE and SPoSE to disjoint subsets of the training rows."""
+    """A row for each fit of VICE and SPoSE to disjoint subsets of the training judgments."""
     train = study.problem.split.train
-    if not all(0 < share <= 1 and share * len(train) >= 1 for share in fractions):
+    if not all(0 < share <= 1 and share * train.total >= 1 for share in fractions):
         raise InputError("Each of --fractions must be at most 1, and leave a trial to train on.")
     if subsets < 1 or seeds < 1:
         raise InputError("--subsets and --seeds must be 1 or more.")
-    order = np.random.default_rng(study.problem.settings.split_seed).permutation(len(train))
+    # Votes are drawn one by one: a whole row would make its question look unanimous.
+    row_of_vote = np.repeat(np.arange(len(train)), train.weights)
+    order = np.random.default_rng(study.problem.settings.split_seed).permutation(row_of_vote)
     plan: list[tuple[dict[str, Any], Problem]] = []
     for share in sorted(set(fractions)):
-        size = int(share * len(train))
-        for subset in range(min(subsets, len(train) // size)):
-            part = study.problem.varied("", train[np.sort(order[subset * size :][:size])], folds=0)
+        size = int(share * train.total)
+        for subset in range(min(subsets, train.total // size)):
+            rows, votes = np.unique(order[subset * size :][:size], return_counts=True)
+            drawn = replace(train[rows], votes=None if train.votes is None else votes.astype("i4"))
+            part = study.problem.varied("", drawn, folds=0)
             for method, problem in _methods(part):
                 tuned = with_tuned_penalty(problem, runner)
                 for seed in range(part.settings.seed, part.settings.seed + seeds):
@@ -86,8 +91,7 @@ def _measure(fit: Fit, test: Judgments, draws: int) -> dict[str, Any]:
     predictions = predict(fit.posterior.predictor, test, draws)
     scores = score_predictions(test, predictions)
     # Here a tie is a guess, so that a fit with few dimensions, or none, is not below chance.
-    best = first_choices(predictions.chances)
-    accuracy = np.average(best[:, 0] / best.sum(1), weights=test.weights)
+    accuracy = np.average(shared_credit(predictions.chances), weights=test.weights)
     values = accuracy, scores.cross_entropy, scores.kl or math.nan, len(fit.kept)
     return dict(zip(MEASURES, values, strict=True))
 
