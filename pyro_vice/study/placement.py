@@ -148,9 +148,9 @@ def _regress(
     centre, spread = old.mean(0), np.where(old.std(0) > 0, old.std(0), np.inf)
     old, loc = (old - centre) / spread, values.astype(float)
     penalties = old.shape[1] * np.geomspace(1e-3, 1e3, 19)
-    ridge = RidgeCV(penalties, alpha_per_target=True, store_cv_results=True).fit(old, loc)
+    ridge = RidgeCV(penalties, alpha_per_target=True).fit(old, loc)
     errors = loc - ridge.predict(old).reshape(loc.shape)
-    left_out = ridge.cv_results_.reshape(*loc.shape, -1).mean(0).min(-1)
+    left_out = -ridge.best_score_  # each column's mean squared error
     errors *= np.sqrt(left_out / np.maximum((errors**2).mean(0), 1e-12))
     predicted = ridge.predict((table.loc[list(new)].to_numpy() - centre) / spread)
     return predicted.reshape(len(new), -1), errors
