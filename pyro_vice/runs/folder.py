@@ -32,6 +32,8 @@ OWN_FILES = (
 )
 DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
 
+Plan = dict[str, Any]  # what must be the same for work to be resumed
+
 
 class OutputFolder:
     """A folder that this process has locked. Make one with `claim`."""
@@ -41,13 +43,16 @@ class OutputFolder:
         self.checkpoints = path / CHECKPOINTS
         self._plan = self.checkpoints / "plan.json"
 
-    def begin(self, plan: dict[str, Any]) -> bool:
-        """Start work on `plan`, or take it up again. False if it is already finished."""
+    def begin(self, plan: Plan, upgraded: Callable[[Plan], Plan] = dict) -> bool:
+        """Start work on `plan`, or take it up again. False if it is already finished.
+
+        `upgraded` puts a stored plan in this version's terms.
+        """
         plan = json.loads(json.dumps(plan))
         if self.resume and self._plan.exists():
-            self._check_same(read_json(self._plan), plan)
+            self._check_same(upgraded(read_json(self._plan)), plan)
         elif self.resume and (self.path / SUMMARY).exists() and not self.overwrite:
-            self._check_same(read_json(self.path / SUMMARY).get("plan", {}), plan)
+            self._check_same(upgraded(read_json(self.path / SUMMARY).get("plan", {})), plan)
             return False
         else:
             with writing(self.path):
@@ -98,7 +103,7 @@ class OutputFolder:
                 "--overwrite."
             )
 
-    def _check_same(self, before: dict[str, Any], now: dict[str, Any]) -> None:
+    def _check_same(self, before: Plan, now: Plan) -> None:
         changes = [
             "the data differ"
             if key == "data"
