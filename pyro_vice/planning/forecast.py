@@ -57,32 +57,32 @@ def forecast_study(
     sizes = _sizes(pilot.total, trials)
     random = np.random.default_rng(seed)
     compared = np.sort(random.permutation(len(run.items))[:COMPARED_ITEMS])
-    bar = job_bar(2 + scenarios * (len(sizes) - 1), progress)
+    bar = job_bar(1 + scenarios * (len(sizes) - 1), progress)
 
-    def refit(judgments: Judgments, start: Draw, steps: int = STEPS) -> Posterior:
-        model = sample_model(pooled, judgments, start, steps, DRAWS, int(random.integers(2**31)))
+    def refit(judgments: Judgments, start: Draw, length: int = 1) -> Posterior:
+        seed = int(random.integers(2**31))
+        model = sample_model(pooled, judgments, start, length * STEPS, length * DRAWS, seed)
         bar.update()
         return model
 
     with bar:
-        # The pilot goes through the same sampler as the refits, so that only the data differ.
-        # The truths have a chain of their own: a real fit does not start beside the truth.
-        starts, rows = run.posterior.predictor.typical(DRAWS), []
-        before = refit(pilot, starts[-1])
-        truths = refit(pilot, starts[2 * len(starts) // 3], 2 * STEPS)
-        for draw in truths.each(scenarios):
-            truth = rule_of(truths, draw)
-            judge = _Judge(truth, _more_like(pilot, truth, SCORED_TRIALS, random), compared)
+        # The pilot is sampled afresh, since its run may have no chain, or may know each person.
+        before = refit(pilot, run.posterior.predictor.typical(DRAWS)[-1], length=3)
+        draws, rows = list(before.each(scenarios)), []
+        for number, draw in enumerate(draws):
+            truth = rule_of(before, draw)
+            test = _more_like(pilot, truth, SCORED_TRIALS, random)
             further = _more_like(pilot, truth, trials - pilot.total, random)
-            model, scores = before, [judge.scores(before)]
+            scores = [_scores(before, truth, test, compared)]
+            start = draws[number - scenarios // 2]  # a real fit does not start at the truth
             for size in sizes[1:]:
-                *_, start = model.each(DRAWS)
-                model = refit(join([pilot, further[: size - pilot.total]]), start)
-                scores.append(judge.scores(model))
+                after = refit(join([pilot, further[: size - pilot.total]]), start)
+                scores.append(_scores(after, truth, test, compared))
+                *_, start = after.each(DRAWS)
             table = pd.DataFrame(scores).assign(trials=sizes)
             loss = table.pop("cross_entropy")
-            rows.append(table.assign(gain=loss[0] - loss, gain_limit=loss[0] - judge.least_loss()))
-    return _summarise(pd.concat(rows), scenarios)
+            rows.append(table.assign(gain=loss[0] - loss, gain_limit=loss[0] - _loss(truth, test)))
+    return _summarise(pd.concat(rows), scenarios, _gain_limit(before, pilot, random))
 
 
 def advice(table: pd.DataFrame) -> str:
@@ -105,28 +105,30 @@ def advice(table: pd.DataFrame) -> str:
     )
 
 
-class _Judge:
-    """Scores fits against one imagined truth."""
+def _scores(
+    model: Posterior, truth: ChoiceRule, test: Judgments, items: np.ndarray
+) -> dict[str, float]:
+    predictions, pairs = predict(model, test), np.triu_indices(len(items), 1)
+    rules = [rule_of(model, draw) for draw in model.each(DRAWS // 2)]
+    estimated, true = (kept_together(each, items)[pairs] for each in (rules, [truth]))
+    return {
+        "cross_entropy": -float(predictions.log_answers.mean()),
+        "accuracy": float(correct(predictions).mean()),
+        "similarity_r": float(np.corrcoef(estimated, true)[0, 1]),
+        "similarity_error": float(np.sqrt(np.mean((estimated - true) ** 2))),
+    }
 
-    def __init__(self, truth: ChoiceRule, test: Judgments, items: np.ndarray) -> None:
-        self.truth, self.test, self.items = truth, test, items
-        self.similarities = self._similarities([truth])
 
-    def scores(self, model: Posterior) -> dict[str, float]:
-        predictions = predict(model, self.test, DRAWS)
-        estimate = self._similarities([rule_of(model, draw) for draw in model.each(DRAWS // 2)])
-        return {
-            "cross_entropy": -float(predictions.log_answers.mean()),
-            "accuracy": float(correct(predictions).mean()),
-            "similarity_r": float(np.corrcoef(estimate, self.similarities)[0, 1]),
-            "similarity_error": float(np.sqrt(np.mean((estimate - self.similarities) ** 2))),
-        }
+def _loss(rule: ChoiceRule, test: Judgments) -> float:
+    return -float(Asked(test, rule.design).predict(rule)[1].mean(dtype=float))
 
-    def least_loss(self) -> float:
-        return -float(Asked(self.test, self.truth.design).predict(self.truth)[1].mean(dtype=float))
 
-    def _similarities(self, rules: list[ChoiceRule]) -> np.ndarray:
-        return kept_together(rules, self.items)[np.triu_indices(len(self.items), 1)]
+def _gain_limit(model: Posterior, pilot: Judgments, random: np.random.Generator) -> float:
+    """What knowing the truth would gain. That needs no refit, so many draws can be the truth."""
+    truths = [rule_of(model, draw) for draw in model.each(2 * DRAWS)]
+    tests = [_more_like(pilot, truth, SCORED_TRIALS // DRAWS, random) for truth in truths]
+    least = np.mean([_loss(truth, test) for truth, test in zip(truths, tests, strict=True)])
+    return -float(predict(model, join(tests)).log_answers.mean() + least)
 
 
 def _pilot(run: Run) -> tuple[Judgments, ViceModel]:
@@ -174,7 +176,10 @@ def _more_like(
     return answer([truth], replace(like, indices=indices, votes=None, columns={}), random)
 
 
-def _summarise(rows: pd.DataFrame, scenarios: int) -> pd.DataFrame:
+def _summarise(rows: pd.DataFrame, scenarios: int, limit: float) -> pd.DataFrame:
+    # Truths differ much in how far they are from the pilot's estimate, and little in the share of
+    # that gap which more trials close. So only the share is taken from the few scenarios.
+    rows[["gain", "gain_limit"]] *= max(limit, 0) / max(rows["gain_limit"].mean(), 1e-6)
     by_size = rows.groupby("trials")
     table = by_size.mean()
     # For one more scenario, which is the real study; not for the scenarios' mean.

@@ -106,7 +106,8 @@ def make_lists(
     own_trials: Callable[[np.random.Generator, Keys], dict[str, Rows]],
 ) -> pd.DataFrame:
     """`own_trials` gives people x trials x items for each mark, without the shared questions."""
-    random = np.random.default_rng(request.seed)
+    # A later wave gets other trials, though nobody thought to change the seed.
+    random = np.random.default_rng([request.seed, request.first_participant])
     people, size = request.participants, questions.task.size
 
     def for_each_person(rows: Rows) -> Rows:
