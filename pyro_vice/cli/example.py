@@ -9,13 +9,13 @@ from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.planning.example import example_export
 from pyro_vice.runs.folder import writing
 
-_DATA, _FEATURES = "simulated_study.csv", "simulated_features.csv"
+_DATA, _FEATURES, _TRUTH = (f"simulated_{name}.csv" for name in ("study", "features", "truth"))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", default="example-run", metavar="DIR", help="default: example-run")
-    add("--data-only", action="store_true", help=f"only write {_DATA} and {_FEATURES} there")
+    add("--data-only", action="store_true", help="only write the simulated files there")
     add("--overwrite", action="store_true", help="replace the run in DIR; other files stay")
 
 
@@ -25,8 +25,9 @@ def run(args: argparse.Namespace) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     write_csv(example_export(), folder / _DATA)
     write_csv((example_features() > 0).astype(int).reset_index(), folder / _FEATURES)
+    write_csv(example_features().reset_index(), folder / _TRUTH)
     print("These data are simulated: no person made the choices, and the features that")
-    print(f"produced them are model-labelled. Wrote {_DATA} and {_FEATURES} in {folder}.")
+    print(f"produced them are model-labelled. In {folder}: {_DATA}, {_FEATURES}, {_TRUTH}")
     if args.data_only:
         return
     arguments = [str(folder / _DATA), "--columns", "left,middle,right", "--choice", "odd_one"]

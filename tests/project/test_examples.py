@@ -3,6 +3,7 @@ import runpy
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -25,7 +26,7 @@ def test_example(script, capsys, tmp_path, monkeypatch):
 
 def test_the_tutorial_works_as_written(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    printed, text = "", (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "csv":
             Path("names.csv").write_text(block)
@@ -33,6 +34,10 @@ def test_the_tutorial_works_as_written(command, tmp_path, monkeypatch):
             exec(block, {})
         elif language == "sh":
             for line in block.replace("\\\n", "").splitlines():
-                command(*shlex.split(line, comments=True)[1:])
+                printed += command(*shlex.split(line, comments=True)[1:]).out
+    assert "More data still pay at 12,000 trials" in printed
+    assert set(pd.read_csv("tested/hypothesis.csv")["verdict"]) == {"supported"}
+    assert pd.read_csv("groups/groups.csv")["differs"].any()
+    assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
     assert "10 dimensions of 62 items" in Path("run/report.html").read_text(encoding="utf-8")
     assert Path("embedding.csv").read_text().startswith("item,animal,")
