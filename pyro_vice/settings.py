@@ -120,13 +120,17 @@ class Settings:
         defaults.setdefault("draws", min(300, max(100, 30_000 // n_items)) if sampled else 100)
         if sampled:
             # A large study's posterior is narrow, so a shorter chain gives as good an average.
-            defaults["sampler_steps"] = 2000 if n_trials < 100_000 else 1200
+            defaults["sampler_steps"] = (
+                4000 if n_trials < 10_000 else 2000 if n_trials < 100_000 else 1200
+            )
         if self.method == "spose" and self.recipe != "paper":  # idle point estimates overfit
             supported = max(4, n_trials // n_items // 8)
             defaults["dimensions"] = min(defaults["dimensions"] + 8, supported, 100)
         if self.recipe == "quick":
             defaults |= {"folds": 0, "dimensions": min(defaults["dimensions"], 32), "draws": 30}
-            defaults |= {"sampler_steps": defaults["sampler_steps"] // 4} if sampled else {}
+            defaults |= (
+                {"sampler_steps": min(400, defaults["sampler_steps"] // 4)} if sampled else {}
+            )
         # The penalty has to hold off the gradient's noise, which grows as this root does.
         l1 = 5.75 if self.recipe == "paper" else round(0.125 * (3 * n_trials / n_items) ** 0.5, 2)
         defaults |= {"l1": max(l1, 0.01), "scale": 0.25 if prior == "laplace" else 0.5}

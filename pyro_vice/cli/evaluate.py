@@ -36,11 +36,6 @@ def run(args: argparse.Namespace) -> None:
         print(*filter(None, lines), describe_scores(asdict(scores), rows), sep="\n", flush=True)
     for warning in triplets.reading.warnings:
         log.warning(warning)
-    if seen:
-        log.warning(
-            f"{seen:,} of these {len(triplets):,} judgments are of triplets that the run was "
-            "trained on, so they are not held out."
-        )
     if not scores.beats_chance():
         log.warning(
             "That is not clearly better than chance. Check that the file labels its items as the "

@@ -19,10 +19,16 @@ from pyro_vice.posterior.frozen import Posterior, numbered
 from pyro_vice.posterior.packing import Arrays
 from pyro_vice.posterior.prediction import Predictions, predict
 from pyro_vice.posterior.pruning import by_importance, importance
+from pyro_vice.settings import Settings
 
 Watcher = Callable[[Schedule], None]
 
-HELD_OUT_SHARE = 0.4  # of the sampler's steps and draws, for a chain that only gives a score
+
+def brief_chain(settings: Settings) -> tuple[int, int]:
+    """The steps and draws of a chain that only gives a held-out score."""
+    return min(800, math.ceil(0.4 * settings.sampler_steps)), min(
+        100, math.ceil(0.4 * settings.draws)
+    )
 
 
 def fit_once(
@@ -68,18 +74,18 @@ def _predict_and_finish(schedule: Schedule, problem: Problem, searcher: ColumnGu
         model = trainer.model.with_likelihood(settings.likelihood, design)
         sampler = FullModel(model, searcher.median(), settings.seed, trainer.replay)
 
-        def sample(judgments: Any, share: float) -> Posterior:
-            steps, draws = round(share * settings.sampler_steps), round(share * settings.draws)
-            return sampler.sample(judgments, max(steps, 4), max(draws, 1), schedule.sampling())
+        def sample(judgments: Any, steps: int, draws: int) -> Posterior:
+            return sampler.sample(judgments, max(steps, 4), draws, schedule.sampling())
 
-        full = sample(split.train, HELD_OUT_SHARE if goes_on else 1)
+        whole = settings.sampler_steps, settings.draws
+        full = sample(split.train, *(brief_chain(settings) if goes_on else whole))
         held_out = predict(full, split.validation, settings.draws)
     if goes_on:
         if schedule.columns():
             trainer.use_judgments(split.everything)
             schedule.refit("all rows", schedule.span)
             posterior = schedule.posterior()
-        full = full and sample(split.everything, 1)
+        full = full and sample(split.everything, *whole)
     details: dict[str, Any] = {"steps": trainer.step, "device": str(trainer.device)}
     details["inference"] = "SVI" if full is None else "SVI, then Langevin sampling"
     if full is not None:

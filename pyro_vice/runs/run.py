@@ -133,20 +133,16 @@ class Run(Record):
 
     def predictions(self, judgments: Judgments, average: bool = False) -> Predictions:
         """For judgments on this run's items. For its own validation rows, the held-out ones."""
-        if self.split is not None and self.held_out is not None and self.is_cross_validated:
-            own = self.split.validation
-            parts = [
-                (own, np.ones(len(own), dtype=bool)),
-                (self.split.tuning, self.split.is_tuning),
-            ]
-            for part, rows in [*parts, (self.split.pruning, ~self.split.is_tuning)]:
-                if judgments is part:
-                    return self.held_out.of(rows)
-        return predict(self.models(average), judgments, self.draws)
+        return self._stored(judgments) or predict(self.models(average), judgments, self.draws)
 
     def score(self, judgments: Any, *, average: bool = False, **reading: Any) -> Scores:
         """Accuracy and cross-entropy and, where triplets repeat, the noise ceiling and KL."""
         judged = self.read(judgments, **reading)
+        if self._stored(judged) is None and (seen := int(self.seen(judged).sum())):
+            log.warning(
+                f"{seen:,} of these {len(judged):,} rows ask questions that the run was trained "
+                "on, so they are not held out."
+            )
         return score_predictions(judged, self.predictions(judged, average))
 
     def models(self, average: bool = False) -> Sequence[Posterior]:
@@ -201,6 +197,16 @@ class Run(Record):
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the run folder that `load_run` and the commands read."""
         save_run(self, folder, overwrite)
+
+    def _stored(self, judgments: Judgments) -> Predictions | None:
+        """The held-out predictions, for the validation rows of a fit that went on to see them."""
+        split = self.split
+        if split is None or self.held_out is None or not self.is_cross_validated:
+            return None
+        if judgments is split.validation:
+            return self.held_out
+        halves = (split.tuning, split.is_tuning), (split.pruning, ~split.is_tuning)
+        return next((self.held_out.of(rows) for half, rows in halves if judgments is half), None)
 
     def _asked(self, shown: Any, reading: dict[str, Any]) -> Judgments:
         if isinstance(shown, tuple | list) and len(shown) >= 3 and all(map(self._has, shown)):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyro_vice.data.judgments import Judgments, join
-from pyro_vice.inference.fitting import HELD_OUT_SHARE
+from pyro_vice.inference.fitting import brief_chain
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.posterior.prediction import Predictions, average
 from pyro_vice.posterior.scores import Scores, calibration, score_predictions
@@ -29,8 +29,8 @@ class HeldOut(NamedTuple):
 def cross_validate(problem: Problem, fit: Fit, runner: Runner) -> HeldOut:
     """`fit` has predicted the first fold. A small study needs more rows for a steady score."""
     settings = problem.resolved()
-    steps = settings.sampler_steps and max(1, round(HELD_OUT_SHARE * settings.sampler_steps))
-    brief = {"folds": 0, "sampler_steps": steps, "draws": min(settings.draws, 100)}
+    steps, draws = brief_chain(settings) if settings.is_sampled else (None, settings.draws)
+    brief = {"folds": 0, "sampler_steps": steps, "draws": draws}
     jobs = [
         replace(problem, split=split).varied(f"fold {number}", None, **brief)
         for number, split in enumerate(

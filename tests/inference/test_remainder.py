@@ -121,7 +121,7 @@ def test_a_continuum_is_predicted_and_mapped_from_few_rows(continuum):
     assert similarity[5, 6] > 0.5 > 0.2 > similarity[5, 35]
 
 
-def test_the_score_is_of_every_row_held_out_and_the_final_fit_saw_them_all(continuum):
+def test_the_score_is_of_every_row_held_out_and_the_final_fit_saw_them_all(continuum, caplog):
     stored, split = continuum.summary["scores"]["validation"], continuum.split
     assert (
         stored["judgments"] == len(split.train) == continuum.summary["data"]["training_rows"] == 400
@@ -131,6 +131,7 @@ def test_the_score_is_of_every_row_held_out_and_the_final_fit_saw_them_all(conti
     on_training, on_new = (
         continuum.score(x).cross_entropy for x in (split.train, along_a_line(4000, 1))
     )
+    assert caplog.text.count("400 of these 400 rows") == 1
     assert on_training < stored["cross_entropy"] - 0.05
     assert stored["cross_entropy"] == pytest.approx(on_new, abs=3 * stored["cross_entropy_error"])
 
