@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,8 @@ def read_lists(source: Any, items: Sequence[str]) -> tuple[pd.DataFrame, NDArray
             "`pyro-vice design` writes them."
         )
     labels = np.array(body)[:, [places[place] for place in sorted(places)]]
-    shown = pd.Index(items).get_indexer(labels.ravel()).reshape(labels.shape)
+    known = {normalize("NFC", item): position for position, item in enumerate(items)}
+    shown = np.array([[known.get(normalize("NFC", label), -1) for label in row] for row in labels])
     if unknown := list(dict.fromkeys(labels[shown < 0])):
         raise InputError(
             f"{table.name} shows items that the embedding lacks: {quoted(unknown)}."
