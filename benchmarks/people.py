@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import DATA, LAB, THINGS, run_sections, table, timed_python
+from common import DATA, LAB, THINGS, run_sections, table, things, timed_python
 
 from pyro_vice import Judgments, fit_embedding, read_triplets, simulate_people
 from pyro_vice.data.judgments import join
@@ -20,6 +20,7 @@ from pyro_vice.study.profiles import sample_profiles
 fit = partial(fit_embedding, folds=1, jobs=1)
 dimensions_only = partial(fit_embedding, likelihood="dot", folds=0, jobs=1)
 STEPS = 1200  # of the chain on fixed dimensions, as in a default fit
+SMALL = "markers16", "faces36", "shapes64"
 # 24 simulated items in 4 clusters.
 PLANTED = pd.DataFrame(np.kron(np.eye(4), np.full((6, 1), 1.6)), columns=list("abcd"))
 
@@ -30,10 +31,20 @@ def study(name: str) -> tuple[Judgments, Judgments]:
     if name == "things":
         read = partial(read_triplets, items=THINGS / "items.txt", id_base=0)
         return read(THINGS / "people_train.csv"), read(THINGS / "people_test.csv")
+    if name == "things with the rest of train.txt":
+        (named, test), everyone = study("things"), things("train")
+        rest = everyone[~answers(everyone).isin(answers(named))]
+        return join([named, replace(rest, participants=np.full(len(rest), "others", object))]), test
     if name == "shapes64 with sides":
         return split_by_question(read_triplets(LAB / "shapes64_anchor.csv"), 0.2)
     train = read_triplets(DATA / "ladder" / f"{name}_train.csv")
     return train, read_triplets(DATA / "ladder" / f"{name}_test.csv", items=train.items)
+
+
+def answers(judgments: Judgments) -> pd.MultiIndex:
+    """Each row's question and answer, and how often that has come before."""
+    keys = pd.Series(3 * judgments.question_keys() + judgments.question_order().argmin(1))
+    return pd.MultiIndex.from_arrays([keys, keys.groupby(keys).cumcount()])
 
 
 def shuffled(judgments: Judgments) -> Judgments:
@@ -41,7 +52,9 @@ def shuffled(judgments: Judgments) -> Judgments:
     return replace(judgments, participants=people)
 
 
-def scores(names=("markers16", "faces36", "shapes64", "shapes64 with sides", "things")) -> str:
+def scores(
+    names=(*SMALL, "shapes64 with sides", "things", "things with the rest of train.txt"),
+) -> str:
     rows = []
     for name in names:
         train, test = study(name)
@@ -70,7 +83,7 @@ def with_random_responders(judgments: Judgments, count: int, seed: int) -> Judgm
     return join([judgments, planted])
 
 
-def careless(names=("markers16", "faces36", "shapes64", "words30", "things")) -> str:
+def careless(names=(*SMALL, "words30", "things")) -> str:
     """A fifth of the people in each fit are planted."""
     rows = []
     for name in names:
@@ -110,7 +123,7 @@ def false_flags() -> str:
 def random_splits(count: int = 200) -> str:
     """The people's estimates do not depend on the labels, so one fit serves all splits."""
     rows, random = [], np.random.default_rng(0)
-    for name in ("markers16", "faces36", "shapes64"):
+    for name in SMALL:
         train = study(name)[0]
         posterior = dimensions_only(train).posterior
         profiles, found = sample_profiles(posterior, train, STEPS, 0), []

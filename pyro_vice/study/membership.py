@@ -12,19 +12,20 @@ _NO_PERSON = ("", "(no name)")
 _NO_GROUP = ("", "na", "n/a", "nan", "<na>", "#n/a", "null")
 
 
-def check_people(judgments: Judgments, flag: str) -> None:
+def check_people(judgments: Judgments, flag: str) -> list[str]:
+    """Returns warnings."""
     source = judgments.reading.source or "the data"
     if judgments.participants is None:
         raise InputError(
             f"{flag} needs to know who answered, but no participant column was found in {source}. "
             "Name it with --participant COLUMN, or give one file for each person."
         )
-    labels = pd.Series(judgments.participants)
-    if count := int((labels.isna() | labels.isin(_NO_PERSON)).sum()):
-        raise InputError(
-            f"{flag} needs to know who answered, but in {source} the participant is blank for "
-            f"{counted(count, 'trial')}. Fill it in, or leave those rows out with --drop COLUMN=."
-        )
+    if not (count := int(pd.Series(judgments.participants).isin(_NO_PERSON).sum())):
+        return []
+    blank = f"In {source}, the participant is blank for {counted(count, 'trial')}"
+    if flag == "--group":
+        raise InputError(f"{blank}, and --group counts people. Fill it in, or --drop those rows.")
+    return [f"{blank}, which are modelled as if one further person had given them."]
 
 
 def check_groups(judgments: Judgments, column: str) -> None:

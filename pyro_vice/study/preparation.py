@@ -92,8 +92,8 @@ def prepare(
         settings = replace(settings, folds=settings.folds or 0)  # they were set apart to stay out
     resolved = settings.resolve(len(judged.items), split.train.total)
     if people or group is not None or "people" in resolved.likelihood:
-        for part in (judged, split.validation):
-            check_people(part, "--people" if group is None else "--group")
+        warnings += check_people(judged, "--people" if group is None else "--group")
+        check_people(split.validation, "A fit of people")
         if group is not None:
             check_groups(judged, group)
         if "people" not in resolved.likelihood:
