@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from pyro_vice.phrases import counted
 from pyro_vice.report.lettering import shortened
@@ -43,8 +41,7 @@ def plot_people(run: Run, ax: Axes | None = None) -> Axes:
             flagged["precision"], flagged["lapse"], 22, "black", marker="x", label="careless"
         )
     ax.set(xscale="log", xlabel="Precision (1 is the average)", ylabel="Lapse rate")
-    ax.set_ylim(bottom=0)
-    _ratio_ticks(ax.xaxis, ax.get_xlim())
+    _ratio_ticks(ax)
     _legend(ax)
     return ax
 
@@ -61,7 +58,7 @@ def plot_personal_weights(run: Run, ax: Axes | None = None) -> Axes:
         heights = np.arange(len(columns)) + 0.8 * offsets[:, None]
         size, alpha = (7, 0.8) if len(table) <= MAX_INTERVALS else (2, 0.5)
         ax.scatter(rows[columns], heights, size, label=name, alpha=alpha, **_style(number))
-    _by_dimension(run, ax, "Weight, relative to the person's other dimensions", len(groups))
+    _by_dimension(run, ax, "Relative weight", len(groups))
     return ax
 
 
@@ -135,24 +132,26 @@ def _by_dimension(run: Run, ax: Axes, label: str, per_row: int) -> None:
     ax.set_yticks(range(len(names)), map(_short, names), fontsize=7, parse_math=False)
     ax.set(xscale="log", xlabel=label, ylim=(len(names) - 0.5, -0.5))
     ax.tick_params(axis="y", length=0)
-    _ratio_ticks(ax.xaxis, ax.get_xlim())
+    _ratio_ticks(ax)
     _legend(ax)
     if (figure := ax.get_figure(root=True)) is not None and len(figure.axes) == 1:
         rows = len(names) * max(1, min(per_row, 6) / 2) + per_row
         figure.set_figheight(max(2.0, _MARGIN + _ROW * rows))
 
 
-def _ratio_ticks(axis: Axis, limits: tuple[float, float]) -> None:
-    span = limits[1] / limits[0]
-    axis.set_major_locator(LogLocator(2, (1, 1.25, 1.5) if span < 3 else (1,), numticks=7))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
-    axis.set_minor_locator(NullLocator())
+def _ratio_ticks(ax: Axes) -> None:
+    """A few round ratios, on either side of 1."""
+    low, high = ax.get_xlim()
+    factor = next((x for x in (1.1, 1.25, 1.5, 2, 4, 10) if x**5 > high / low), 100)
+    ticks = [tick for tick in float(factor) ** np.arange(-5, 6) if low <= tick <= high]
+    ax.set_xticks(ticks, [f"{round(tick, 2) or tick:.3g}" for tick in ticks])
+    ax.set_xticks([], minor=True)
 
 
 def _legend(ax: Axes) -> None:
     if labels := ax.get_legend_handles_labels()[1]:
-        columns = 3 if max(map(len, labels)) < 12 else 1
-        legend = ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
+        columns = 2 if max(map(len, labels)) < 15 else 1
+        legend = ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns)
         for text in legend.get_texts():
             text.set_parse_math(False)
 
