@@ -91,7 +91,7 @@ def test_random_choices_predict_chance_and_say_why(command, tmp_path):
     assert run.summary["scores"]["validation"]["cross_entropy"] == pytest.approx(
         np.log(3), abs=0.03
     )
-    assert "0 dimensions of 12 items" in (tmp_path / "run" / "report.html").read_text()
+    assert "12 items, and no nameable dimension" in (tmp_path / "run" / "report.html").read_text()
     command("diagnose", tmp_path / "run")
     command("export", tmp_path / "run", "--similarity", "choice", "--out", tmp_path / "s.csv")
 
