@@ -2,7 +2,7 @@
 
 import sys
 
-from pyro_vice.cli import main
+from pyro_vice.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

@@ -5,6 +5,7 @@ module is imported, and it imports torch inside `run`, so that help and `inspect
 """
 
 import argparse
+import gc
 import importlib
 import io
 import logging
@@ -40,6 +41,15 @@ COMMANDS = {
     "hints": "list the features that best describe each dimension",
     "identify": "name a concept from its features",
 }
+
+
+def program(*command: str) -> int:
+    """`main`, in a process of its own."""
+    # Python would search torch's many objects for garbage as they load, and again at the exit.
+    gc.set_threshold(200_000)
+    status = main([*command, *sys.argv[1:]])
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -49,7 +49,7 @@ def latent_sites(model: ViceModel) -> dict[str, Site]:
             inner = inner.base_transform
         shape = node["value"].shape
         sites[name] = Site(
-            torch.Size(transform.inverse_shape(shape)),
+            transform.inv(node["value"]).shape,  # `inverse_shape` would import SymPy
             None if inner == identity_transform else transform,
             shape != other[name]["value"].shape,
             node["fn"],

@@ -1,6 +1,5 @@
 """The fast path behind the choice rule, on the CPU: which rules suit it, and how it is called."""
 
-import ctypes
 import weakref
 from functools import reduce
 from typing import Any
@@ -11,13 +10,13 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from pyro_vice.models.rule import ChoiceRule, Term, added, distance, dot, softmax
+from pyro_vice.models.shards import run_shards
 from pyro_vice.models.simd import LANES
-from pyro_vice.models.sweep import ARRAYS, BLOCK, PARAMETERS, Layout, compiled_sweep
+from pyro_vice.models.sweep import ARRAYS, BLOCK, PARAMETERS, WIDE, Layout, compiled_sweep
 from pyro_vice.models.trials import Trials
 from pyro_vice.tape import opaque
-from pyro_vice.threads import run_in_threads
 
-MIN_SHARD = 12_288  # fewer trials do not repay a thread's wake-up
+MIN_SHARD = 12_288  # fewer trials do not repay a second thread
 MAX_SHARDS = 4
 MAX_CODE = 16_384  # pairs x columns; beyond it, compiling takes longer than it saves
 
@@ -161,14 +160,13 @@ class _Sweep:
         counts = np.array([min(length, count - k * length) for k in range(shards)], np.int64)
         shapes: dict[str, tuple[int, ...]] = {"log_answers": (length,)}
         if self.output == "chances":
-            shapes["chances"] = (length // LANES, options, LANES)
+            shapes["chances"] = (length // WIDE, options, WIDE)
         elif self.output == "gradient":
             shapes |= {
                 f"{k}_gradient": x.shape for k, x in zip(self.names, parameters, strict=True)
             }
         own = {name: parameters[0].new_empty((shards, *shape)) for name, shape in shapes.items()}
         places = {name: (values.data_ptr(), 4 * values.stride(0)) for name, values in own.items()}
-        cleared = [place for name, place in places.items() if name.endswith("_gradient")]
         places |= {name: (x.data_ptr(), 0) for name, x in zip(self.names, parameters, strict=True)}
         places |= {"count": (counts.ctypes.data, 8), "rows": (order.ctypes.data, 8 * length)}
         given = self.given
@@ -177,15 +175,10 @@ class _Sweep:
             places["factors"] = factors.data_ptr(), 4 * length
         places |= self.places
         kernel = compiled_sweep(Layout(*self.layout[:-1], given))
-        addresses = [places.get(name, (0, 0)) for name in ARRAYS]
-
-        def sweep(shard: int) -> None:
-            for start, size in cleared:
-                ctypes.memset(start + shard * size, 0, size)
-            if count:
-                kernel(*[start + shard * step for start, step in addresses])
-
-        run_in_threads(sweep, shards)
+        if count:
+            run_shards(kernel, np.array([places.get(x, (0, 0)) for x in ARRAYS], np.int64), shards)
+        else:
+            own = {name: values.zero_() for name, values in own.items()}
         log_answers, *others = own.values()
         if self.output == "chances":
             others = [others[0].mT.reshape(-1, options)[:count]]

@@ -16,7 +16,7 @@ from llvmlite import binding, ir
 
 LANES = 8
 FLOAT, INT32, INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
-VECTOR, _BITS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT32, LANES)
+VECTOR, _POINTER = ir.VectorType(FLOAT, LANES), ir.PointerType()
 _COMPILER = threading.Lock()
 
 
@@ -56,7 +56,8 @@ class Value:
         if isinstance(other, Value):
             return other
         kind = self.code.type
-        return self._new(kind([float(other)] * LANES if kind == VECTOR else other))
+        is_vector = isinstance(kind, ir.VectorType)
+        return self._new(kind([float(other)] * kind.count if is_vector else other))
 
     def if_below(self, limit: Any, then: "Value", otherwise: Any) -> "Value":
         """Integers compare as unsigned, so a negative one is never below."""
@@ -76,28 +77,29 @@ class Value:
         return first._shuffle(first, [0] * LANES)
 
     def sqrt(self) -> "Value":
-        name, module = f"llvm.sqrt.v{LANES}f32", self.builder.module
-        root = module.globals.get(name) or ir.Function(
-            module, ir.FunctionType(VECTOR, [VECTOR]), name
-        )
+        kind, module = self.code.type, self.builder.module
+        name = f"llvm.sqrt.v{kind.count}f32"
+        root = _intrinsic(module, name, ir.FunctionType(kind, [kind]))
         return self._new(self.builder.call(root, [self.code]))
 
     # The C library's exp and log do not vectorise. These series are good to 1e-6.
     def exp(self) -> "Value":
         """Of values up to 0; below -60, that of -60."""
         twos, builder = self.at_least(-60) * (1 / math.log(2)), self.builder
-        whole = builder.fptosi((twos + 127.5).code, _BITS)  # as a float's biased exponent
-        rest = twos + 127 - self._new(builder.sitofp(whole, VECTOR))
+        kind, shift = self.code.type, self._bits(23)
+        whole = builder.fptosi((twos + 127.5).code, shift.type)  # as a float's biased exponent
+        rest = twos + 127 - self._new(builder.sitofp(whole, kind))
         series = rest._polynomial([math.log(2) ** k / math.factorial(k) for k in range(7)])
-        return series * self._new(builder.bitcast(builder.shl(whole, _bits(23)), VECTOR))
+        return series * self._new(builder.bitcast(builder.shl(whole, shift), kind))
 
     def log(self) -> "Value":
-        builder, bits = self.builder, self.builder.bitcast(self.code, _BITS)
-        twos = builder.ashr(builder.sub(bits, _bits(0x3F3504F3)), _bits(23))  # from sqrt(1/2)
-        rest = self._new(builder.bitcast(builder.sub(bits, builder.shl(twos, _bits(23))), VECTOR))
+        builder, kind, shift = self.builder, self.code.type, self._bits(23)
+        bits = builder.bitcast(self.code, shift.type)
+        twos = builder.ashr(builder.sub(bits, self._bits(0x3F3504F3)), shift)  # from sqrt(1/2)
+        rest = self._new(builder.bitcast(builder.sub(bits, builder.shl(twos, shift)), kind))
         ratio = (rest - 1) / (rest + 1)
         series = ratio * (ratio * ratio)._polynomial([2 / order for order in (1, 3, 5, 7)])
-        return series + self._new(builder.sitofp(twos, VECTOR)) * math.log(2)
+        return series + self._new(builder.sitofp(twos, kind)) * math.log(2)
 
     @property
     def _is_integer(self) -> bool:
@@ -119,11 +121,11 @@ class Value:
         return total
 
     def _shuffle(self, other: "Value", lanes: list[int]) -> "Value":
-        return self._new(self.builder.shuffle_vector(self.code, other.code, _BITS(lanes)))
+        mask = ir.VectorType(INT32, len(lanes))(lanes)
+        return self._new(self.builder.shuffle_vector(self.code, other.code, mask))
 
-
-def _bits(number: int) -> Any:
-    return _BITS([number] * LANES)
+    def _bits(self, number: int) -> Any:
+        return ir.VectorType(INT32, self.code.type.count)([number] * self.code.type.count)
 
 
 def sum_each(vectors: Sequence[Value]) -> Value:
@@ -156,25 +158,39 @@ class Array:
         code = self.builder.load(self.at(index).pointer, typ=self.kind)
         return Value(self.builder, self.builder.sext(code, INT64) if self.kind == INT32 else code)
 
-    def vector(self, index: Value | int) -> Value:
-        return Value(self.builder, self.builder.load(self.at(index).pointer, typ=VECTOR, align=4))
+    def vector(self, index: Value | int, lanes: int = LANES) -> Value:
+        kind = ir.VectorType(FLOAT, lanes)
+        return Value(self.builder, self.builder.load(self.at(index).pointer, typ=kind, align=4))
 
     def __setitem__(self, index: Value | int, value: Value) -> None:
         self.builder.store(value.code, self.at(index).pointer, align=4)
 
 
 class Function:
-    """A function of named arrays that returns nothing."""
+    """A function of a table and a shard's number, which returns nothing.
+
+    For each of the named `arrays`, the table has an address and the bytes from shard to shard.
+    """
 
     def __init__(self, arrays: dict[str, Any]) -> None:
-        self._module, self._arity = ir.Module(), len(arrays)
-        signature = ir.FunctionType(ir.VoidType(), [ir.PointerType()] * len(arrays))
+        self._module = ir.Module()
+        signature = ir.FunctionType(ir.VoidType(), [_POINTER, INT64])
         function = ir.Function(self._module, signature, "kernel")
-        self._builder = ir.IRBuilder(function.append_basic_block())
-        self.arrays = {
-            name: Array(self._builder, argument, kind)
-            for (name, kind), argument in zip(arrays.items(), function.args, strict=True)
-        }
+        self._builder = builder = ir.IRBuilder(function.append_basic_block())
+        table, shard = Array(builder, function.args[0], INT64), Value(builder, function.args[1])
+        self.arrays, self._strides = {}, {}
+        for row, (name, kind) in enumerate(arrays.items()):
+            self._strides[name] = table[2 * row + 1]
+            address = table[2 * row] + shard * self._strides[name]
+            self.arrays[name] = Array(builder, builder.inttoptr(address.code, _POINTER), kind)
+
+    def clear(self, name: str) -> None:
+        """Fill this shard's part of an array with zeros."""
+        byte, flag = ir.IntType(8), ir.IntType(1)
+        kind = ir.FunctionType(ir.VoidType(), [_POINTER, byte, INT64, flag])
+        fill = _intrinsic(self._module, "llvm.memset.p0.i64", kind)
+        start, size = self.arrays[name].pointer, self._strides[name].code
+        self._builder.call(fill, [start, byte(0), size, flag(0)])
 
     def constant(self, number: float) -> Value:
         return Value(self._builder, (INT64 if isinstance(number, int) else FLOAT)(number))
@@ -183,7 +199,7 @@ class Function:
         """Stack memory, which lives as long as the call."""
         with self._builder.goto_entry_block():
             pointer = self._builder.alloca(kind, size)
-        pointer.align, pointer.type = 32, ir.PointerType()
+        pointer.align, pointer.type = 32, _POINTER
         return Array(self._builder, pointer, kind)
 
     @contextmanager
@@ -202,21 +218,25 @@ class Function:
         builder.position_at_end(after)
 
     def compile(self) -> Callable[..., None]:
-        """Takes the arrays' addresses, and releases the GIL."""
         self._builder.ret_void()
-        with _COMPILER:
-            binding.initialize_native_target()
-            binding.initialize_native_asmprinter()
-            machine = binding.Target.from_triple(
-                binding.get_process_triple()
-            ).create_target_machine(
-                binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jit=True
-            )
-            engine = binding.create_mcjit_compiler(
-                binding.parse_assembly(str(self._module)), machine
-            )
-            engine.finalize_object()
-            address = engine.get_function_address("kernel")
-        compiled: Any = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * self._arity)(address)
-        compiled.engine = engine  # it owns the machine code
-        return compiled
+        return compile_function(str(self._module), "kernel", 2)
+
+
+def _intrinsic(module: Any, name: str, kind: Any) -> Any:
+    return module.globals.get(name) or ir.Function(module, kind, name)
+
+
+def compile_function(source: str, name: str, arity: int) -> Callable[..., None]:
+    """From LLVM's language. The function takes addresses or integers, and releases the GIL."""
+    with _COMPILER:
+        binding.initialize_native_target()
+        binding.initialize_native_asmprinter()
+        machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
+            binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jit=True
+        )
+        engine = binding.create_mcjit_compiler(binding.parse_assembly(source), machine)
+        engine.finalize_object()
+        address = engine.get_function_address(name)
+    compiled: Any = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arity)(address)
+    compiled.engine = engine  # it owns the machine code
+    return compiled

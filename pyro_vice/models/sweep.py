@@ -13,6 +13,7 @@ from pyro_vice.models.rule import SOFTNESS
 from pyro_vice.models.simd import FLOAT, INT32, INT64, LANES, Array, Function, Value, sum_each
 
 BLOCK = 32
+WIDE = 2 * LANES  # trials in one softmax, whose long chains of operations then overlap
 PARAMETERS = ("matrix", "item_terms", "weights", "traits")
 ARRAYS: dict[str, Any] = {"count": INT64, "rows": INT64, "factors": FLOAT}
 ARRAYS |= {"items": INT32, "people": INT32, "sides": INT32, "votes": FLOAT}
@@ -31,7 +32,7 @@ class Layout(NamedTuple):
 
 @cache
 def compiled_sweep(layout: Layout) -> Callable[..., None]:
-    """Takes the addresses of ARRAYS. Outputs must have room for whole blocks."""
+    """Takes the table of ARRAYS and a shard. Outputs must have room for whole blocks."""
     return _Sweep(layout).function.compile()
 
 
@@ -45,11 +46,16 @@ class _Sweep:
             first = self.groups[-1][1].stop if self.groups else 0
             self.groups.append((is_distance, range(first, first + width, LANES)))
         self._scratch: dict[Any, Array] = {}
+        for name in PARAMETERS:
+            if f"{name}_gradient" in self.given:
+                function.clear(f"{name}_gradient")
         count = self.arrays["count"][0]
         with function.loop(count, BLOCK) as start:
             with function.loop(BLOCK) as trial:
                 self._gather(trial, start + trial, count)
             with function.loop(BLOCK, LANES) as trial:
+                self._add_up(trial)
+            with function.loop(BLOCK, WIDE) as trial:
                 self._choose(trial, start + trial)
             if "matrix_gradient" in self.given:
                 with function.loop(BLOCK) as trial:
@@ -96,19 +102,27 @@ class _Sweep:
             for pair, total in totals.items():
                 self.block("sum", group, pair, each=LANES)[trial * LANES] = total
 
+    def _add_up(self, trial: Value) -> None:
+        for pair in self.task.pairs:
+            for group in range(len(self.groups)):
+                sums = self.block("sum", group, pair).at(trial * LANES)
+                total = sum_each([sums.vector(LANES * lane) for lane in range(LANES)])
+                self.block("total", group, pair)[trial] = total
+
     def _choose(self, trial: Value, place: Value) -> None:
         task, roots = self.task, {}
         similarities: dict[Any, Any] = dict.fromkeys(task.pairs, 0)
         for pair in task.pairs:
             for group, (is_distance, _) in enumerate(self.groups):
-                sums = self.block("sum", group, pair).at(trial * LANES)
-                total = sum_each([sums.vector(LANES * lane) for lane in range(LANES)])
+                total = self.block("total", group, pair).vector(trial, WIDE)
                 if is_distance:
                     roots[group, pair] = (total + SOFTNESS).sqrt()
                 similarities[pair] += -roots[group, pair] if is_distance else total
             if "item_terms" in self.given:
-                similarities[pair] += sum(self.block("item term", c).vector(trial) for c in pair)
-        traits = {trait: self.block(*trait).vector(trial) for trait in self._traits()}
+                similarities[pair] += sum(
+                    self.block("item term", c).vector(trial, WIDE) for c in pair
+                )
+        traits = {trait: self.block(*trait).vector(trial, WIDE) for trait in self._traits()}
         sharpness, lapse = traits.get(("sharpness",)), traits.get(("lapse",))
         raw = [sum(similarities[pair] for pair in option.pairs) for option in task.options]
         scores: list[Any] = [
@@ -116,7 +130,7 @@ class _Sweep:
             for option, own in enumerate(raw)
         ]
 
-        weight = self.block("weight").vector(trial)
+        weight = self.block("weight").vector(trial, WIDE)
         log_answer: Any = 0
         slopes: list[Any] = [0] * len(scores)
         trait_slopes: dict[Any, Any] = dict.fromkeys(traits, 0)
@@ -139,7 +153,7 @@ class _Sweep:
                 slopes[option] += -(pull * each)
             if "chances" in self.given and not pick:
                 for option, each in enumerate(chances):
-                    self.arrays["chances"][place * len(scores) + option * LANES] = each
+                    self.arrays["chances"][place * len(scores) + option * WIDE] = each
         self.arrays["log_answers"][place] = log_answer * weight
         if "matrix_gradient" not in self.given:
             return

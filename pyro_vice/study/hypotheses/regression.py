@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from scipy import optimize, sparse, special
+from scipy import sparse, special
 from torch import Tensor
 
 from pyro_vice.data.judgments import Design, Judgments
@@ -146,6 +146,8 @@ class Regression:
         return pull @ parameters / 2 - likelihood.item(), pull - slope.numpy()
 
     def _fit(self, start: Vector, moving: NDArray[np.bool_], steps: int) -> Vector:
+        from scipy.optimize import minimize  # slow to import
+
         unit = self._unit * moving
 
         def loss(step: Vector) -> tuple[float, Vector]:
@@ -153,7 +155,7 @@ class Regression:
             return value, unit * gradient
 
         options = {"maxiter": steps, "ftol": 1e-10, "gtol": 3e-3}
-        found = optimize.minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=options)
+        found = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=options)
         return np.asarray(start + unit * found.x)
 
     def _margin(self, best: Vector, column: int) -> float:
