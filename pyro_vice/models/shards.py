@@ -96,7 +96,7 @@ def run_shards(kernel: Any, table: NDArray[np.int64], count: int) -> None:
             kernel(table.ctypes.data, shard)
         return
     team, work = _team(os.getpid()), _work()
-    team.board[2:] = ctypes.cast(kernel, ctypes.c_void_p).value, table.ctypes.data
+    team.board[2:] = [ctypes.cast(kernel, ctypes.c_void_p).value or 0, table.ctypes.data]
     team.helpers = [helper for helper in team.helpers if not helper.done()]
     for _ in range(threads - 1 - len(team.helpers)):
         team.helpers.append(team.pool.submit(work, team.board, 0))
