@@ -29,7 +29,6 @@ PILOTS = {
     "shapes300": 2000,
 }
 # The trials before the first round of active choice, and after the last.
-ROUNDS, SEEDS = 5, 4
 SPANS = {
     "shapes300": (1000, 3000),
     "faces36": (500, 2500),
@@ -38,7 +37,8 @@ SPANS = {
     "eggs30": (200, 700),
     "words30": (300, 1000),
 }
-STEPS, DRAWS = 800, 100
+ROUNDS, STEPS, DRAWS = 5, 800, 100
+SCORED = 3  # times as many steps for a chain that is scored, whose noise would hide a difference
 
 
 @cache
@@ -119,27 +119,27 @@ def worth(
     first: int,
     last: int,
     refit: Callable[..., Posterior] = chain,
+    seeds: int = 8,
 ) -> list[str]:
     """How many random trials predict as well as `last` trials, of which `first` were random."""
     sizes, active, at_random = np.array([1, 1.5, 2.25]) * last, [], []
-    for seed in range(SEEDS):
+    for seed in range(seeds):
         pool, random = pool_for(seed), np.random.default_rng(seed)
         asked, left = pool[:first], np.arange(first, len(pool))
         model = start = refit(asked, None, seed, 2)
-        for _ in range(ROUNDS):
+        for length in [1] * (ROUNDS - 1) + [SCORED]:
             picked = choose(information(model, pool[left]), (last - first) // ROUNDS, random)
             asked, left = join([asked, pool[left[picked]]]), np.delete(left, picked)
-            model = refit(asked, model, seed)
+            model = refit(asked, model, seed, length)
         active.append(-predict(model, test).log_answers.mean())
         model = start
         for size in sizes.astype(int):
-            # The first has further to go from the start than any round has.
-            model = refit(pool[:size], model, seed, 2 if model is start else 1)
+            model = refit(pool[:size], model, seed, SCORED)
             at_random.append(-predict(model, test).log_answers.mean())
-    curves = np.reshape(at_random, (SEEDS, -1))
+    curves = np.reshape(at_random, (seeds, -1))
     slope, _ = np.polyfit(np.log(sizes), curves.mean(0), 1)
     logs = np.log(sizes / last).mean() + (np.array(active) - curves.mean(1)) / slope
-    error = logs.std(ddof=1) / SEEDS**0.5
+    error = logs.std(ddof=1) / seeds**0.5
     ratio, lower, upper = np.exp(logs.mean() + np.array([0, -error, error]))
     losses = f"{curves[:, 0].mean():.3f}", f"{np.mean(active):.3f}"
     return [f"{first:,} to {last:,}", *losses, f"{ratio:.2f} ({lower:.2f} to {upper:.2f})"]
@@ -180,7 +180,7 @@ def simulated() -> str:
         def trials(seed: int, truth=truth, task=task) -> Judgments:
             return simulate_choices(truth, FEWEST_CANDIDATES, task=task, seed=seed)
 
-        rows.append([name, *worth(trials, trials(SEEDS), *rounds)])
+        rows.append([name, *worth(trials, trials(4), *rounds, seeds=4)])
     return table(WORTH, rows)
 
 

@@ -39,7 +39,7 @@ def features() -> str:
 
 def seeds() -> str:
     """The dimensions are found before the remainder joins, so these fits leave it out."""
-    run = fit(450_000, seeds=8, likelihood="dot")
+    run = fit(450_000, validation=things("validation"), seeds=8, likelihood="dot")
     facts, published = run.summary["seeds"], np.load(THINGS / "published_vice_embedding.npy")
     matched = [(correlations(published, x.embedding).max(1) > 0.8).sum() for x in run.seeds]
     kls = [Run(seed).score(things("test_repeats")).kl for seed in run.seeds]

@@ -60,6 +60,7 @@ def fit_embedding(
         people: Give each participant a precision, weights, a lapse rate and a side bias, which
             `tables["participants"]` lists.
         group: The column whose groups or conditions `tables["groups"]` compares. Implies `people`.
+        group_table: A table with a row for each participant, if that column is there instead.
         **options: Any field of `Settings`.
 
     Raises:

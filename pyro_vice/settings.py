@@ -22,6 +22,7 @@ SWAPPABLE = ("prior", "guide", "likelihood")  # each is a name, or an object of 
 PRUNINGS = ("evidence", "clusters", "threshold", "magnitude", "none")
 
 MAX_FOLDS, SCORED_ROWS = 5, 5000  # enough held-out rows for a steady score
+LARGE_STUDY = 100_000  # judgments from which a chain would double the time of a quick fit
 
 _FAST = {"spike": SPIKE, "slab": SLAB, "pi": PI, "learning_rate": 0.1, "init": "small"}
 _PAPER = {"spike": 0.125, "slab": 1.0, "pi": 0.4, "learning_rate": 0.001, "init": "paper"}
@@ -49,7 +50,7 @@ class Settings:
     likelihood: Any = _setting(
         str,
         f"the choice rule, as a list from {', '.join(LIKELIHOODS)}; dot alone is the paper's VICE "
-        "(default: dot,remainder)",
+        "(default: dot,remainder; dot for a quick fit of a large study)",
     )
     spike: float = _setting(float, f"the spike's scale (default: {SPIKE})")
     slab: float = _setting(float, f"the slab's scale (default: {SLAB})")
@@ -114,23 +115,20 @@ class Settings:
             )
         usual = "clusters" if self.recipe == "paper" else "evidence"
         defaults["pruning"] = "magnitude" if is_point(guide) else usual
-        defaults.setdefault("likelihood", ("dot",) if is_point(guide) else ("dot", "remainder"))
+        is_plain = is_point(guide) or (self.recipe == "quick" and n_trials >= LARGE_STUDY)
+        defaults.setdefault("likelihood", ("dot",) if is_plain else ("dot", "remainder"))
         # A chain's draws are stored, and a small study's posterior is wide.
         sampled = replace(self, likelihood=self.likelihood or defaults["likelihood"]).is_sampled
         defaults.setdefault("draws", min(300, max(100, 30_000 // n_items)) if sampled else 100)
         if sampled:
             # A large study's posterior is narrow, so a shorter chain gives as good an average.
-            defaults["sampler_steps"] = (
-                4000 if n_trials < 10_000 else 2000 if n_trials < 100_000 else 1200
-            )
+            defaults["sampler_steps"] = 100 * min(40, max(6, round(4000 / n_trials**0.5)))
         if self.method == "spose" and self.recipe != "paper":  # idle point estimates overfit
             supported = max(4, n_trials // n_items // 8)
             defaults["dimensions"] = min(defaults["dimensions"] + 8, supported, 100)
         if self.recipe == "quick":
             defaults |= {"folds": 0, "dimensions": min(defaults["dimensions"], 32), "draws": 30}
-            defaults |= (
-                {"sampler_steps": min(400, defaults["sampler_steps"] // 4)} if sampled else {}
-            )
+            defaults |= {"sampler_steps": 400} if sampled else {}
         # The penalty has to hold off the gradient's noise, which grows as this root does.
         l1 = 5.75 if self.recipe == "paper" else round(0.125 * (3 * n_trials / n_items) ** 0.5, 2)
         defaults |= {"l1": max(l1, 0.01), "scale": 0.25 if prior == "laplace" else 0.5}

@@ -64,6 +64,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("people and groups").add_argument
     add("--people", action="store_true", help="model each person, and write participants.csv")
     add("--group", metavar="COLUMN", help="also compare these groups or conditions, in groups.csv")
+    add("--group-table", metavar="FILE", help="take that column from this table of participants")
     add = parser.add_argument_group("reproducibility").add_argument
     add("--seeds", type=int, default=1, metavar="N", help="fit N seeds and keep their median")
     add("--halves", choices=("participants", "trials"), help="also fit two halves of the data")
@@ -83,6 +84,7 @@ def read_study(args: argparse.Namespace) -> Study:
         features=args.features,
         people=getattr(args, "people", False),
         group=getattr(args, "group", None),
+        group_table=getattr(args, "group_table", None),
         **settings,
     )
     print(describe_reading(study.judgments), flush=True)

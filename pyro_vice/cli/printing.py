@@ -46,6 +46,8 @@ def describe_run(run: Run) -> str:
         lines += ["", "People (participants.csv)", *_indented(summary["people"]["sentences"])]
     if "groups" in summary:
         lines += ["", "Groups (groups.csv)", *_indented(summary["groups"]["sentences"])]
+    if summary["notes"] and lines[-1]:
+        lines.append("")
     return "\n".join([*lines, *summary["notes"]])
 
 

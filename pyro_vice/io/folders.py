@@ -29,9 +29,9 @@ def is_run(folder: Path) -> bool:
     return has_result or (folder / ".checkpoints").exists()
 
 
-def find_files(given: Sequence[Any], items_file: Any = None) -> tuple[list[Path], list[str]]:
-    """The files of judgments, and warnings about what was passed over."""
-    paths, passed_over = [], []
+def find_files(given: Sequence[Any], beside: Sequence[Any] = ()) -> tuple[list[Path], list[str]]:
+    """The files of judgments, and warnings. A folder may also hold the tables `beside` them."""
+    paths, passed_over, others = [], [], [_identity(Path(one)) for one in beside]
     for path in map(Path, given):
         if not path.is_dir():
             paths.append(path)
@@ -41,7 +41,7 @@ def find_files(given: Sequence[Any], items_file: Any = None) -> tuple[list[Path]
             continue
         if is_run(path):
             raise InputError(f"{path} holds a fit's results. Name the files of judgments instead.")
-        found = [one for one in _tables_in(path) if not _is_same(one, items_file)]
+        found = [one for one in _tables_in(path) if _identity(one) not in others]
         below = sorted({one.parent for one in _tables_below(path)})
         if not found and below:
             pattern = path.joinpath(*["*"] * (len(below[0].parts) - len(path.parts)))
@@ -97,7 +97,3 @@ def _tables_below(folder: Path, depth: int = 4) -> list[Path]:
 def _identity(path: Path) -> object:
     """Equal for every name of one file, links included."""
     return (status.st_dev, status.st_ino) if path.exists() and (status := path.stat()) else path
-
-
-def _is_same(path: Path, other: Any) -> bool:
-    return is_path(other) and _identity(path) == _identity(Path(other))

@@ -15,6 +15,7 @@ from pyro_vice.io.items import ItemList, read_item_list, unknown_items
 from pyro_vice.io.labels import in_natural_order
 from pyro_vice.io.misreading import misreading_signs
 from pyro_vice.io.options import Options
+from pyro_vice.io.participants import with_groups
 from pyro_vice.io.roles.columns import kind_of
 from pyro_vice.io.roles.finding import Roles, find_roles
 from pyro_vice.io.sources.table import Table, open_table
@@ -33,6 +34,7 @@ def read_triplets(
     items: Any = None,
     columns: str | Sequence[str | int] | None = None,
     choice: str | int | Sequence[str | int] | None = None,
+    group_table: Any = None,
     **options: Any,
 ) -> Judgments:
     """Read judgments from a file, several files, a folder, a DataFrame or an array.
@@ -61,6 +63,7 @@ def read_triplets(
         id_base: Whether ids count `items` from 0 or from 1.
         participant: The column that names participants.
         carry: Further columns to keep as text in the result's `columns`, such as a group.
+        group_table: A table with a row for each participant, from which to take those columns.
         keep, drop: Row filters, as {column: values}.
         min_catch_accuracy: Exclude participants who pass a smaller share of catch trials.
         min_rt, max_rt, rt: Exclude participants by their median in the column `rt`.
@@ -76,7 +79,11 @@ def read_triplets(
     listed = ItemList() if items is None else read_item_list(items)
     if settings.id_base is not None and not listed.names:
         raise InputError("--id-base says how ids count the list in --items. Give that list too.")
-    return _read(source, settings, Wanted(listed), items)
+    beside = list(filter(is_path, (items, group_table)))
+    if group_table is None:
+        return _read(source, settings, Wanted(listed), beside)
+    judgments = _read(source, replace(settings, carry=()), Wanted(listed), beside)
+    return with_groups(judgments, group_table, settings.carry)
 
 
 def read_for(
@@ -121,7 +128,7 @@ def _model(items: Sequence[str], ids: Sequence[str], unknown: str, needs_choice:
     return Wanted(ItemList(tuple(items), (tuple(ids),) if ids else ()), unknown, needs_choice)
 
 
-def _read(source: Any, options: Options, wanted: Wanted, items_file: Any = None) -> Judgments:
+def _read(source: Any, options: Options, wanted: Wanted, beside: Sequence[Any] = ()) -> Judgments:
     given = source if isinstance(source, list | tuple) and source else [source]
     if all(isinstance(one, Judgments) for one in given):
         return _pool_judgments(given, options, wanted)
@@ -130,13 +137,15 @@ def _read(source: Any, options: Options, wanted: Wanted, items_file: Any = None)
         roles = find_roles(table, options, wanted.known, wanted.needs_choice)
         trials = gather(table, roles, options, None)
     else:
-        trials = _read_files(given, options, wanted, items_file)
-    trials.files += [os.path.abspath(items_file)] if is_path(items_file) else []
+        trials = _read_files(given, options, wanted, beside)
+    trials.files += map(os.path.abspath, beside)
     return assemble(trials, options, wanted)
 
 
-def _read_files(given: Sequence[Any], options: Options, wanted: Wanted, items_file: Any) -> Trials:
-    paths, warnings = find_files(given, items_file)
+def _read_files(
+    given: Sequence[Any], options: Options, wanted: Wanted, beside: Sequence[Any]
+) -> Trials:
+    paths, warnings = find_files(given, beside)
     is_by_person = len(paths) > 1 and not authors_folder(given[0])
     parts: list[Trials] = []
     first: tuple[str, list[str], Roles] | None = None

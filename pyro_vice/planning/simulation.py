@@ -1,6 +1,6 @@
 """Choices simulated from a run, an embedding or any feature matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from pyro_vice.runs.run import Run
 
 if TYPE_CHECKING:
     from pyro_vice.models.rule import ChoiceRule
+    from pyro_vice.models.trials import Trials
 
 _CHUNK_VALUES = 1_000_000
 
@@ -75,16 +76,12 @@ def answer_lists(
     import torch
 
     from pyro_vice.models.trials import Trials
-    from pyro_vice.posterior.rules import in_chunks
 
     rules, labels = rules_of(embedding, None if items is None else read_items(items))
     table, shown = read_lists(lists, labels)
     asked = rules[0].design.task_like(task, shown.shape[1], picks)
-    random, order = np.random.default_rng(seed), np.empty((len(shown), asked.picks), dtype=int)
-    for turn, rule in enumerate(rules[: len(shown)]):
-        own = Trials(asked, torch.from_numpy(shown[turn :: len(rules)]))
-        each = [_ordered(rule, chunk, random) for chunk in in_chunks(rule, own)]
-        order[turn :: len(rules)] = np.concatenate(each)[:, : asked.picks]
+    trials = [Trials(asked, torch.from_numpy(shown))] * len(rules)
+    order = _in_turn(rules, trials, np.random.default_rng(seed))[:, : asked.picks]
     chosen = np.array(labels, dtype=object)[np.take_along_axis(shown, asked.columns[order, 0], 1)]
     names = [f"answer_{pick + 1}" for pick in range(asked.picks)] if asked.picks > 1 else ["answer"]
     table[names] = chosen if asked.columns.shape[1] == 1 else order + 1
@@ -132,11 +129,8 @@ def answer(
             )
             order = np.lexsort((-random.gumbel(size=np.shape(scores)), -scores))
         else:
-            order = np.empty((len(trials), len(task.options)), dtype=np.intp)
-            for turn, rule in enumerate(rules[: len(trials)]):
-                own = list(asked.parts(turn))[part][1][turn :: len(rules)]
-                each = [_ordered(rule, chunk, random) for chunk in in_chunks(rule, own)]
-                order[turn :: len(rules)] = np.concatenate(each)
+            turns = (list(asked.parts(turn))[part][1] for turn in range(len(rules)))
+            order = _in_turn(rules, turns, random)
         order = task.answer_order(order[:, : task.picks])
         for cells in (indices, screen):
             if cells is not None:
@@ -144,7 +138,20 @@ def answer(
     return replace(questions, indices=indices, screen=screen)
 
 
-def _ordered(rule: "ChoiceRule", trials: Any, random: np.random.Generator) -> NDArray[np.intp]:
+def _in_turn(
+    rules: Sequence["ChoiceRule"], turns: Iterable["Trials"], random: np.random.Generator
+) -> NDArray[np.intp]:
+    """Each of n rules answers every nth trial. `turns` has the trials as each one sees them."""
+    from pyro_vice.posterior.rules import in_chunks
+
+    rows, orders = [], []
+    for turn, (rule, trials) in enumerate(zip(rules, turns, strict=True)):
+        rows.append(np.arange(turn, len(trials), len(rules)))
+        orders += [_ordered(rule, x, random) for x in in_chunks(rule, trials[turn :: len(rules)])]
+    return np.concatenate(orders)[np.concatenate(rows).argsort()]
+
+
+def _ordered(rule: "ChoiceRule", trials: "Trials", random: np.random.Generator) -> NDArray[np.intp]:
     """Trials x options, with the picks in front."""
     import torch
 

@@ -1,8 +1,9 @@
 """A methods paragraph, filled in from a run."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from pyro_vice.phrases import counted
+from pyro_vice.phrases import by_reason, counted
 from pyro_vice.report.hypotheses import hypothesis_methods
 from pyro_vice.report.people import people_methods, people_model
 from pyro_vice.runs.run import Run
@@ -22,8 +23,9 @@ _REFERENCES = {
 }
 _PRUNING = {
     "evidence": "A dimension was kept if an item's weight on it was above zero {test} and it "
-    "either made held-out choices 1,000 times likelier or gained a training log likelihood "
-    "above both I - 20 and I / 2 + log 1000, where I is the information in its weights in nats.",
+    "either made held-out choices 1,000 times likelier or improved the training log likelihood "
+    "by more than a penalty for its complexity (the larger of I - 20 and I / 2 + log 1000, where I "
+    "is the information in its weights in nats).",
     "clusters": "Dimensions were clustered by their number of items above zero {test}, and the "
     "clusters with the lowest held-out cross-entropy were kept.",
     "threshold": "A dimension was kept if more than {min_items} items were above zero {test}.",
@@ -70,7 +72,9 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
             if run.is_cross_validated
             else f"; {data['validation_rows']:,} more served for validation, half in pruning."
         ),
-        f"The weights had {_prior(settings)} and a {settings['guide']} guide.",
+        *_exclusions(data.get("reading", {})),
+        f"The weights had {_prior(settings)} and a {settings['guide']} approximation to their "
+        "posterior.",
         *(_LIKELIHOODS.get(part, f"The choice rule was our own ({part}).") for part in _parts(run)),
         f"From {settings['dimensions']} starting dimensions, we took "
         f"{summary['training']['steps']:,} Adam steps on batches of up to "
@@ -83,7 +87,10 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
         opening = tried if settings["pruning"] == "evidence" else "The"
         sentences.append(f"{opening} kept dimensions were refitted.")
     if names := summary.get("hypothesis"):
-        sentences.append(f"A hypothesis set the spike probabilities of: {', '.join(names)}.")
+        sentences.append(
+            "The prior favoured a dimension for each hypothesised property "
+            f"({', '.join(names)}), so the dimensions do not rest on behaviour alone."
+        )
     if summary.get("features", {}).get("used"):
         sentences.append(
             "The prior's mean was a learned linear map of the items' features, so the embedding "
@@ -120,6 +127,19 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
     sentences.append(hypothesis_methods(run))
     text = " ".join(filter(None, [*sentences, *people_methods(run)]))
     return text, sorted(work for key, work in _REFERENCES.items() if key in text)
+
+
+def _exclusions(reading: Mapping[str, Any]) -> list[str]:
+    sentences = []
+    if set_aside := reading.get("set_aside"):
+        sentences.append(f"Of {reading['rows_read']:,} rows, we set aside: {by_reason(set_aside)}.")
+    if excluded := reading.get("excluded_participants"):
+        grounds = {"catch trials": "failed catch trials", "response time": "median response times"}
+        used = [text for key, text in grounds.items() if key in " ".join(excluded.values())]
+        sentences.append(
+            f"We excluded {counted(len(excluded), 'participant')} for their {' or '.join(used)}."
+        )
+    return sentences
 
 
 def _judgments(run: Run) -> int:

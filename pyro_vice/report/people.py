@@ -102,13 +102,16 @@ def people_methods(run: Run) -> list[str]:
         )
     if groups := summary.get("groups"):
         what = "relative log weights and, separately, on " * has_groups(run) + "log precision"
-        sentences.append(f"Groups ({groups['column']}) were compared on the participants' {what}.")
+        sizes = "; ".join(f"{name}, n = {size:,}" for name, size in groups["people"].items())
+        sentences.append(f"The groups ({sizes}) were compared on the participants' {what}.")
         if run.tables["group_precision"]["tested"].any():
             within = ", within participants who were in both groups" * bool(groups["in_several"])
             sentences.append(
                 f"These were estimated without the labels, which we permuted {PERMUTATIONS:,} "
                 f"times{within}. We corrected for the number of dimensions by the largest t "
-                "statistic, and for the pairs of groups by Bonferroni's method, at a level of 0.05."
+                "statistic, and for the pairs of groups by Bonferroni's method, at a level of "
+                "0.05. A group counted as noisier only if it was so both on its median dimension "
+                "and on all dimensions together."
             )
         if not run.tables["group_precision"]["tested"].all():
             sentences.append("Groups with too few participants were described but not tested.")

@@ -31,6 +31,9 @@ def describe_groups(
     values = pd.DataFrame(unshrunk(profiles.weights), columns=list(dimensions))
     both = pd.DataFrame(np.column_stack([unshrunk(profiles.precision), values]))
     precision = compared(both, "precision", lambda means: means[:, :1] + _median(means[:, 1:]))
+    # People who go by one dimension alone neglect the median one, and yet are not noisy.
+    decisiveness = pd.DataFrame(unshrunk(profiles.decisiveness))
+    precision = _confirmed(precision, compared(decisiveness, "precision", lambda means: means))
     weights, overall = pd.DataFrame(columns=_COLUMNS), None
     if len(dimensions) > 1:
         weights = compared(values, "weight", lambda means: means - _median(means))
@@ -53,6 +56,17 @@ def describe_groups(
         "sentences": list(filter(None, sentences)),
     }
     return facts, {"groups": weights, "group_precision": precision.drop(columns="measure")}
+
+
+def _confirmed(table: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """A difference stands only if the `other` test finds it too, so its interval spans both."""
+    agree = table["difference"] * other["difference"] > 0
+    return table.assign(
+        low=np.minimum(table["low"], other["low"]),
+        high=np.maximum(table["high"], other["high"]),
+        p=np.maximum(table["p"], other["p"].where(agree, 1.0)),
+        differs=table["differs"] & other["differs"] & agree,
+    )
 
 
 def _median(means: Floats) -> Floats:
@@ -103,7 +117,7 @@ def _on_precision(table: pd.DataFrame) -> str:
     if findings:
         return f"Apart from any weights, the groups differ in noise: {'; '.join(findings)}."
     if table["tested"].any():
-        return f"No group is clearly noisier than another ({_p(table['p'].min())})."
+        return "No group is clearly noisier than another."
     return ""
 
 

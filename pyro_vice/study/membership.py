@@ -5,6 +5,7 @@ import pandas as pd
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
+from pyro_vice.io.files import is_path
 from pyro_vice.phrases import counted, quoted
 
 MAX_GROUPS = 20
@@ -28,9 +29,10 @@ def check_people(judgments: Judgments, flag: str) -> list[str]:
     return [f"{blank}, which are modelled as if one further person had given them."]
 
 
-def check_groups(judgments: Judgments, column: str) -> None:
+def check_groups(judgments: Judgments, column: str, table: object = None) -> None:
     assert judgments.participants is not None
-    where = f"The column {column!r} of {judgments.reading.source or 'the data'}"
+    source = table if is_path(table) else judgments.reading.source or "the data"
+    where = f"The column {column!r} of {source}"
     codes, distinct = pd.factorize(judgments.columns[column], use_na_sentinel=False)
     names = pd.Series(["" if pd.isna(name) else str(name) for name in distinct])
     plain = names.str.strip().str.casefold()
@@ -38,8 +40,9 @@ def check_groups(judgments: Judgments, column: str) -> None:
         rows = np.flatnonzero(is_missing[codes])
         people = map(str, pd.unique(judgments.participants[rows]))
         raise InputError(
-            f"{where} gives no group for {counted(len(rows), 'trial')} by {quoted(people)}. Fill "
-            f"it in, or leave those rows out with --drop {column}={','.join(names[is_missing])}"
+            f"{where} gives no group for {counted(len(rows), 'trial')} by {quoted(people)}. Give "
+            "one for every trial, or for every person in a --group-table, or leave those rows out "
+            "with --drop."
         )
     if (is_repeated := plain.duplicated(keep=False)).any():
         raise InputError(

@@ -54,6 +54,7 @@ def prepare(
     features: Any = None,
     people: bool = False,
     group: str | None = None,
+    group_table: Any = None,
     **options: Any,
 ) -> Study:
     """Read and split the data, and check the settings, without fitting."""
@@ -71,7 +72,7 @@ def prepare(
         judgments, validation = files[0], files[1] if validation is None else validation
     carried = Options.from_keywords(carry=reading.get("carry")).carry
     more: dict[str, Any] = {} if group is None else {"carry": dict.fromkeys([*carried, group])}
-    judged = read_triplets(judgments, **reading | more)
+    judged = read_triplets(judgments, group_table=group_table, **reading | more)
     warnings = [*judged.reading.warnings, *misreading_signs(judged)]
     if "prior" in settings.own_objects():  # the first release let these pass
         idle: dict[str, Any] = {x: None for x in ("spike", "slab", "pi") if getattr(settings, x)}
@@ -95,7 +96,7 @@ def prepare(
         warnings += check_people(judged, "--people" if group is None else "--group")
         check_people(split.validation, "A fit of people")
         if group is not None:
-            check_groups(judged, group)
+            check_groups(judged, group, group_table)
         if "people" not in resolved.likelihood:
             settings = replace(settings, likelihood=(*resolved.likelihood, "people"))
             resolved = settings.resolve(len(judged.items), split.train.total)
@@ -122,7 +123,8 @@ def prepare(
     problem = Problem(split, settings, members, names, table)
     problem.resolved()
     facts["hash"] = problem.fingerprint
-    inputs = recorded(judged, split.validation, *filter(is_path, (alone, hypothesis, features)))
+    tables = filter(is_path, (alone, hypothesis, features, group_table))
+    inputs = recorded(judged, split.validation, *tables)
     return Study(problem, judged, facts, warnings, tuple(inputs), properties, group)
 
 

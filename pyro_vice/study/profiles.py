@@ -28,7 +28,8 @@ class Profiles(NamedTuple):
     """Draws of logarithms, from a model that knows nothing of who belongs to which group."""
 
     weights: Floats  # draws x people x dimensions; they add up to 0 over each of the last two
-    precision: Floats  # draws x people
+    precision: Floats  # draws x people, on a dimension of their own average weight
+    decisiveness: Floats  # draws x people: how far their scores differ, over all the dimensions
 
 
 def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed: int) -> Profiles:
@@ -52,14 +53,18 @@ def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed
         start = {"typical_weights": torch.zeros(n_dimensions)}
         is_built_in = all(isinstance(part, str) for part in source.likelihood)
         chain = FullModel(model, start, seed, is_built_in).sample(judgments, max(steps, 40), DRAWS)
-    weights, precision = [], []
+    # The variance over pairs of what each dimension adds to similarity.
+    spread = fixed.embedding.square().mean(0).square() - fixed.embedding.mean(0) ** 4
+    weights, precision, decisiveness = [], [], []
     for rule in (rule_of(chain, draw) for draw in chain.each(DRAWS)):
         own = rule.terms[0].weights
         logs = torch.zeros(len(design.people), 0) if own is None else own.log()
         level = logs.sum(1) / max(1, n_dimensions)
         weights.append((logs - level[:, None]).numpy())
         precision.append((precision_of(rule).log() + level).numpy())
-    return Profiles(np.array(weights), np.array(precision))
+        whole = ((2 * logs).exp() @ spread + 1e-12).log() / 2 if n_dimensions else 0
+        decisiveness.append((precision_of(rule).log() + whole).numpy())
+    return Profiles(*map(np.array, (weights, precision, decisiveness)))
 
 
 def precision_of(rule: ChoiceRule) -> torch.Tensor:

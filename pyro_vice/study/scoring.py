@@ -30,7 +30,7 @@ def cross_validate(problem: Problem, fit: Fit, runner: Runner) -> HeldOut:
     """`fit` has predicted the first fold. A small study needs more rows for a steady score."""
     settings = problem.resolved()
     steps, draws = brief_chain(settings) if settings.is_sampled else (None, settings.draws)
-    brief = {"folds": 0, "sampler_steps": steps, "draws": draws}
+    brief = {"folds": 0, "sampler_steps": steps, "draws": draws, "likelihood": settings.likelihood}
     jobs = [
         replace(problem, split=split).varied(f"fold {number}", None, **brief)
         for number, split in enumerate(

@@ -7,7 +7,7 @@ import torch
 from scipy import stats
 from scipy.special import log_softmax, softmax
 
-from pyro_vice import Judgments, fit_embedding, load_run, place_items, simulate_choices
+from pyro_vice import Judgments, Settings, fit_embedding, load_run, place_items, simulate_choices
 from pyro_vice.inference.devices import isolated
 from pyro_vice.inference.full import FullModel
 from pyro_vice.models import ViceModel
@@ -171,3 +171,11 @@ def test_the_quick_recipe_is_shorter_and_finds_the_same(fitted, judgments, plant
     assert run.summary["training"]["steps"] < 0.7 * fitted.summary["training"]["steps"]
     assert np.corrcoef(planted.T, run.embedding.T)[:4, 4:].max(1).min() > 0.95
     assert not run.posterior.is_point
+
+
+def test_a_quick_fit_of_a_large_study_samples_the_remainder_only_on_request():
+    quick, asked = Settings(recipe="quick"), Settings(recipe="quick", likelihood="dot,remainder")
+    assert quick.resolve(500, 99_999).is_sampled
+    assert not quick.resolve(500, 100_000).is_sampled
+    assert asked.resolve(500, 100_000).is_sampled
+    assert Settings().resolve(500, 100_000).is_sampled

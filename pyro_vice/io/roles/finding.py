@@ -114,7 +114,8 @@ def _stated_others(header: Header, options: Options) -> dict[str, int]:
     named |= {f"filter {number}": one for number, one in enumerate(filters)}
     if options.mirrored:
         named["mirrored"] = (options.mirrored[0][0], "--mirrored")
-    named |= {f"carry {name}": (name, "the groups or conditions") for name in options.carry}
+    groups = "the groups or conditions (if another file lists them, give it as --group-table)"
+    named |= {f"carry {name}": (name, groups) for name in options.carry}
     if SAMPLING in header.plain and header.table.width > 3:
         named[f"carry {SAMPLING}"] = (SAMPLING, "the kind of trial")
     return {role: header.find(name, flag) for role, (name, flag) in named.items() if name}

@@ -80,9 +80,10 @@ def assemble(trials: Trials, options: Options, wanted: Wanted) -> Judgments:
     layout = "; ".join([" | ".join(dict.fromkeys(layouts)), *trials.remarks])
     rows_read = int(np.count_nonzero(trials.counted))
     if not trials.kept.any():
+        why = "".join(f" (such as {who!r}: {excluded[who]})" for who in list(excluded)[:1])
         raise InputError(
             f"No trial is left of {counted(rows_read, 'row')} in {trials.source}: "
-            f"{by_reason(trials.set_aside)}. Check the file and the flags. "
+            f"{by_reason(trials.set_aside)}{why}. Check the file and the flags. "
             f"It was read as: {layout}."
         )
 

@@ -20,6 +20,10 @@ def add_named_dimensions(
         name: float(r[row, kept.index(name)]) if name in kept else None
         for row, name in enumerate(names)
     }
+    summary["notes"].append(
+        "The hypothesis steered the dimensions, and so any weights on them. For dimensions that "
+        "rest on the choices alone, fit without it. The verdicts do not depend on the dimensions."
+    )
     if pruned := [name for name in names if name not in kept]:
         summary["notes"].append(
             f"No dimension of the embedding is named {quoted(pruned, 8)}. That is no verdict: a "
