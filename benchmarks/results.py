@@ -28,6 +28,18 @@ def sizes() -> str:
     return table(HEADER, [row(n, "default", fit(n)) for n in (20_000, 67_500, 135_000, 450_000)])
 
 
+def dimensions() -> str:
+    """KL of the dimensions alone over three seeds, with a validation file and without."""
+    rows = []
+    for size in (67_500, 135_000):
+        for name, held_out in (("cross-validated", None), ("20,000 more", things("validation"))):
+            run = fit(size, validation=held_out, seeds=3, likelihood="dot")
+            kls = [Run(seed).score(things("test_repeats")).kl for seed in run.seeds]
+            count = run.summary["seeds"]["dimensions_mean"]
+            rows.append((f"{size:,}", name, f"{np.mean(kls):.4f}", f"{count:.1f}"))
+    return table(("Rows", "Validation", "KL", "Dimensions"), rows)
+
+
 def spose() -> str:
     return table(HEADER, [row(n, "SPoSE", fit(n, method="spose")) for n in (67_500, 450_000)])
 
@@ -77,4 +89,4 @@ def new_items() -> str:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, sizes, spose, features, seeds, new_items)
+    run_sections(__doc__, sizes, dimensions, spose, features, seeds, new_items)

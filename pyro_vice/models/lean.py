@@ -23,19 +23,22 @@ class _Lean(TorchDistribution):
 
 
 class Rare(_Lean):
-    """Beta(1, `against`), for one rate."""
+    """`most` x Beta(1, `against`), for one rate."""
 
-    support = constraints.unit_interval
-
-    def __init__(self, against: float, device: torch.device) -> None:
-        self.against = against
+    def __init__(self, against: float, device: torch.device, most: float = 1.0) -> None:
+        self.against, self.most = against, most
         super().__init__((), device)
 
+    @property
+    def support(self) -> Any:
+        return constraints.interval(0.0, self.most)
+
     def _sample(self, empty: Tensor) -> Tensor:
-        return 1 - empty.uniform_(1e-6, 1 - 1e-4) ** (1 / self.against)
+        return self.most * (1 - empty.uniform_(1e-6, 1 - 1e-4) ** (1 / self.against))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return (self.against - 1) * (1 - value).log() + math.log(self.against)
+        density_at_zero = self.against / self.most
+        return (self.against - 1) * (1 - value / self.most).log() + math.log(density_at_zero)
 
 
 class Scales(_Lean):

@@ -48,7 +48,12 @@ def lapses(rule: ChoiceRule) -> ChoiceRule:
 
 def with_remainder(rule: ChoiceRule) -> ChoiceRule:
     """The remainder, and lapses unless the rule has them already."""
-    return remainder(lapses(rule) if rule.lapse is None else rule)
+    if rule.lapse is None:
+        # With few trials an item, a chain can otherwise stay on one steep axis and call the rest
+        # of the structure lapses.
+        rate = Rare(4, rule.embedding.device, most=0.25)
+        rule = rule.replace(lapse=pyro.sample("lapse", rate))
+    return remainder(rule)
 
 
 def task_temperatures(rule: ChoiceRule) -> ChoiceRule:

@@ -22,6 +22,7 @@ BRIEF = {"folds": 1, "sampler_steps": 600, "draws": 60}
     ("ours", "theirs"),
     [
         (Rare(20, CPU), stats.beta(1, 20)),
+        (Rare(4, CPU, most=0.25), stats.beta(1, 4, scale=0.25)),
         (Scales(0.3, 1.4, 1, CPU), stats.lognorm(1.4, scale=0.3)),
         (Normals(1.0, (1, 1), CPU), stats.norm()),
     ],
