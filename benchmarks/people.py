@@ -13,8 +13,9 @@ from pyro_vice import Judgments, fit_embedding, read_triplets, simulate_people
 from pyro_vice.data.judgments import join
 from pyro_vice.data.splits import split_by_question
 from pyro_vice.study.agreement import correlations
+from pyro_vice.study.careless import person_of
 from pyro_vice.study.groups import describe_groups
-from pyro_vice.study.profiles import sample_profiles
+from pyro_vice.study.profiles import mean_gains, sample_profiles
 
 # Further folds would only steady the run's own score: the final fit is the default's.
 fit = partial(fit_embedding, folds=1, jobs=1)
@@ -128,6 +129,7 @@ def random_splits(count: int = 200) -> str:
         posterior = dimensions_only(train).posterior
         profiles, found = sample_profiles(posterior, train, STEPS, 0), []
         cells = pd.DataFrame({"participant": train.people})
+        cells["gain"] = mean_gains(posterior, train, person_of(train))
         for seed in range(count):
             cells["group"] = random.permutation(cells.index % 2).astype(str)
             _, tables = describe_groups("half", cells, profiles, posterior.dimensions, seed)
@@ -144,6 +146,7 @@ def simulated_comparison(change: dict, n_people: int, seed: int, within: bool = 
     posterior = dimensions_only(judgments).posterior
     by_cell = replace(judgments, participants=np.repeat(truth.index, 200))
     profiles = sample_profiles(posterior, by_cell, STEPS, seed)
+    truth["gain"] = mean_gains(posterior, judgments, by_cell.participants)
     _, tables = describe_groups("group", truth, profiles, posterior.dimensions, seed)
     found = tables["groups"]
     is_changed = correlations(PLANTED.to_numpy(), posterior.embedding).argmax(0) == 0

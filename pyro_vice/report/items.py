@@ -11,7 +11,7 @@ from matplotlib.transforms import Affine2D
 
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats
-from pyro_vice.report.lettering import MM_A_POINT, fitted
+from pyro_vice.report.lettering import MM_A_POINT, captions, fitted
 from pyro_vice.report.pictures import pictures_of
 from pyro_vice.report.plots import BLUE, DARK_BLUE, PALE_BLUE
 from pyro_vice.report.top_items import chosen_dimensions
@@ -57,7 +57,7 @@ def plot_profile(
     ax.spines[["top", "right"]].set_visible(False)
     interval = "" if run.posterior.is_point else " and 90% interval"
     ax.set(xlabel=f"Weight{interval}", xlim=(0, None), ylim=(edges[-1], 0))
-    title = fitted(run.items[row], width - 6, 9, "bold", most=3)
+    title = fitted(captions(run.items)[row], width - 6, 9, "bold", most=3)
     figure.suptitle("\n".join(title.lines), size=title.size, weight="bold", parse_math=False)
     figure.set_figheight((edges[-1] + title.height + 15) / 25.4)
     return ax
@@ -89,7 +89,7 @@ def plot_map(run: Run, ax: Axes, images: str | os.PathLike[str] | None = None) -
             zoom = side / max(pictures[row].size)
             half = zoom * np.array(pictures[row].size) / 2 + 0.2
         else:
-            label = fitted(run.items[row], 24, 6.5, most=2)
+            label = fitted(captions(run.items)[row], 24, 6.5, most=2)
             half = np.array([label.width + 0.8, label.height]) / 2
         shifts = np.concatenate([(half + gap) * _AROUND for gap in (0.7, 3, 6, 10, 15)])
         centres = places[row] + (shifts if few else np.zeros((1, 2)))

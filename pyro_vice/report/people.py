@@ -110,8 +110,8 @@ def people_methods(run: Run) -> list[str]:
                 f"These were estimated without the labels, which we permuted {PERMUTATIONS:,} "
                 f"times{within}. We corrected for the number of dimensions by the largest t "
                 "statistic, and for the pairs of groups by Bonferroni's method, at a level of "
-                "0.05. A group counted as noisier only if it was so both on its median dimension "
-                "and on all dimensions together."
+                "0.05. A group counted as noisier only if the full model also predicted its "
+                "choices less well, by the same test."
             )
         if not run.tables["group_precision"]["tested"].all():
             sentences.append("Groups with too few participants were described but not tested.")

@@ -11,7 +11,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.pruning import cluster_importances, importance
 from pyro_vice.posterior.similarity import similarity
-from pyro_vice.report.lettering import MM_A_POINT, shortened
+from pyro_vice.report.lettering import MM_A_POINT, captions, shortened
 from pyro_vice.runs.run import Run
 
 __all__ = [
@@ -154,7 +154,7 @@ def plot_similarity(run: Run, ax: Axes | None = None, kind: str | None = None) -
     ax.set_xticks([])
     points = min(8, 0.7 * min(width, 1.4 * height) / len(rows) / MM_A_POINT)
     if points >= 4:
-        labels = [shortened(run.items[row], 0.27 * width, points) for row in rows]
+        labels = [shortened(captions(run.items)[row], 0.27 * width, points) for row in rows]
         # Labels are users' text, in which dollar signs are not mathematics.
         ax.set_yticks(range(len(rows)), labels, fontsize=points, parse_math=False)
         ax.tick_params(length=0)

@@ -11,7 +11,7 @@ from matplotlib.collections import PolyCollection
 
 from pyro_vice.errors import InputError
 from pyro_vice.phrases import quoted, suggestion
-from pyro_vice.report.lettering import Label, fitted
+from pyro_vice.report.lettering import Label, captions, fitted
 from pyro_vice.report.pictures import pictures_of
 from pyro_vice.report.plots import DARK_BLUE, GREY, PALE_BLUE
 from pyro_vice.runs.run import Run
@@ -56,7 +56,9 @@ def plot_top_items(
     for column, name, rows in zip(columns, names, shown, strict=True):
         start = y
         for line in np.split(rows, range(across, len(rows), across)):
-            words = {row: fitted(run.items[row], cell) for row in line if row not in pictures}
+            words = {
+                row: fitted(captions(run.items)[row], cell) for row in line if row not in pictures
+            }
             y += max(words[row].height if row in words else side for row in line)
             for place, row in enumerate(line):
                 x, middle = left + place * (cell + GAP), y + 1 + BAR / 2

@@ -18,10 +18,10 @@ _COLUMNS += ["difference", "low", "high", "p", "differs", "tested", "overall_p"]
 def describe_groups(
     column: str, cells: pd.DataFrame, profiles: Profiles, dimensions: Sequence[str], seed: int
 ) -> tuple[GroupFacts, dict[str, pd.DataFrame]]:
-    """`cells` has the `participant` and the `group` of each of the `profiles`."""
+    """`cells` has the `participant`, `group` and mean `gain` of each of the `profiles`."""
+    labels = cells["participant"].to_numpy(), cells["group"].to_numpy()
 
     def compared(values: pd.DataFrame, name: str, measure: Measure) -> pd.DataFrame:
-        labels = cells["participant"].to_numpy(), cells["group"].to_numpy()
         table = compare_groups(values, *labels, measure, seed)
         table[["a", "b"]] = np.exp(table[["a", "b"]])
         return table.rename(columns={"a": f"{name}_a", "b": f"{name}_b"}).round(4)
@@ -31,9 +31,10 @@ def describe_groups(
     values = pd.DataFrame(unshrunk(profiles.weights), columns=list(dimensions))
     both = pd.DataFrame(np.column_stack([unshrunk(profiles.precision), values]))
     precision = compared(both, "precision", lambda means: means[:, :1] + _median(means[:, 1:]))
-    # People who go by one dimension alone neglect the median one, and yet are not noisy.
-    decisiveness = pd.DataFrame(unshrunk(profiles.decisiveness))
-    precision = _confirmed(precision, compared(decisiveness, "precision", lambda means: means))
+    # People who go by one dimension, or by the remainder, neglect the median one but are not noisy.
+    gains = compare_groups(cells[["gain"]], *labels, seed=seed).round(4)
+    precision = precision.assign(gain_a=gains["a"], gain_b=gains["b"], gain_p=gains["p"])
+    precision["differs"] &= gains["differs"] & (gains["difference"] * precision["difference"] > 0)
     weights, overall = pd.DataFrame(columns=_COLUMNS), None
     if len(dimensions) > 1:
         weights = compared(values, "weight", lambda means: means - _median(means))
@@ -56,17 +57,6 @@ def describe_groups(
         "sentences": list(filter(None, sentences)),
     }
     return facts, {"groups": weights, "group_precision": precision.drop(columns="measure")}
-
-
-def _confirmed(table: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
-    """A difference stands only if the `other` test finds it too, so its interval spans both."""
-    agree = table["difference"] * other["difference"] > 0
-    return table.assign(
-        low=np.minimum(table["low"], other["low"]),
-        high=np.maximum(table["high"], other["high"]),
-        p=np.maximum(table["p"], other["p"].where(agree, 1.0)),
-        differs=table["differs"] & other["differs"] & agree,
-    )
 
 
 def _median(means: Floats) -> Floats:
@@ -109,16 +99,23 @@ def _on_weights(table: pd.DataFrame, overall: float | None, n_dimensions: int) -
 
 
 def _on_precision(table: pd.DataFrame) -> str:
-    findings = []
-    for row in table[table["differs"]].to_dict("records"):
+    findings, others = [], []
+    for row in table[table["p"] <= ALPHA].to_dict("records"):
         low, high = (row["group_a"], row["group_b"])[:: 1 if row["difference"] < 0 else -1]
         share = np.exp(-abs(row["difference"]))
-        findings.append(f"{low!r} has {share:.0%} of the precision of {high!r} ({_p(row['p'])})")
+        if row["differs"]:
+            p = max(row["p"], row["gain_p"])
+            findings.append(f"{low!r} has {share:.0%} of the precision of {high!r} ({_p(p)})")
+        else:
+            others.append(
+                f"{low!r} follows its median dimension less closely than {high!r} "
+                f"({_p(row['p'])}), but its choices are not clearly harder to predict, so it may "
+                "go by something else."
+            )
+    verdict = "No group is clearly noisier than another." * bool(table["tested"].any())
     if findings:
-        return f"Apart from any weights, the groups differ in noise: {'; '.join(findings)}."
-    if table["tested"].any():
-        return "No group is clearly noisier than another."
-    return ""
+        verdict = f"Apart from any weights, the groups differ in noise: {'; '.join(findings)}."
+    return " ".join([verdict, *others])
 
 
 def _untested(table: pd.DataFrame, sizes: dict[str, int]) -> str:

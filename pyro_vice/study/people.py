@@ -13,7 +13,7 @@ from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import PeopleFacts
 from pyro_vice.study.careless import careless_probability, person_of
 from pyro_vice.study.groups import describe_groups
-from pyro_vice.study.profiles import precision_of, sample_profiles
+from pyro_vice.study.profiles import mean_gains, precision_of, sample_profiles
 
 MASS = 0.9
 PROFILE_SHARE = 0.6  # of the sampler's steps
@@ -43,6 +43,7 @@ def with_people(run: Run, judgments: Judgments, group: str | None) -> Run:
             by_person = pd.DataFrame(profiles.weights[..., column].T).groupby(owner).mean()
             traits[f"weight_{name}"] = np.exp(by_person.to_numpy().T)
         if group is not None:
+            cells["gain"] = mean_gains(posterior, judgments, cell)
             summary["groups"], more = describe_groups(
                 group, cells, profiles, posterior.dimensions, seed
             )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyro
 import torch
+from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.inference.devices import isolated, reseed
@@ -18,6 +19,7 @@ from pyro_vice.models.lean import Normals
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.rule import ChoiceRule, Term
 from pyro_vice.posterior.frozen import Floats, Posterior
+from pyro_vice.posterior.prediction import predict
 from pyro_vice.posterior.rules import rule_of
 
 DRAWS = 200
@@ -28,8 +30,7 @@ class Profiles(NamedTuple):
     """Draws of logarithms, from a model that knows nothing of who belongs to which group."""
 
     weights: Floats  # draws x people x dimensions; they add up to 0 over each of the last two
-    precision: Floats  # draws x people, on a dimension of their own average weight
-    decisiveness: Floats  # draws x people: how far their scores differ, over all the dimensions
+    precision: Floats  # draws x people
 
 
 def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed: int) -> Profiles:
@@ -53,18 +54,22 @@ def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed
         start = {"typical_weights": torch.zeros(n_dimensions)}
         is_built_in = all(isinstance(part, str) for part in source.likelihood)
         chain = FullModel(model, start, seed, is_built_in).sample(judgments, max(steps, 40), DRAWS)
-    # The variance over pairs of what each dimension adds to similarity.
-    spread = fixed.embedding.square().mean(0).square() - fixed.embedding.mean(0) ** 4
-    weights, precision, decisiveness = [], [], []
+    weights, precision = [], []
     for rule in (rule_of(chain, draw) for draw in chain.each(DRAWS)):
         own = rule.terms[0].weights
         logs = torch.zeros(len(design.people), 0) if own is None else own.log()
         level = logs.sum(1) / max(1, n_dimensions)
         weights.append((logs - level[:, None]).numpy())
         precision.append((precision_of(rule).log() + level).numpy())
-        whole = ((2 * logs).exp() @ spread + 1e-12).log() / 2 if n_dimensions else 0
-        decisiveness.append((precision_of(rule).log() + whole).numpy())
-    return Profiles(*map(np.array, (weights, precision, decisiveness)))
+    return Profiles(np.array(weights), np.array(precision))
+
+
+def mean_gains(posterior: Posterior, judgments: Judgments, cell: NDArray[np.intp]) -> Floats:
+    """For each `cell` of trials, how far above chance the full model predicts it, in nats."""
+    gains = predict(posterior.predictor, judgments).log_answers.astype(float)
+    for task, rows, _ in judgments.parts():
+        gains[rows] += task.chance_cross_entropy
+    return np.bincount(cell, gains * judgments.weights) / np.bincount(cell, judgments.weights)
 
 
 def precision_of(rule: ChoiceRule) -> torch.Tensor:

@@ -10,6 +10,7 @@ from PIL import Image
 
 from pyro_vice import InputError, make_figure
 from pyro_vice.report import figures, lettering
+from pyro_vice.report.lettering import captions
 
 AWKWARD = (
     "a long description of a stimulus that somebody typed into a spreadsheet",
@@ -146,3 +147,17 @@ def test_one_entry_adds_a_plot_to_the_command_and_the_report(
 def test_a_mistake_is_named(fitted, options, message):
     with pytest.raises(InputError, match=message):
         make_figure(fitted, **options)
+
+
+@pytest.mark.parametrize(
+    ("items", "shown"),
+    [
+        (("img/set/cat.png", "img/set/cow.png"), ("cat", "cow")),
+        (("img\\a\\1.jpeg", "img\\b\\1.jpeg"), ("a\\1", "b\\1")),
+        (("cat.png", "cat.jpg"), ("cat.png", "cat.jpg")),
+        (("1.125", "2.125"), ("1.125", "2.125")),
+        (("and/or", "and/not"), ("and/or", "and/not")),
+    ],
+)
+def test_file_names_lose_only_what_all_share(items, shown):
+    assert captions(items) == shown

@@ -15,7 +15,7 @@ from pyro_vice.report.figures import make_figure
 from pyro_vice.report.page import render_report
 from pyro_vice.study.agreement import correlations
 from pyro_vice.study.groups import describe_groups
-from pyro_vice.study.profiles import sample_profiles
+from pyro_vice.study.profiles import Profiles
 
 GROUPS = {"plain": {}, "noisy": {"precision": 0.5}, "<keen>": {"b": 2.5}}
 BRIEF = {"folds": 0, "sampler_steps": 120, "draws": 20, "epochs": 200}
@@ -208,15 +208,15 @@ def test_items_are_placed_in_a_run_of_people_without_a_remainder(planted):
     assert placed.predict(["item01", "item02", "item20"])["prediction"].item() == "item20"
 
 
-def test_a_group_that_goes_by_one_dimension_is_not_called_noisy(planted):
-    groups = {"plain": {}, "narrow": {"a": 3, "b": 0.4, "c": 0.4, "d": 0.4}}
-    judged, truth = simulate_people(planted, 20, 200, groups=groups, spread=0.2)
-    posterior = load_run(planted).posterior
-    profiles = sample_profiles(posterior, judged, 400, 0)
-    cells = truth.set_index("participant").loc[list(judged.people)].reset_index()
-    _, tables = describe_groups("group", cells, profiles, posterior.dimensions, 0)
-    assert list(tables["groups"]["differs"]) == [True, False, False, False]
-    (row,) = tables["group_precision"].to_dict("records")
-    assert abs(row["difference"]) > 0.5  # on the median dimension alone, it would be
-    assert not row["differs"]
-    assert row["low"] < 0 < row["high"]
+@pytest.mark.parametrize(
+    ("loss", "is_noisier", "words"),
+    [(0.2, True, "'b' has 5"), (0, False, "something else"), (-0.2, False, "something else")],
+)
+def test_a_group_is_noisier_only_if_it_is_also_harder_to_predict(loss, is_noisier, words):
+    random, in_b = np.random.default_rng(0), np.arange(20) >= 10
+    precision = random.normal(np.log(0.55) * in_b, 0.05, (50, 20))
+    cells = pd.DataFrame({"participant": range(20), "group": np.where(in_b, "b", "a")})
+    cells["gain"] = np.tile(random.normal(0.3, 0.03, 10), 2) - loss * in_b
+    facts, tables = describe_groups("g", cells, Profiles(np.zeros((50, 20, 0)), precision), (), 0)
+    assert list(tables["group_precision"]["differs"]) == [is_noisier]
+    assert words in facts["sentences"][-1]
