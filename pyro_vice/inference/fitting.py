@@ -26,7 +26,7 @@ Watcher = Callable[[Schedule], None]
 
 def brief_chain(settings: Settings) -> tuple[int, int]:
     """The steps and draws of a chain that only gives a held-out score."""
-    steps, draws = math.ceil(0.8 * settings.sampler_steps), math.ceil(0.4 * settings.draws)
+    steps, draws = math.ceil(0.6 * settings.sampler_steps), math.ceil(0.4 * settings.draws)
     return min(800, steps), min(100, draws)
 
 
