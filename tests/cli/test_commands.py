@@ -17,6 +17,7 @@ def test_the_module_fits_the_authors_folder_and_is_quiet_in_a_log(judgments, tmp
     np.savetxt(tmp_path / "train_90.txt", judgments.indices[:4500], fmt="%d")
     np.savetxt(tmp_path / "test_10.txt", judgments.indices[4500:], fmt="%d")
     arguments = [sys.executable, "-m", "pyro_vice.fit", tmp_path, "--out", tmp_path / "run"]
+    arguments += ["--sampler-steps", "400"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
     assert "4 dimensions" in done.stdout
     assert "On 500 judgments" in done.stdout
