@@ -1,8 +1,20 @@
 """Names as they are compared, and as they are shown in messages."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+
+@lru_cache(1)
+def captions(items: tuple[str, ...]) -> tuple[str, ...]:
+    """Items that are named by their files lose the folder and the ending that all share."""
+    endings = {os.path.splitext(item)[1] for item in items}
+    if len(endings) != 1 or not re.fullmatch(r"\.[A-Za-z]\w{2,3}", ending := endings.pop()):
+        return items
+    folder = re.sub(r"[^/\\]*$", "", os.path.commonprefix(items))  # noqa: RUF071
+    return tuple(item[len(folder) : -len(ending)] for item in items)
 
 
 def plain_name(name: str) -> str:

@@ -78,12 +78,13 @@ def _describe(lists: pd.DataFrame, task: str, out: str) -> str:
     own = shown[lists[SAMPLING].isin(["random", "active"])]
     times = own.melt()["value"].value_counts()
     anchor = " item_1 is the anchor." if task in ("anchor", "rank") else ""
+    answer = "1 or 2, for the more similar pair," if task == "pairs" else "the chosen item"
     return (
         f"Wrote {counted(people.nunique(), 'list')} of {counted(kinds.sum(), f'{task} trial')} to "
         f"{out}: {by_reason(kinds.to_dict())}.{anchor}\n"
         f"  Without the added trials, {len(times):,} items appear {times.min():,} to "
         f"{times.max():,} times each.\n"
-        "  Keep every column, record the chosen item in a column `answer`, and then run:\n"
+        f"  Keep every column, record {answer} in a column `answer`, and then run:\n"
         f"  pyro-vice fit ANSWERS.csv --task {task} --columns {','.join(shown)} --choice answer "
-        "--out run"
+        f"{'--choice-as from-1 ' * (task == 'pairs')}--out run"
     )

@@ -22,14 +22,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "triplets", nargs="+", metavar="FILE", help="files of judgments, or a folder"
     )
     add_reading_arguments(parser)
+    add = parser.add_argument_group("groups").add_argument
+    add("--group", metavar="COLUMN", help="also count the people and trials in these groups")
+    add("--group-table", metavar="FILE", help="take that column from this table of participants")
 
 
 def run(args: argparse.Namespace) -> None:
     from pyro_vice.io.reading import misreading_signs, read_triplets
+    from pyro_vice.study.membership import check_groups, check_people
 
-    triplets = read_triplets(args.triplets, **reading_options(args))
-    sections = [describe_reading, _examples, _coverage, _repeats]
-    print("\n\n".join(section(triplets) for section in sections))
+    options = {"carry": args.group, "group_table": args.group_table, **reading_options(args)}
+    triplets = read_triplets(args.triplets, **options)
+    sections = [part(triplets) for part in (describe_reading, _examples, _coverage, _repeats)]
+    if args.group is not None:
+        check_people(triplets, "--group")
+        check_groups(triplets, args.group, args.group_table)
+        sections.append(_groups(triplets, args.group))
+    print("\n\n".join(sections))
     sys.stdout.flush()  # so that the warnings come last in a log file too
     for warning in (*triplets.reading.warnings, *misreading_signs(triplets)):
         log.warning(warning)
@@ -67,6 +76,15 @@ def _coverage(triplets: Judgments) -> str:
         lines.append(f"  {title}: {listing}")
     if unseen := [triplets.items[item] for item in np.flatnonzero(counts == 0)]:
         lines.append(f"  never shown: {quoted(unseen)}")
+    return "\n".join(lines)
+
+
+def _groups(triplets: Judgments, column: str) -> str:
+    lines, labels = [f"Groups by {column}"], triplets.columns[column]
+    for name in dict.fromkeys(labels):
+        own = triplets[labels == name]
+        sizes = counted(len(own.people), "participant"), counted(own.total, "trial")
+        lines.append(f"  {name}: {', '.join(sizes)}")
     return "\n".join(lines)
 
 

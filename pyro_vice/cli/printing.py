@@ -5,7 +5,7 @@ from typing import Any
 
 from pyro_vice.cli.verdicts import describe_verdicts
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.phrases import counted
+from pyro_vice.phrases import captions, counted
 from pyro_vice.runs.run import Run
 
 
@@ -14,11 +14,12 @@ def describe_run(run: Run) -> str:
     lines = [f"{counted(len(run.dimensions), 'dimension')}, with their top items"]
     lines = lines if run.dimensions else ["No dimension is clear enough to be named."]
     width = max(map(len, run.dimensions), default=0)
+    short = dict(zip(run.items, captions(run.items), strict=True))
     for (name, items), facts in zip(run.top_items().items(), summary["dimensions"], strict=True):
         measures = {"seeds": facts.get("reproducibility"), "halves": facts.get("split_half")}
         agreement = [f"{word} {r:.2f}" for word, r in measures.items() if r is not None]
         r = f"(r: {', '.join(agreement)})  " if agreement else ""
-        lines.append(f"  {name:<{width}}  {r}{', '.join(items)}")
+        lines.append(f"  {name:<{width}}  {r}{', '.join(short[item] for item in items)}")
     lines.append("")
     for key in ("validation", "seed_average"):
         if scores := summary["scores"].get(key):
@@ -89,4 +90,5 @@ def describe_scores(scores: Mapping[str, Any], rows: str) -> str:
         )
         if scores["judgments"] < 10 * scores["repeated_triplets"]:
             lines[-1] += " (few repeats inflate both)"
+        lines.append("  (KL is the distance from people's shares of votes; 0 is a perfect match)")
     return "\n".join(lines)

@@ -34,6 +34,7 @@ class Reading:
     id_base: int | None = None  # the first item's id, if ids were positions in a list of items
     ids: tuple[str, ...] = ()  # or each item's id, if a table of items gave others
     files: tuple[str, ...] = ()  # the absolute path of each file and folder that was read
+    exclusion_rules: tuple[str, ...] = ()  # each goes on from "participants who"
 
 
 @dataclass(frozen=True)

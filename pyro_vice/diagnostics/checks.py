@@ -71,7 +71,7 @@ def check_sites(run: Run) -> Check:
             span = f"{values[name].min():.3g} to {values[name].max():.3g}"
             found.append(f"{name}, {draws[0].size:,} means from {span}")
     finding = "; ".join(found) or "The model has none but the weights"
-    return Check("Other latent sites", None, f"{finding}.", values=values)
+    return Check("Other parameters", None, f"{finding}.", values=values)
 
 
 def check_convergence(run: Run) -> Check:

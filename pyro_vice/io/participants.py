@@ -1,6 +1,6 @@
 """A table with a row for each participant, joined to their judgments."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -10,36 +10,49 @@ import pandas as pd
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.io.files import is_path
+from pyro_vice.io.items import distinct_labels
 from pyro_vice.io.labels import is_integer, positions_of
-from pyro_vice.io.tables import read_labelled_table
-from pyro_vice.phrases import counted, quoted, suggestion
+from pyro_vice.io.options import Options
+from pyro_vice.io.roles.header import Header
+from pyro_vice.io.sources.table import FrameTable
+from pyro_vice.io.tables import read_grid
+from pyro_vice.phrases import counted, plain_name, quoted
 
 
-def with_groups(judgments: Judgments, source: Any, columns: Sequence[str]) -> Judgments:
-    """Give each trial its participant's values in `columns`. The first column has the ids."""
+def with_groups(judgments: Judgments, source: Any, options: Options) -> Judgments:
+    """Give each trial its participant's values in the columns to `carry`."""
     name = str(source) if is_path(source) else "The table of groups"
-    if not columns:
+    if not options.carry:
         raise InputError(f"Name the column of {name} that holds the groups, with --group COLUMN.")
     if judgments.participants is None:
         raise InputError(
             f"{name} has a row for each participant, but the judgments do not say who answered. "
             "Name that column with --participant COLUMN, or give one file for each person."
         )
-    table = read_labelled_table(source)
-    if absent := [column for column in columns if column not in table]:
-        raise InputError(
-            f"{name} has no column {absent[0]!r}.{suggestion(absent[0], table)} After the "
-            f"participants' ids, it has {quoted(table, 12)}."
-        )
+    _, names, body = read_grid(source)
+    header = Header(FrameTable(name, pd.DataFrame(body, columns=names)), present=True)
+    values = body[:, [header.find(column, "--group") for column in options.carry]]
     person, people = pd.factorize(judgments.participants)
-    rows = _rows_of(list(people), list(table.index))
-    if unlisted := list(people[rows < 0]):
+    stated = options.participant and plain_name(options.participant)
+    candidates = [at for at, heading in enumerate(header.plain) if heading == stated]
+    candidates += [*header.participants(), *header.matching(re.compile("id")), 0]
+    found = {at: _rows_of(list(people), list(body[:, at])) for at in candidates}
+    best, *others = sorted(found, key=lambda at: np.count_nonzero(found[at] < 0))
+    if unlisted := list(people[found[best] < 0]):
         raise InputError(
             f"{name} has no row for {counted(len(unlisted), 'participant')}: {quoted(unlisted)}. "
-            f"Its first column must hold their ids, and has {quoted(table.index, 3)}. Add them, "
-            "or leave them out with --drop."
+            f"Their ids belong in {header.name(best)!r}, which has {quoted(body[:, best], 3)}. "
+            "Add them, or leave them out with --drop. If another column has the ids, put it first."
         )
-    joined = {column: table[column].to_numpy()[rows[person]] for column in columns}
+    distinct_labels(name, body[:, best], "row")
+    own = values[found[best]]
+    for other in others:
+        if (found[other] >= 0).all() and (values[found[other]] != own).any():
+            raise InputError(
+                f"In {name}, both {header.name(best)!r} and {header.name(other)!r} could be the "
+                "participants' ids, and they give different groups. Remove one of them."
+            )
+    joined = dict(zip(options.carry, own[person].T, strict=True))
     return replace(judgments, columns={**judgments.columns, **joined})
 
 

@@ -83,7 +83,7 @@ def read_triplets(
     if group_table is None:
         return _read(source, settings, Wanted(listed), beside)
     judgments = _read(source, replace(settings, carry=()), Wanted(listed), beside)
-    return with_groups(judgments, group_table, settings.carry)
+    return with_groups(judgments, group_table, settings)
 
 
 def read_for(
@@ -221,6 +221,7 @@ def _pool_judgments(parts: Sequence[Judgments], options: Options, wanted: Wanted
         excluded_participants={k: v for r in readings for k, v in r.excluded_participants.items()},
         warnings=tuple(warning for one in readings for warning in one.warnings),
         files=tuple(file for one in readings for file in one.files),
+        exclusion_rules=tuple(dict.fromkeys(rule for r in readings for rule in r.exclusion_rules)),
     )
     return replace(join(parts), reading=reading)
 

@@ -14,7 +14,7 @@ from pyro_vice.io.cells import cell_text, decimal_mark, plain_number
 from pyro_vice.io.items import NAME_HEADING, Labels, distinct_labels, id_base_of, read_items
 from pyro_vice.io.labels import is_integer, positions_of
 from pyro_vice.io.sources.table import FrameTable, Table, open_table
-from pyro_vice.phrases import plain_name, quoted, suggestion
+from pyro_vice.phrases import captions, plain_name, quoted, suggestion
 
 __all__ = ["read_items", "read_labelled_table", "read_matrix"]
 
@@ -33,6 +33,15 @@ def read_labelled_table(source: Any) -> pd.DataFrame:
 
     A DataFrame gives what the file that it writes would give.
     """
+    name, header, body = read_grid(source)
+    rows = distinct_labels(name, body[:, 0], "row")
+    columns = distinct_labels(name, header[1:], "column")
+    index = pd.Index(rows, name=header[0] or None)
+    return pd.DataFrame(body[:, 1:], index=index, columns=list(columns), dtype=object)
+
+
+def read_grid(source: Any) -> tuple[str, list[str], NDArray[Any]]:
+    """The source's name, its header and its other rows, as text."""
     table = _open(source)
     grid = _table_cells(table)
     if table.has_header is False and isinstance(table, FrameTable):
@@ -43,10 +52,7 @@ def read_labelled_table(source: Any) -> pd.DataFrame:
         raise InputError(
             f"{table.name} needs a header, then rows that each hold a label and its values."
         )
-    rows = distinct_labels(table.name, body[:, 0], "row")
-    columns = distinct_labels(table.name, header[1:], "column")
-    index = pd.Index(rows, name=header[0] or None)
-    return pd.DataFrame(body[:, 1:], index=index, columns=list(columns), dtype=object)
+    return table.name, header, body
 
 
 def read_matrix(
@@ -78,6 +84,8 @@ def read_cells(
         cells, rows, columns = cells.T, columns, rows  # the items are named across the top
     if items is not None and rows is not None:
         positions = positions_of(items, rows)
+        if max(positions) < 0:  # a table seldom repeats the pictures' folder and ending
+            positions = positions_of(captions(tuple(items)), rows)
         if absent := [item for item, at in zip(items, positions, strict=True) if at < 0]:
             raise InputError(
                 f"{table.name} has no row for {len(absent):,} of the {len(items):,} items: "

@@ -73,7 +73,8 @@ def design_trials(
     `items` is a list of names, a file of them or a folder of pictures. A trial has `shown` items;
     an anchor is `item_1`. Each list has `trials` of its own. Added to these are `shared` trials
     that everyone answers, `repeats` of the person's other trials, and `catch` trials that show an
-    item twice. The column `sampling` says which is which.
+    item twice. The column `sampling` says which is which. Unless the task is the odd one of three,
+    a column `task` names it.
 
     >>> lists = design_trials(list("abcdef"), participants=2, trials=4)
     >>> list(lists.columns), len(lists)
@@ -135,12 +136,14 @@ def make_lists(
 
     order, length = np.argsort(times, axis=1), times.shape[1]
     shown = np.array(labels, dtype=object)[rows[person, order].reshape(-1, size)]
+    is_plain = questions.task == Task("odd-one-out")  # which the reader takes for granted
     return pd.DataFrame(
         {
             "participant": np.repeat(np.arange(people) + request.first_participant, length),
             "trial": np.tile(np.arange(length) + 1, people),
             **{f"item_{place + 1}": shown[:, place] for place in range(size)},
             SAMPLING: marks[person, order].ravel(),
+            **({} if is_plain else {"task": questions.task.name}),
         }
     )
 

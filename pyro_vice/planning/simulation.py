@@ -9,10 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Design, Judgments, Reading
+from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
 from pyro_vice.io.lists import read_lists
 from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.limits import MAX_ROWS
+from pyro_vice.phrases import quoted
 from pyro_vice.planning.questions import random_trials
 from pyro_vice.runs.run import Run
 
@@ -79,6 +81,13 @@ def answer_lists(
 
     rules, labels = rules_of(embedding, None if items is None else read_items(items))
     table, shown = read_lists(lists, labels)
+    if stated := set(table.get("task", ())) & TASKS.keys():
+        if len(stated | {task or min(stated)}) > 1:
+            raise InputError(
+                f"The lists' column `task` holds {quoted(sorted(stated))}. Give lists of one task, "
+                "and leave out --task."
+            )
+        task = min(stated)
     asked = rules[0].design.task_like(task, shown.shape[1], picks)
     trials = [Trials(asked, torch.from_numpy(shown))] * len(rules)
     order = _in_turn(rules, trials, np.random.default_rng(seed))[:, : asked.picks]

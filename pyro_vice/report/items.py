@@ -10,8 +10,9 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.transforms import Affine2D
 
 from pyro_vice.errors import InputError
+from pyro_vice.phrases import captions
 from pyro_vice.posterior.frozen import Floats
-from pyro_vice.report.lettering import MM_A_POINT, captions, fitted
+from pyro_vice.report.lettering import MM_A_POINT, fitted
 from pyro_vice.report.pictures import pictures_of
 from pyro_vice.report.plots import BLUE, DARK_BLUE, PALE_BLUE
 from pyro_vice.report.top_items import chosen_dimensions

@@ -1,10 +1,9 @@
 """Users' labels in a figure: fonts that have their characters, and lines that fit a width."""
 
-import os
 import re
 import unicodedata
 import warnings
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -38,16 +37,6 @@ class Label(NamedTuple):
         style |= {"size": self.size, "weight": self.weight, "linespacing": LINE_SPACING}
         # In users' text, dollar signs are not mathematics.
         return ax.text(x, y, "\n".join(self.lines), parse_math=False, **style)
-
-
-@lru_cache(1)
-def captions(items: tuple[str, ...]) -> tuple[str, ...]:
-    """Items that are named by their files lose the folder and the ending that all share."""
-    endings = {os.path.splitext(item)[1] for item in items}
-    if len(endings) > 1 or not re.fullmatch(r"\.[A-Za-z]\w{2,3}", ending := endings.pop()):
-        return items
-    folder = re.sub(r"[^/\\]*$", "", os.path.commonprefix(items))  # noqa: RUF071
-    return tuple(item[len(folder) : -len(ending)] for item in items)
 
 
 def fitted(

@@ -133,12 +133,13 @@ def _exclusions(reading: Mapping[str, Any]) -> list[str]:
     sentences = []
     if set_aside := reading.get("set_aside"):
         sentences.append(f"Of {reading['rows_read']:,} rows, we set aside: {by_reason(set_aside)}.")
-    if excluded := reading.get("excluded_participants"):
-        grounds = {"catch trials": "failed catch trials", "response time": "median response times"}
-        used = [text for key, text in grounds.items() if key in " ".join(excluded.values())]
-        sentences.append(
-            f"We excluded {counted(len(excluded), 'participant')} for their {' or '.join(used)}."
-        )
+    excluded = reading.get("excluded_participants", ())
+    rules = " or ".join(reading.get("exclusion_rules", ()))
+    if excluded:
+        grounds = f" who {rules}" if rules else ""  # format 1 does not keep the rules
+        sentences.append(f"We excluded {counted(len(excluded), 'participant')}{grounds}.")
+    elif rules:
+        sentences.append(f"No participant {rules}, so none was excluded.")
     return sentences
 
 

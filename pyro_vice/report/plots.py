@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from pyro_vice.errors import InputError
+from pyro_vice.phrases import captions
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.pruning import cluster_importances, importance
 from pyro_vice.posterior.similarity import similarity
-from pyro_vice.report.lettering import MM_A_POINT, captions, shortened
+from pyro_vice.report.lettering import MM_A_POINT, shortened
 from pyro_vice.runs.run import Run
 
 __all__ = [

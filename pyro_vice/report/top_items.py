@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from pyro_vice.errors import InputError
-from pyro_vice.phrases import quoted, suggestion
-from pyro_vice.report.lettering import Label, captions, fitted
+from pyro_vice.phrases import captions, quoted, suggestion
+from pyro_vice.report.lettering import Label, fitted
 from pyro_vice.report.pictures import pictures_of
 from pyro_vice.report.plots import DARK_BLUE, GREY, PALE_BLUE
 from pyro_vice.runs.run import Run

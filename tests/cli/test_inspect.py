@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from pyro_vice.cli import main
 
 STUDY = """subject,block,a,b,c,key
@@ -56,3 +58,9 @@ def test_inspect_loads_no_heavy_library(tmp_path):
     command = [sys.executable, "-c", script, "inspect", tmp_path / "t.txt"]
     finished = subprocess.run(command, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
+
+
+def test_a_list_with_spaces_is_explained(capsys):
+    with pytest.raises(SystemExit):
+        main(["inspect", "trials.csv", "--columns", "a,", "b,", "c"])
+    assert "Write a list without spaces" in capsys.readouterr().err

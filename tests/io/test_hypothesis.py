@@ -55,3 +55,9 @@ def test_a_faulty_column_is_named(read, cells, message):
 def test_a_table_of_other_items_is_refused(read):
     with pytest.raises(InputError, match="no row for 4 of the 4 items"):
         read("item,x", "axe,1", "saw,0", "awl,1", "file,0")
+
+
+def test_items_named_by_their_files_match_plain_names(tmp_path):
+    (table := tmp_path / "table.csv").write_text("item,alive\ncar,no\ncat,yes\ndog,yes\n")
+    (alive,) = read_hypothesis(table, ["img/cat.png", "img/car.png", "img/dog.png"])
+    assert alive.values.ravel().tolist() == [1, 0, 1]

@@ -19,6 +19,8 @@ def read(folder, sheet, carry="diagnosis", trials=TRIALS):
     [
         "id,age,diagnosis\n010,31,patient\n007,40,control\n011,22,control\n",
         "id;diagnosis\r\n7;control \r\n10;patient\r\n",
+        "Diagnosis,Subject ID\npatient,010\ncontrol,007\ncontrol,011\n",
+        "id,prolific_id,diagnosis\n007,x9,control\n010,y2,patient\n",
     ],
 )
 def test_people_are_joined_by_id_also_from_within_the_folder_of_trials(tmp_path, sheet):
@@ -42,11 +44,19 @@ def test_ids_that_differ_only_in_zeros_stay_apart(tmp_path):
         ("id,diagnosis\n007,a\n010,b\n", "diagnose", "meant to be 'diagnosis'"),
         ("id,diagnosis\n007,a\n007,b\n010,b\n", "diagnosis", "'007'"),
         ("id,diagnosis\n007,a\n010,b\n", (), "--group COLUMN"),
+        ("row,subject,diagnosis\n7,10,a\n10,7,b\n", "diagnosis", "both 'subject' and 'row'"),
     ],
 )
 def test_an_unclear_table_is_refused(tmp_path, sheet, carry, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, sheet, carry)
+
+
+def test_inspect_counts_each_groups_people_and_trials(command, tmp_path):
+    read(tmp_path, "id,diagnosis\n007,control\n010,patient\n")
+    sheet = tmp_path / "people.csv"
+    printed = command("inspect", tmp_path, "--group", "diagnosis", "--group-table", sheet).out
+    assert "control: 1 participant, 2 trials\n  patient: 1 participant, 1 trial" in printed
 
 
 def test_fit_compares_the_listed_groups_and_reports_its_exclusions(study_file, command, tmp_path):
@@ -62,5 +72,5 @@ def test_fit_compares_the_listed_groups_and_reports_its_exclusions(study_file, c
     people = pd.read_csv(tmp_path / "run" / "participants.csv")
     assert list(people["group"]) == ["young", "old", "old"]
     page = (tmp_path / "run" / "report.html").read_text()
-    assert "We excluded 1 participant for their median response times" in page
+    assert "We excluded 1 participant who had a median response time below 200." in page
     assert "young, n = 1; old, n = 2" in page

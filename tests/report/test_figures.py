@@ -9,8 +9,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from pyro_vice import InputError, make_figure
+from pyro_vice.phrases import captions
 from pyro_vice.report import figures, lettering
-from pyro_vice.report.lettering import captions
 
 AWKWARD = (
     "a long description of a stimulus that somebody typed into a spreadsheet",

@@ -24,7 +24,7 @@ from pyro_vice.io.trials.agreement import check_second_record, repeated_files
 from pyro_vice.io.trials.answers import in_words, option_places
 from pyro_vice.io.trials.gathering import Trials
 from pyro_vice.io.trials.ordering import Ordered, put_in_order
-from pyro_vice.io.trials.screening import exclude_participants, remove_catch_trials
+from pyro_vice.io.trials.screening import exclude_participants, exclusion_rules, remove_catch_trials
 from pyro_vice.io.trials.sifting import count_codes, read_votes, sift
 from pyro_vice.limits import MAX_ITEMS
 from pyro_vice.phrases import by_reason, counted, plain_name
@@ -126,6 +126,7 @@ def assemble(trials: Trials, options: Options, wanted: Wanted) -> Judgments:
         match.id_base,
         match.ids,
         tuple(trials.files),
+        exclusion_rules(options),
     )
     object.__setattr__(judgments, "reading", reading)  # `replace` would check every row again
     return judgments

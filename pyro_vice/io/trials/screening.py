@@ -35,6 +35,17 @@ def exclude_participants(
     return {person: " and ".join(why) for person, why in reasons.items()}
 
 
+def exclusion_rules(options: Options) -> tuple[str, ...]:
+    """For a paper's methods."""
+    share = options.min_catch_accuracy
+    rules = {
+        "passed less than {:g}% of the catch trials": share and 100 * share,
+        "had a median response time below {:g}": options.min_rt,
+        "had a median response time above {:g}": options.max_rt,
+    }
+    return tuple(rule.format(limit) for rule, limit in rules.items() if limit is not None)
+
+
 def remove_catch_trials(trials: Trials, ordered: Ordered) -> None:
     twice = np.zeros_like(trials.kept)
     for task, rows in ordered.parts(trials.kept):
