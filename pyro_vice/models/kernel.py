@@ -18,6 +18,7 @@ from pyro_vice.tape import opaque
 
 MIN_SHARD = 12_288  # fewer trials do not repay a second thread
 MAX_SHARDS = 4
+CACHED_VALUES = 2**17  # with their gradient, a megabyte
 MAX_CODE = 16_384  # pairs x columns; beyond it, compiling takes longer than it saves
 
 _bounds: "weakref.WeakKeyDictionary[Trials, dict[str, int]]" = weakref.WeakKeyDictionary()
@@ -104,9 +105,9 @@ def _packed(rule: ChoiceRule, trials: Trials) -> tuple[Layout, list[Tensor]]:
     given |= {name for name in ("people", "votes") if getattr(trials, name) is not None}
     names = tuple(name for name, columns in traits.items() for _ in range(columns.shape[1]))
     _check_bounds(trials, parameters, names.count("side"), n_people)
-    return Layout(trials.task, tuple(shapes), names, frozenset(given)), [
-        x for x in parameters if x.numel()
-    ]
+    is_large = parameters[0].numel() > CACHED_VALUES
+    layout = Layout(trials.task, tuple(shapes), names, frozenset(given), is_large)
+    return layout, [x for x in parameters if x.numel()]
 
 
 def _check_bounds(trials: Trials, parameters: list[Tensor], n_sides: int, n_people: int) -> None:
@@ -174,7 +175,7 @@ class _Sweep:
             factors, given = factors.contiguous(), given | {"factors"}
             places["factors"] = factors.data_ptr(), 4 * length
         places |= self.places
-        kernel = compiled_sweep(Layout(*self.layout[:-1], given))
+        kernel = compiled_sweep(self.layout._replace(given=given))
         if count:
             run_shards(kernel, np.array([places.get(x, (0, 0)) for x in ARRAYS], np.int64), shards)
         else:

@@ -17,6 +17,7 @@ from llvmlite import binding, ir
 LANES = 8
 FLOAT, INT32, INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 VECTOR, _POINTER = ir.VectorType(FLOAT, LANES), ir.PointerType()
+_CACHE_LINE = 16  # numbers
 _COMPILER = threading.Lock()
 
 
@@ -161,6 +162,13 @@ class Array:
     def vector(self, index: Value | int, lanes: int = LANES) -> Value:
         kind = ir.VectorType(FLOAT, lanes)
         return Value(self.builder, self.builder.load(self.at(index).pointer, typ=kind, align=4))
+
+    def prefetch(self, size: int) -> None:
+        """Have the first `size` numbers brought to the cache, without waiting for them."""
+        kind = ir.FunctionType(ir.VoidType(), [_POINTER, INT32, INT32, INT32])
+        fetch = _intrinsic(self.builder.module, "llvm.prefetch.p0", kind)
+        for index in range(0, size, _CACHE_LINE):
+            self.builder.call(fetch, [self.at(index).pointer, INT32(0), INT32(2), INT32(1)])
 
     def __setitem__(self, index: Value | int, value: Value) -> None:
         self.builder.store(value.code, self.at(index).pointer, align=4)

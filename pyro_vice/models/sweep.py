@@ -28,6 +28,7 @@ class Layout(NamedTuple):
     groups: tuple[tuple[bool, int], ...]  # of the matrix's columns: is it a distance, its width
     traits: tuple[str, ...]  # a person's "sharpness" and "lapse", then a "side" for each place
     given: frozenset[str]  # which of ARRAYS there are
+    is_large: bool  # the matrix outgrows the cache, so its rows are fetched a block early
 
 
 @cache
@@ -49,16 +50,21 @@ class _Sweep:
         for name in PARAMETERS:
             if f"{name}_gradient" in self.given:
                 function.clear(f"{name}_gradient")
-        count = self.arrays["count"][0]
-        with function.loop(count, BLOCK) as start:
+        self.count = self.arrays["count"][0]
+        has_gradient = "matrix_gradient" in self.given
+        with function.loop(self.count, BLOCK) as start:
             with function.loop(BLOCK) as trial:
-                self._gather(trial, start + trial, count)
+                self._gather(trial, start + trial)
+                if layout.is_large:
+                    self._fetch("matrix_gradient" if has_gradient else "matrix", start + trial)
             with function.loop(BLOCK, LANES) as trial:
                 self._add_up(trial)
             with function.loop(BLOCK, WIDE) as trial:
                 self._choose(trial, start + trial)
-            if "matrix_gradient" in self.given:
+            if has_gradient:
                 with function.loop(BLOCK) as trial:
+                    if layout.is_large:
+                        self._fetch("matrix", start + trial)
                     self._scatter(trial)
 
     def block(self, *name: Any, kind: Any = FLOAT, each: int = 1) -> Array:
@@ -67,8 +73,8 @@ class _Sweep:
             self._scratch[name] = self.function.scratch(BLOCK * each, kind)
         return self._scratch[name]
 
-    def _gather(self, trial: Value, place: Value, count: Value) -> None:
-        arrays, task, given = self.arrays, self.task, self.given
+    def _gather(self, trial: Value, place: Value) -> None:
+        arrays, task, given, count = self.arrays, self.task, self.given, self.count
         last = place.at_most(count - 1)  # the last block repeats the last trial, with no weight
         row = arrays["rows"][last]
         weight = arrays["votes"][row] if "votes" in given else self.function.constant(1.0)
@@ -101,6 +107,19 @@ class _Sweep:
                     totals[a, b] = left * self._weighted(right, person, offset) + totals[a, b]
             for pair, total in totals.items():
                 self.block("sum", group, pair, each=LANES)[trial * LANES] = total
+
+    def _fetch(self, name: str, place: Value) -> None:
+        """Ask for what is needed next: this block's gradient, or the next block's matrix."""
+
+        def items(blocks_ahead: int) -> Array:
+            row = self.arrays["rows"][(place + blocks_ahead * BLOCK).at_most(self.count - 1)]
+            return self.arrays["items"].at(row * self.task.size)
+
+        if name == "matrix":
+            items(3).prefetch(1)
+        shown = items(int(name == "matrix"))
+        for column in range(1, self.task.size):  # trials come in order of their first item
+            self.arrays[name].at(shown[column] * self.width).prefetch(self.width)
 
     def _add_up(self, trial: Value) -> None:
         for pair in self.task.pairs:

@@ -75,6 +75,16 @@ def test_the_kernel_equals_the_plain_rule(task, richness, count, width, size, we
     torch.testing.assert_close(fused_prediction(rule, trials)[0], rule.log_chances(trials).exp())
 
 
+def test_fetching_ahead_for_a_large_matrix_changes_no_bit(monkeypatch):
+    rule, leaves, trials = case(TASKS[0], "remainder", 150)
+    results = []
+    for cached in (2**30, 0):
+        monkeypatch.setattr("pyro_vice.models.kernel.CACHED_VALUES", cached)
+        total = fused_log_answer(rule, trials, torch.arange(150)).sum()
+        results.append([*torch.autograd.grad(total, leaves), *fused_prediction(rule, trials)])
+    torch.testing.assert_close(*results, atol=0, rtol=0)
+
+
 def test_the_matrix_of_all_pairs_equals_the_gather(monkeypatch):
     rule, _, trials = case(TASKS[0], "remainder", 200)
     by_matrix = rule.log_answer(trials)
