@@ -1,7 +1,7 @@
 """Every setting of a fit, with its default, its meaning and its check."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any
@@ -166,7 +166,7 @@ class Settings:
     def own_objects(self) -> dict[str, Any]:
         """The parts of the model that are the user's own, which a run cannot store."""
         given = {name: getattr(self, name) for name in SWAPPABLE}
-        if all(isinstance(part, str) for part in self.likelihood or ()):
+        if is_built_in(self.likelihood or ()):
             del given["likelihood"]
         return {name: part for name, part in given.items() if not isinstance(part, str | None)}
 
@@ -248,6 +248,11 @@ def name_of(part: Any) -> str:
 
 def is_point(guide: Any) -> bool:
     return guide == "point" or name_of(guide) in ("PointEstimate", "AutoDelta")
+
+
+def is_built_in(likelihood: Iterable[Any]) -> bool:
+    """Whether no part is a user's own code, which can be neither stored nor replayed."""
+    return all(isinstance(part, str) for part in likelihood)
 
 
 def flag(name: str) -> str:

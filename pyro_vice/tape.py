@@ -50,10 +50,10 @@ class Replayed:
 
     def __init__(self, step: Callable[..., Sequence[Tensor]], state: Iterable[Tensor]) -> None:
         self._step, self._state = step, list(state)
-        self._programs: dict[tuple[int, ...], Callable[..., list[Tensor]]] = {}
+        self._programs: dict[tuple[torch.Size, ...], Callable[..., list[Tensor]]] = {}
 
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
-        sizes, given = tuple(x.shape[0] for x in inputs), [*inputs, *self._state]
+        sizes, given = tuple(x.shape for x in inputs), [*inputs, *self._state]
         if program := self._programs.get(sizes):
             with torch.no_grad():
                 return program(*given)

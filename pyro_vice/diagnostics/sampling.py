@@ -12,6 +12,7 @@ from pyro_vice.models.model import ViceModel
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.similarity import Rows
 from pyro_vice.runs.run import Run
+from pyro_vice.settings import is_built_in
 from pyro_vice.study.rebuilding import model_of
 
 MAX_NUTS_WEIGHTS, MAX_NUTS_ROWS = 5_000, 200_000
@@ -49,4 +50,5 @@ def sample_nuts(
             f"run has {weights:,} and {len(train):,}. Leave out --nuts."
         )
     starts = list(run.posterior.each(chains, seed, mirrored=False))
-    return run_chains(model, train, starts, samples, seed)
+    replay = prior is None and is_built_in(model.likelihood.given)
+    return run_chains(model, train, starts, samples, seed, replay)

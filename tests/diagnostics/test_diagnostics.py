@@ -10,7 +10,7 @@ from pyro_vice import Run, Triplets, load_run, simulate_choices
 from pyro_vice.diagnostics import conversion, diagnose, sample_nuts, to_arviz
 from pyro_vice.diagnostics.checks import check_nuts
 from pyro_vice.inference.nuts import Chains, run_chains
-from pyro_vice.models import ViceModel
+from pyro_vice.models import FeaturePrior, ViceModel
 
 
 def failed(diagnosis):
@@ -80,8 +80,16 @@ def test_nuts_recovers_a_posterior_known_by_quadrature():
     density = np.exp(5 * choices[0] + choices[1]) * norm.pdf(w).prod(0)
     exact = (w * density).sum((1, 2, 3)) / density.sum()
     starts = [{"weights": np.ones((3, 1), dtype=np.float32)}]
-    chains = run_chains(ViceModel(3, 1, dist.Normal(0.0, 1.0)), train, starts, 800, 0)
+    chains = run_chains(ViceModel(3, 1, dist.Normal(0.0, 1.0)), train, starts, 800, 0, replay=True)
     assert chains.weights.mean((0, 1)).ravel() == pytest.approx(exact, abs=0.15)
+
+
+def test_nuts_takes_the_same_steps_on_a_recording(judgments, planted):
+    model = ViceModel(24, 4, FeaturePrior(planted.to_numpy(np.float32)), likelihood="lapses")
+    given = model, judgments[:200], [{"weights": planted.to_numpy()}], 4, 0
+    plain, replayed = (run_chains(*given, replay=x).weights for x in (False, True))
+    assert np.ptp(plain, axis=1).any()
+    np.testing.assert_allclose(replayed, plain, atol=1e-5)
 
 
 @pytest.mark.parametrize("apart", [0, 0.1])
