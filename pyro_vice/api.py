@@ -91,6 +91,7 @@ def tune_prior(
 ) -> Run:
     """As `fit_embedding`, at the best point of `grid` (default: the paper's).
 
+    It takes no folder; save the run that it returns.
     `search` is "quick" or "full". Every fit's score is in `summary["tuning"]["fits"]`.
     """
     study = prepare(judgments, validation, **options)

@@ -173,7 +173,7 @@ def _codes(task: Task, y: Any) -> NDArray[Any]:
     if y is not None and len(task.options) == 2:
         if np.asarray(y).dtype == bool:
             return np.array([True, False])
-        if -1 in np.asarray(y):
+        if -1 in np.asarray(y) or (1 in np.asarray(y) and 1 not in task.columns[:, 0]):
             return np.array([1, -1])
     return task.columns[:, 0]
 

@@ -44,3 +44,7 @@ def suggestion(text: str, choices: Iterable[str]) -> str:
     if not nearest or text.isdecimal():
         return ""
     return f" Is {text!r} meant to be {by_lower_case[nearest[0]]!r}?"
+
+
+def p_value(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"

@@ -79,7 +79,7 @@ def is_same(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
 def _inputs_in_summary(summary: Mapping[str, Any]) -> list[Input]:
     if "inputs" in summary:
         return list(summary["inputs"])
-    # Older runs name only their source, as it was typed.
+    # Format 1 names only its source, as it was typed.
     data = summary.get("data", {})
     names = [data.get(part, {}).get("source", "") for part in ("reading", "validation_reading")]
     return inputs_of([re.sub(r"( and others)? \(\d+ files\)$", "", name) for name in names])

@@ -68,11 +68,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             if overview := getattr(module, "OVERVIEW", None):
                 command.usage, command.description = overview.split("\n\n", 1)
                 command.formatter_class = argparse.RawDescriptionHelpFormatter
-    args, unknown = parser.parse_known_args(arguments)
-    if unknown:
-        is_spaced = any(argument.endswith(",") for argument in arguments)
-        hint = ". Write a list without spaces, as in a,b,c, or put it in quotes" * is_spaced
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
+    try:
+        args = parser.parse_args(arguments)
+    except SystemExit as stop:
+        if stop.code and any(argument.endswith(",") for argument in arguments):
+            print("Write a list without spaces, as in a,b,c, or put it in quotes.", file=sys.stderr)
+        raise
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # labels that a console cannot show

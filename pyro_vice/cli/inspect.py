@@ -103,11 +103,7 @@ def _repeats(triplets: Judgments) -> str:
     )
     if (ceiling := triplets.noise_ceiling(FEWEST_FOR_CEILING)) is None:
         return "\n".join([*lines, "  that is too few for a noise ceiling"])
-    guesses = [
-        triplets.weights[rows].sum() / len(task.options) for task, rows, _ in triplets.parts()
-    ]
-    chance = sum(guesses) / triplets.total
-    lines.append(f"  noise ceiling on those: {ceiling:.4f} (chance is {chance:.2f})")
+    lines.append(f"  noise ceiling on those: {ceiling:.4f} (chance is {triplets.chance:.2f})")
     if np.median(repeats) < 10:
         lines.append("  with so few repeats, that overstates the accuracy that a model can reach")
     return "\n".join(lines)

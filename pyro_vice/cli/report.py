@@ -10,7 +10,7 @@ import pandas as pd
 
 from pyro_vice.cli.opening import add_run_argument, open_run
 from pyro_vice.errors import InputError
-from pyro_vice.runs.folder import NAMES, REPORT, check_target, set_names_aside
+from pyro_vice.runs.folder import NAMES, REPORT, check_target, set_aside
 from pyro_vice.runs.names import write_names
 from pyro_vice.runs.run import Run
 
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
     write_report(fitted, target, images=args.images, hints=hints_for(args.hints, fitted))
     print(f"Wrote {target}")
     if args.names and folder.is_dir() and Path(args.names).resolve() != (folder / NAMES).resolve():
-        set_names_aside(folder)
+        set_aside(folder / NAMES)
         if fitted.names:
             write_names(fitted.names, folder / NAMES)
         print(f"Kept the names in {folder / NAMES}; exports now use them")

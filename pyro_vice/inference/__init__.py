@@ -1,1 +1,1 @@
-"""Stochastic variational inference, from a random start to a pruned posterior; and NUTS."""
+"""One fit: SVI finds the dimensions, a Langevin chain samples the full model, and NUTS checks."""

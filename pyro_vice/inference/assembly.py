@@ -18,7 +18,7 @@ from pyro_vice.models.informed import FeaturePrior, HypothesisPrior
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.priors import LaplaceSpikeAndSlab, Prior, SpikeAndSlab
 from pyro_vice.models.trials import trials_of
-from pyro_vice.settings import PERSONAL, Settings
+from pyro_vice.settings import PERSONAL, Settings, is_built_in
 
 RANK = 16
 
@@ -58,7 +58,7 @@ def design_of(judgments: Judgments, likelihood: tuple[Any, ...]) -> Design:
 @torch.no_grad()
 def check_likelihood(model: ViceModel, guide: ColumnGuide, train: Judgments) -> None:
     """Try a likelihood of the user's own on a few trials, before the long work."""
-    if all(isinstance(part, str) for part in model.likelihood.given):
+    if is_built_in(model.likelihood.given):
         return
     _, rule = poutine.condition(model.latent, guide.median())()
     for _, trials in trials_of(train[:: 1 + len(train) // 500], model.design, guide.loc.device):

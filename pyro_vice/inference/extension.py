@@ -20,6 +20,7 @@ from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.models.trials import Trials
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.rules import as_fitted
+from pyro_vice.settings import is_built_in
 
 SETTLING, STEPS_A_DRAW = 300, 12
 _CPU = torch.device("cpu")
@@ -64,10 +65,7 @@ def place_in_draws(
         placed: Tensor = torch.randn(guesses.shape)
         if judgments is not None:
             sites = {"standard": Site(guess.shape, None, False, standard)}
-            start, replay = (
-                {"standard": 0 * guess},
-                all(isinstance(x, str) for x in full.likelihood),
-            )
+            start, replay = {"standard": 0 * guess}, is_built_in(full.likelihood)
             chain = Chain(model, sites, start, seed, replay, [guess, root, *now.values()])
             chain.use(Batches(judgments, Design(full.design.tasks), 2**17, seed, _CPU))
             for number, draw in enumerate(draws):

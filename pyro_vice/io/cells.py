@@ -105,6 +105,11 @@ def cell_text(value: Any) -> str:
     return str(value)
 
 
+def lacks_category(text: str) -> bool:
+    """As `looks_missing`, but "none" may name a category, as it does for a medication."""
+    return text == "?" or (looks_missing(text) and text.casefold() != "none")
+
+
 def looks_missing(text: str) -> bool:
     return not text or text.casefold() in _MISSING_MARKS
 

@@ -10,12 +10,10 @@ from numpy.typing import NDArray
 
 from pyro_vice.data.hypothesis import Property, membership
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import cell_text
+from pyro_vice.io.cells import cell_text, lacks_category
 from pyro_vice.io.items import distinct_labels
 from pyro_vice.io.labels import as_meant
 from pyro_vice.io.tables import is_word, read_cells, to_numbers
-
-_MISSING = {"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null"}  # "none" may be a category
 
 
 def read_hypothesis(source: Any, items: Sequence[str]) -> tuple[Property, ...]:
@@ -34,7 +32,7 @@ def read_hypothesis(source: Any, items: Sequence[str]) -> tuple[Property, ...]:
 def _property(where: str, name: str, cells: NDArray[Any], items: tuple[str, ...]) -> Property:
     texts = [cell_text(cell) for cell in cells]
     for item, text in zip(items, texts, strict=True):
-        if text.casefold() in _MISSING:
+        if lacks_category(text):
             raise InputError(
                 f"{where}, row {item!r}, column {name!r} has no value"
                 f"{f' ({text!r})' if text else ''}. Give every item one; where the column says "

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.errors import InputError
+from pyro_vice.io.labels import positions_of
 from pyro_vice.io.sources.table import open_table
 from pyro_vice.phrases import plain_name, quoted, suggestion
 
@@ -29,8 +29,7 @@ def read_lists(source: Any, items: Sequence[str]) -> tuple[pd.DataFrame, NDArray
             "`pyro-vice design` writes them."
         )
     labels = np.array(body)[:, [places[place] for place in sorted(places)]]
-    known = {normalize("NFC", item): position for position, item in enumerate(items)}
-    shown = np.array([[known.get(normalize("NFC", label), -1) for label in row] for row in labels])
+    shown = np.reshape(positions_of(labels.ravel().tolist(), items), labels.shape)
     if unknown := list(dict.fromkeys(labels[shown < 0])):
         raise InputError(
             f"{table.name} shows items that the embedding lacks: {quoted(unknown)}."

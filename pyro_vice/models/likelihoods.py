@@ -99,7 +99,7 @@ class Likelihood:
         return rule
 
     def declared(self, attribute: str) -> dict[str, Any]:
-        """What the parts say about their sites: their `axes`, or their `start` values."""
+        """What the parts say about their sites: `axes`, `start`, `rival_start` or `moves`."""
         parts: Iterable[Any] = (remainder if p is with_remainder else p for p in self.parts)
         return {k: v for part in parts for k, v in getattr(part, attribute, {}).items()}
 

@@ -49,14 +49,16 @@ def trials_of(
     def tensor(values: Any, kind: torch.dtype) -> Tensor:
         return torch.as_tensor(np.require(values, requirements=["C", "W"]), device=device).to(kind)
 
+    places = max(len(task.options) for task in design.tasks)  # the model knows no further ones
     for task, rows, items in judgments.parts():
+        own = None if sides is None or len(task.options) > places else sides[rows]
         yield (
             rows,
             Trials(
                 task,
                 tensor(items, torch.int32),
                 None if people is None else tensor(people[rows], torch.int32),
-                None if sides is None else tensor(sides[rows, : len(task.options)], torch.int32),
+                None if own is None else tensor(own[:, : len(task.options)], torch.int32),
                 None if judgments.votes is None else tensor(judgments.votes[rows], torch.float32),
             ),
         )

@@ -107,14 +107,16 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
             f"on average (SD {seeds['dimensions_sd']:.2f}), we report the median by cross-entropy."
         )
     if run.is_cross_validated:
+        share = f"{settings['validation_fraction']:.0%} of the distinct questions"
+        held_out = "the validation judgments" if "validation_reading" in data else share
         sentences.append(
-            f"The dimensions were chosen without {settings['validation_fraction']:.0%} of the "
-            "distinct questions, half of which served in pruning, and then refitted to all rows."
+            f"The dimensions were chosen without {held_out}, half of which served in pruning, and "
+            "then refitted to all rows."
         )
-    if (full := run.posterior.full) is not None:
+    if (full := run.posterior.full) is not None and full.draws is not None:
         sentences.append(_REMAINDER * ("remainder" in full.likelihood))
         sentences.append(people_model(run))
-        sentences.append(_SAMPLER.format(**summary["training"], draws=len(full.sites["lapse"])))
+        sentences.append(_SAMPLER.format(**summary["training"], draws=len(full.draws)))
     sentences.append(f"The final model has {counted(len(run.dimensions), 'dimension')}.")
     if scores := summary["scores"].get("validation"):
         folds = f", from {data['folds']} folds" if data.get("folds", 0) > 1 else ""
@@ -144,7 +146,10 @@ def _exclusions(reading: Mapping[str, Any]) -> list[str]:
 
 
 def _judgments(run: Run) -> int:
-    return run.split.train.total if run.split else run.summary["data"]["training_rows"]
+    data = run.summary["data"]
+    if run.split is None:
+        return data["training_rows"]
+    return run.split.train[: data["training_rows"]].total  # any further ones placed new items
 
 
 def _parts(run: Run) -> list[str]:

@@ -6,7 +6,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +22,19 @@ SUMMARY = "summary.json"  # written last, so it marks a finished result
 NAMES = "dimension_names.csv"
 REPORT = "report.html"
 CHECKPOINTS = ".checkpoints"
+# Users keep tables of their own under such names, so these are ours only if the summary says so.
+_TABLES = (
+    "remainder.csv",
+    "hypothesis.csv",
+    "participants.csv",
+    "groups.csv",
+    "group_precision.csv",
+)
 # Only these are ever replaced or removed.
 OWN_FILES = (
     *(SUMMARY, "labels.json", "embedding.csv", "pruned_params.npz", "params.npz", "history.csv"),
     *("data.npz", "seeds.npz", "consensus.csv", "reproducibility.csv", "tuning.csv"),
-    *("model.npz", "tables.json", "remainder.csv", "hypothesis.csv"),
-    *("participants.csv", "groups.csv", "group_precision.csv"),
+    *("model.npz", "tables.json", *_TABLES),
     *(REPORT, "curve.csv", "curve_fits.csv", "curve.png", "curve.pdf"),
 )
 DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
@@ -70,13 +77,16 @@ class OutputFolder:
             staging.mkdir()
             try:
                 write(staging)
+                written = {}
                 if (self.path / SUMMARY).exists():
-                    set_names_aside(self.path)  # they would mislabel the new dimensions
+                    set_aside(self.path / NAMES)  # they would mislabel the new dimensions
+                    with suppress(RunFolderError):
+                        written = read_json(self.path / SUMMARY).get("files", {})
                 for name in OWN_FILES:
-                    (self.path / name).unlink(missing_ok=True)
+                    if name not in _TABLES or name in written:
+                        (self.path / name).unlink(missing_ok=True)
                 for file in sorted(staging.iterdir(), key=lambda file: file.name == SUMMARY):
-                    if file.name == NAMES:
-                        set_names_aside(self.path)
+                    set_aside(self.path / file.name)
                     file.replace(self.path / file.name)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
@@ -142,14 +152,14 @@ def claim(
         lock.release()
 
 
-def set_names_aside(folder: Path) -> None:
-    """Rename the file of names, if there is one: what a user typed is never removed."""
+def set_aside(file: Path) -> None:
+    """Rename a file, if it is there: what a user wrote is never removed."""
     number = 1
-    while (old := folder / f"dimension_names.old{number}.csv").exists():
+    while (old := file.with_stem(f"{file.stem}.old{number}")).exists():
         number += 1
-    if (folder / NAMES).exists():
-        with writing(folder):
-            (folder / NAMES).rename(old)
+    if file.exists():
+        with writing(file.parent):
+            file.rename(old)
 
 
 def check_target(target: str | os.PathLike[str], *inputs: Any) -> Path:
@@ -179,7 +189,7 @@ def check_target(target: str | os.PathLike[str], *inputs: Any) -> Path:
 
 
 def check_csv_target(target: str, *inputs: Any) -> Path:
-    if Path(target).suffix.lower() in (".npy", ".npz", ".xlsx", ".xls", ".mat"):
+    if Path(target).suffix.lower() in (".npy", ".npz", ".xlsx", ".xls", ".mat", ".png", ".pdf"):
         raise InputError(f"{target} would hold CSV text. End its name in .csv.")
     return check_target(target, *inputs)
 

@@ -26,6 +26,11 @@ from pyro_vice.runs.storage import save_run
 
 log = logging.getLogger(__name__)
 
+UNAVERAGED = (
+    "Only the median seed has held-out predictions for a run's own rows, so the seeds are not "
+    "averaged. To score their average, give a separate test file."
+)
+
 
 class Run(Record):
     """The result of `fit_embedding` or `load_run`. `Record` lists its fields.
@@ -133,7 +138,9 @@ class Run(Record):
 
     def predictions(self, judgments: Judgments, average: bool = False) -> Predictions:
         """For judgments on this run's items. For its own validation rows, the held-out ones."""
-        return self._stored(judgments) or predict(self.models(average), judgments, self.draws)
+        if (stored := self._stored(judgments)) and average and self.seeds:
+            log.warning(UNAVERAGED)
+        return stored or predict(self.models(average), judgments, self.draws)
 
     def score(self, judgments: Any, *, average: bool = False, **reading: Any) -> Scores:
         """Accuracy and cross-entropy and, where triplets repeat, the noise ceiling and KL."""

@@ -218,12 +218,11 @@ def _scores(prefix: str, chances: Floats, judged: Judgments) -> dict[str, float]
 
 
 def _bounds(judged: Judgments) -> dict[str, float | None]:
-    guessed = sum(judged.weights[rows].sum() / len(t.options) for t, rows, _ in judged.parts())
     repeated = (judged.distinct.counts.sum(1) > 1).sum()
     # A ceiling from a few of the questions would not bound a score on all of them.
     known = repeated >= max(FEWEST_REPEATED, len(judged.distinct.counts) / 2)
     ceiling = judged.noise_ceiling() if known else np.nan
-    return {"chance": guessed / judged.total, "noise_ceiling": ceiling}
+    return {"chance": judged.chance, "noise_ceiling": ceiling}
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, float]:

@@ -33,9 +33,7 @@ SEED_DRAWS = 400  # of the full model, over all seeds together
 
 
 def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = None) -> Run:
-    if seeds < 1:
-        raise InputError(f"--seeds must be 1 or more, not {seeds}.")
-    parts = None if halves is None else _split_in_halves(study, halves)
+    parts = checked_halves(study, seeds, halves)
     study = replace(study, problem=with_tuned_penalty(study.problem, runner))
     problem, summary, settings = study.problem, _describe(study), study.problem.resolved()
     fits = _fit_seeds(problem, runner, seeds)
@@ -77,7 +75,7 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
     if parts is not None and halves is not None:
         alone = {"likelihood": settings.guided_likelihood, "folds": 0}
         jobs = [problem.varied(f"half of the {halves}", part, **alone) for part in parts]
-        _add_halves(summary, posterior, runner.run(jobs), halves)
+        _add_halves(summary, posterior, runner.run(jobs, required=False), halves)
     summary["warnings"] += runner.failures
     run = Run(
         posterior,
@@ -220,7 +218,12 @@ def _shares(scores: list[Any]) -> Share | None:
     return {"mean": float(np.mean(shares)), "sd": float(np.std(shares, ddof=1))}
 
 
-def _split_in_halves(study: Study, by: str) -> tuple[Judgments, Judgments]:
+def checked_halves(study: Study, seeds: int, by: str | None) -> tuple[Judgments, Judgments] | None:
+    """Refuses what `analyse` could not do, before any long work."""
+    if seeds < 1:
+        raise InputError(f"--seeds must be 1 or more, not {seeds}.")
+    if by is None:
+        return None
     train = study.problem.split.train
     if by not in HALVES:
         raise InputError(f"--halves must be one of {', '.join(HALVES)}, not {by!r}.")

@@ -15,7 +15,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import Predictions, predict
 from pyro_vice.posterior.scores import correct
-from pyro_vice.runs.run import Run
+from pyro_vice.runs.run import UNAVERAGED, Run
 from pyro_vice.study.clusters import clustered_variance
 
 log = logging.getLogger(__name__)
@@ -64,6 +64,9 @@ def compare_runs(
     if any(run.task != first.task for run in runs.values()):
         raise InputError("These runs were fitted to different tasks, so they cannot be compared.")
     if test is None:
+        if average and any(run.is_cross_validated and run.seeds for run in runs.values()):
+            log.warning(UNAVERAGED)
+            average = False
         judged, predictions = _shared_held_out(runs, average)
         return _table(runs, judged, predictions, {}, average)
     judged = first.read(test, **reading)

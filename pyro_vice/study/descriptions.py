@@ -14,6 +14,7 @@ from pyro_vice.io.labels import as_seen
 from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.phrases import counted, quoted
 from pyro_vice.posterior.frozen import Floats
+from pyro_vice.runs.folder import read_arrays
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.run import Run
 
@@ -35,9 +36,11 @@ class Description:
 
 def describe(run: Run, name: str, source: Any, labels: Any = None) -> Description:
     """Read `source`. `labels` names the rows of a bare matrix."""
-    if files.is_path(source) and (Path(source).is_dir() or Path(source).suffix == ".npz"):
-        is_folder = Path(source).is_dir()
-        source = load_run(source, items=None if is_folder else labels or run.items)
+    if files.is_path(source):
+        if Path(source).is_dir():
+            source = load_run(source)
+        elif Path(source).suffix == ".npz" and len(read_arrays(Path(source))) > 1:
+            source = load_run(source, items=labels or run.items)  # a loc and a scale
     if isinstance(source, Run):
         values = source.posterior.embedding.astype(float)
         rows = _join(run, name, source.items)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pyro_vice.phrases import counted, quoted
+from pyro_vice.phrases import counted, p_value, quoted
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.runs.summary import GroupFacts
 from pyro_vice.study.permutation import ALPHA, Measure, compare_groups
@@ -85,9 +85,9 @@ def _on_weights(table: pd.DataFrame, overall: float | None, n_dimensions: int) -
     if overall > ALPHA:
         return (
             f"No difference in how the groups weigh the dimensions was found (overall "
-            f"{_p(overall)}). The intervals show how large one could still be."
+            f"{p_value(overall)}). The intervals show how large one could still be."
         )
-    findings = [f"The groups weigh the dimensions differently (overall {_p(overall)})."]
+    findings = [f"The groups weigh the dimensions differently (overall {p_value(overall)})."]
     for (a, b), rows in table[table["differs"]].groupby(["group_a", "group_b"], sort=False):
         parts = [
             f"{word} to {', '.join(names)}"
@@ -105,12 +105,12 @@ def _on_precision(table: pd.DataFrame) -> str:
         share = np.exp(-abs(row["difference"]))
         if row["differs"]:
             p = max(row["p"], row["gain_p"])
-            findings.append(f"{low!r} has {share:.0%} of the precision of {high!r} ({_p(p)})")
+            findings.append(f"{low!r} has {share:.0%} of the precision of {high!r} ({p_value(p)})")
         else:
             others.append(
                 f"{low!r} follows its median dimension less closely than {high!r} "
-                f"({_p(row['p'])}), but its choices are not clearly harder to predict, so it may "
-                "go by something else."
+                f"({p_value(row['p'])}), but its choices are not clearly harder to predict, so "
+                "it may go by something else."
             )
     verdict = "No group is clearly noisier than another." * bool(table["tested"].any())
     if findings:
@@ -132,7 +132,3 @@ def _untested(table: pd.DataFrame, sizes: dict[str, int]) -> str:
             f"Too few people to compare {quoted(pairs)}: no result could reach p = {ALPHA}."
         )
     return " ".join(sentences)
-
-
-def _p(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"

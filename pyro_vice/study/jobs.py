@@ -12,7 +12,7 @@ from typing import Any
 
 import cloudpickle
 
-from pyro_vice.errors import FitError, InputError, RunFolderError, ViceError
+from pyro_vice.errors import FitError, InputError, RunFolderError
 from pyro_vice.inference.fitting import fit_once
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.inference.schedule import Schedule
@@ -51,8 +51,10 @@ class Runner:
         if self.workers is not None and self.workers < 1:
             raise InputError(f"--jobs must be 1 or more, not {self.workers}.")
 
-    def run(self, jobs: Sequence[Problem], quick: bool = False) -> list[Fit | None]:
-        """Each job's fit, or None where it failed. If all fail, the first error is raised.
+    def run(
+        self, jobs: Sequence[Problem], quick: bool = False, required: bool = True
+    ) -> list[Fit | None]:
+        """Each job's fit, or None where it failed. If all `required` ones fail, it raises.
 
         `quick` jobs run here in turn, since they would be done before a worker had started.
         """
@@ -69,7 +71,7 @@ class Runner:
                     (self.checkpoints / f"{key}.state.npz").unlink(missing_ok=True)
                 else:
                     self._finished[key] = outcome
-        if errors and len(errors) == len(set(keys)):
+        if required and errors and len(errors) == len(set(keys)):
             raise errors[keys[0]]
         for key in filter(errors.__contains__, pending):
             self.failures.append(f"The fit for {pending[key].label} failed: {errors[key]}")
@@ -116,8 +118,8 @@ class Runner:
                 )(calls)
         except BrokenExecutor as error:
             raise FitError(
-                "A worker process died, perhaps for lack of memory. Finished fits are kept: "
-                "repeat the command with --resume and fewer --jobs."
+                "A worker process died, perhaps for lack of memory. Repeat with fewer --jobs; "
+                "--resume keeps the fits that are finished in the output folder."
             ) from error
 
     def _on_cluster(self, jobs: dict[str, Problem], address: str) -> Iterator[tuple[str, Outcome]]:
@@ -201,8 +203,6 @@ def _work(
         return key, fit.to_arrays()
     except RunFolderError:
         raise
-    except ViceError as error:
-        return key, error
     except Exception as error:  # in a user's own prior or guide, say
         log.debug("A job failed", exc_info=True)
         return key, error

@@ -5,12 +5,12 @@ import pandas as pd
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
+from pyro_vice.io.cells import lacks_category
 from pyro_vice.io.files import is_path
 from pyro_vice.phrases import counted, quoted
 
 MAX_GROUPS = 20
 _NO_PERSON = ("", "(no name)")
-_NO_GROUP = ("", "na", "n/a", "nan", "<na>", "#n/a", "null")
 
 
 def check_people(judgments: Judgments, flag: str) -> list[str]:
@@ -36,7 +36,8 @@ def check_groups(judgments: Judgments, column: str, table: object = None) -> Non
     codes, distinct = pd.factorize(judgments.columns[column], use_na_sentinel=False)
     names = pd.Series(["" if pd.isna(name) else str(name) for name in distinct])
     plain = names.str.strip().str.casefold()
-    if (is_missing := plain.isin(_NO_GROUP).to_numpy()).any():
+    is_sign = set(plain) == {"+", "-"}
+    if (is_missing := plain.map(lacks_category).to_numpy()).any() and not is_sign:
         rows = np.flatnonzero(is_missing[codes])
         people = map(str, pd.unique(judgments.participants[rows]))
         raise InputError(

@@ -45,11 +45,13 @@ def place_items(
     """A run with the new items after the old ones, whose loc and scale do not change.
 
     The new items are those in `judgments` or `features` that the run lacks. `features` must also
-    cover the old items, unless the run was fitted with the same features. `items` labels the ids
-    of `judgments` and the rows of a bare feature matrix.
+    cover the old items, unless the run was fitted with the same features and has not been enlarged
+    since. `items` labels the ids of `judgments` and the rows of a bare feature matrix.
     """
     if judgments is None and features is None:
         raise InputError("Give judgments that include the new items, their features, or both.")
+    if seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {seed}.")
     old = run.posterior
     reading = {"task": run.task, "items": items, **reading}
     trials = None if judgments is None else read_triplets(judgments, **reading)

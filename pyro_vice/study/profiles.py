@@ -21,6 +21,7 @@ from pyro_vice.models.rule import ChoiceRule, Term
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import predict
 from pyro_vice.posterior.rules import rule_of
+from pyro_vice.settings import is_built_in
 
 DRAWS = 200
 _CPU = torch.device("cpu")
@@ -52,8 +53,8 @@ def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed
         design, likelihood = judgments.design(personal=True), (on_fixed_items, "people")
         model = ViceModel(len(posterior.items), 0, task=design, likelihood=likelihood)
         start = {"typical_weights": torch.zeros(n_dimensions)}
-        is_built_in = all(isinstance(part, str) for part in source.likelihood)
-        chain = FullModel(model, start, seed, is_built_in).sample(judgments, max(steps, 40), DRAWS)
+        replay = is_built_in(source.likelihood)
+        chain = FullModel(model, start, seed, replay).sample(judgments, max(steps, 40), DRAWS)
     weights, precision = [], []
     for rule in (rule_of(chain, draw) for draw in chain.each(DRAWS)):
         own = rule.terms[0].weights

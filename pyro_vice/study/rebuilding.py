@@ -13,7 +13,7 @@ from pyro_vice.inference.problem import Problem
 from pyro_vice.models.model import ViceModel
 from pyro_vice.posterior.frozen import Draw, Posterior
 from pyro_vice.runs.run import Run
-from pyro_vice.settings import Settings
+from pyro_vice.settings import Settings, is_built_in
 
 
 def model_of(run: Run, prior: Any = None) -> ViceModel | None:
@@ -48,5 +48,5 @@ def sample_model(
     with isolated(device):
         reseed(device, seed, 0, stream=1)
         values = {name: torch.tensor(value, dtype=torch.float32) for name, value in start.items()}
-        replay = all(isinstance(part, str) for part in model.likelihood.given)
+        replay = is_built_in(model.likelihood.given)
         return FullModel(model, values, seed, replay).sample(judgments, steps, draws)

@@ -37,7 +37,7 @@ def cross_validate(problem: Problem, fit: Fit, runner: Runner) -> HeldOut:
             problem.split.further_folds(settings.folds - 1, settings.split_seed), 2
         )
     ]
-    further = zip(jobs, runner.run(jobs, quick=True), strict=True)
+    further = zip(jobs, runner.run(jobs, quick=True, required=False), strict=True)
     problems, fits = zip((problem, fit), *((job, one) for job, one in further if one), strict=True)
     return HeldOut(
         join([each.split.validation for each in problems]),

@@ -12,7 +12,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import Summary
 from pyro_vice.settings import Settings, flag
-from pyro_vice.study.analysis import analyse
+from pyro_vice.study.analysis import analyse, checked_halves
 from pyro_vice.study.jobs import Runner
 from pyro_vice.study.preparation import Study
 
@@ -70,6 +70,7 @@ def tune(
     """Search the grid, and return the run at its best point."""
     if search not in SEARCHES:
         raise InputError(f"--search must be one of {', '.join(SEARCHES)}, not {search!r}.")
+    checked_halves(study, seeds, halves)
     points = candidates(study, grid)
     table: list[dict[str, Any]] = []
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyro_vice import InputError, Run, compare_runs, load_run, simulate_choices
+from pyro_vice import InputError, Run, compare_runs, load_run, simulate_choices, tune_prior
 
 
 @pytest.fixture
@@ -24,6 +24,7 @@ def here(tmp_path, monkeypatch, planted, run_folder):
         ("simulate matrix.npy --items x_items.txt --trials 3 --out x_items.txt", "also an input"),
         ("report matrix.npy --out run/report.html", "a run's own files"),
         ("predict run STUDY --out x.xlsx", "would hold CSV text"),
+        ("plan run --trials 9000 --out forecast.png", "would hold CSV text"),
         ("export run --items other.txt --out x.csv", "its own labels"),
         ("tune STUDY --grid pi=0.3,0.6 --pi 0.5 --out tuned", "both fixed and in the grid"),
         ("tune STUDY --grid pi=0.3 pi=0.6 --out tuned", "twice"),
@@ -78,3 +79,9 @@ def test_place_names_the_rows_of_a_bare_matrix(command, here, planted):
     pd.DataFrame(trials.indices).to_csv("new.csv", header=False, index=False)
     command("place", "old.npy", "new.csv", "--items", "x_items.txt", "--out", "more")
     assert load_run("more").embedding.loc["item23"].argmax() == 3
+
+
+def test_tuning_checks_its_last_step_before_the_search(judgments, monkeypatch):
+    monkeypatch.delattr("pyro_vice.study.jobs.Runner.run")
+    with pytest.raises(InputError, match="needs two participants"):
+        tune_prior(judgments, halves="participants")

@@ -142,6 +142,17 @@ def test_overwriting_removes_only_the_runs_own_files(fitted, run_folder):
     assert load_run(run_folder).names == {}
 
 
+def test_a_users_table_under_one_of_our_names_is_never_lost(fitted, run_folder):
+    (run_folder / "groups.csv").write_text("mine")
+    fitted.save(run_folder, overwrite=True)
+    assert (run_folder / "groups.csv").read_text() == "mine"
+    with_groups = replace(fitted, tables={"groups": pd.DataFrame({"p": [0.5]})})
+    with_groups.save(run_folder, overwrite=True)
+    assert (run_folder / "groups.old1.csv").read_text() == "mine"
+    fitted.save(run_folder, overwrite=True)
+    assert [file.name for file in run_folder.glob("groups*")] == ["groups.old1.csv"]
+
+
 def test_a_full_disk_leaves_the_last_result(fitted, run_folder, monkeypatch):
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 
 from pyro_vice import InputError, align_run, load_run, simulate_choices
 from pyro_vice.study import item_statistics
+from pyro_vice.study.descriptions import describe
 from pyro_vice.study.item_statistics import LeftOut, LinearMaps, matrix_correlation
 
 
@@ -135,6 +136,13 @@ def test_the_runs_own_score_is_its_held_out_one(fitted, planted):
     scores = fitted.summary["scores"]["validation"]
     assert row["judgments"] == scores["judgments"]
     assert row["run_cross_entropy"] == pytest.approx(scores["cross_entropy"], abs=1e-3)
+
+
+def test_features_in_an_archive_keep_their_signs(truth, network, tmp_path):
+    np.savez(tmp_path / "network.npz", values := network.loc[truth.index].to_numpy())
+    assert values.min() < 0
+    described = describe(load_run(truth), "network", tmp_path / "network.npz", list(truth.index))
+    np.testing.assert_array_equal(described.values, values)
 
 
 def test_an_accent_joins_however_it_is_stored(truth):

@@ -143,6 +143,7 @@ def test_arviz_has_participants_and_their_groups(run):
             lambda table: table.replace({"group": {"alone": None}}),
             "no group for 300 .* 'dissenter'",
         ),
+        (lambda table: table.replace({"group": {"alone": "?"}}), "no group for 300"),
         (lambda table: table.replace({"group": {"alone": "Plain"}}), "differ only in case"),
         (lambda table: table.assign(group="all"), "only one group, 'all'"),
         (lambda table: table.assign(group=table["participant"]), "31 different values"),
@@ -188,6 +189,10 @@ def test_votes_count_as_trials_and_a_favoured_side_is_found(planted):
     table = run.tables["participants"]
     assert list(table["trials"]) == [400, 800, 400, 400, 400, 400]
     assert list(table["careless"] > 0.5) == list(table["side_bias"] > 1) == [True, *[False] * 5]
+    # Trials with more places on the screen than the run knows are scored without a side bias.
+    wider, _ = simulate_people(planted, 6, 50, task="rank", shown=5)
+    wider = replace(wider, screen=np.tile(np.arange(5, dtype=np.int8), (len(wider), 1)))
+    assert run.predictions(wider).log_answers.mean() > np.log(1 / 4)
 
 
 def test_without_a_dimension_only_precision_is_compared(planted):

@@ -60,7 +60,7 @@ def read_answers(trials: Trials, roles: Roles, rows: Mask, options: Options) -> 
     missing = set(options.missing) if not len(roles.counts) > 1 else set()
     declared = np.array([one.where(lambda t: {t, whole_number(t)} & missing) for one in columns])
     is_mark = np.array([column.where(looks_missing) for column in columns])
-    readings = _readings(trials, roles, columns, options)
+    readings = _readings(trials, roles, columns)
     for picks in readings.values():
         for place, items in enumerate(trials.shown):
             picks[(picks == place) & (items == 0)] = WRONG
@@ -104,9 +104,7 @@ def read_answers(trials: Trials, roles: Roles, rows: Mask, options: Options) -> 
     return Answers(picks, unanswered, declared[0], ties, best)
 
 
-def _readings(
-    trials: Trials, roles: Roles, columns: list[Column], options: Options
-) -> dict[str, Picks]:
+def _readings(trials: Trials, roles: Roles, columns: list[Column]) -> dict[str, Picks]:
     """The picks under each form that the answers may have."""
     places = option_places(roles.task, roles.size)
     firsts = places[:, 0].tolist()

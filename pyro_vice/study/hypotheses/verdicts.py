@@ -7,7 +7,7 @@ import pandas as pd
 
 from pyro_vice.data.hypothesis import Property
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.phrases import quoted
+from pyro_vice.phrases import p_value, quoted
 from pyro_vice.study.hypotheses.regression import Regression
 from pyro_vice.study.hypotheses.shuffles import has_pattern, lookalikes, shuffle_p
 
@@ -62,10 +62,9 @@ def judge(
 def _sentence(row: dict[str, Any], has_rivals: bool) -> str:
     name, smallest = repr(row["column"]), row["smallest_effect"]
     beyond = " beyond the other hypothesised properties" if has_rivals else ""
-    p = "p < 0.001" if row["p"] < 0.001 else f"p = {row['p']:.3f}"
     figures = (
         f"(effect {row['effect']:.2f} log odds, 95% CI {row['low']:.2f} to {row['high']:.2f}; "
-        f"permutation {p})"
+        f"one-sided permutation {p_value(row['p'])})"
     )
     if row["verdict"] == "supported":
         return f"Choices followed {name}{beyond} {figures}."
