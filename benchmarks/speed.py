@@ -1,6 +1,7 @@
 """Time and memory of the whole command and of its kernel. Run it on an idle machine."""
 
 import contextlib
+import itertools
 import subprocess
 import tempfile
 import time
@@ -196,7 +197,7 @@ def scale() -> str:
     truth, random, rows = published(), np.random.default_rng(0), []
     pairs = truth[random.integers(len(truth), size=(2, 10 * len(truth)))]
     many = 0.8 * pairs[0] + 0.4 * pairs[1]
-    for embedding, count in ((truth, 450_000), (truth, 4_500_000), (many, 4_500_000)):
+    for embedding, count in itertools.product((truth, many), (450_000, 4_500_000)):
         seconds, memory = fit_simulated(embedding, count)
         size = f"{len(embedding):,}", f"{count:,}"
         rows.append((*size, f"{seconds:.0f}", f"{memory:.2f}", len(load_run(RUN).dimensions)))
