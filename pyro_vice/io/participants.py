@@ -11,7 +11,7 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.io.files import is_path
 from pyro_vice.io.items import distinct_labels
-from pyro_vice.io.labels import is_integer, positions_of
+from pyro_vice.io.labels import is_integer, positions_of, whole_number
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.header import Header
 from pyro_vice.io.sources.table import FrameTable
@@ -57,8 +57,11 @@ def with_groups(judgments: Judgments, source: Any, options: Options) -> Judgment
 
 
 def _rows_of(people: list[str], ids: list[str]) -> np.ndarray:
-    """A spreadsheet drops leading zeros, so 7 stands for 007 unless either side has both."""
-    plain = [[str(int(x)) if is_integer(x) else x for x in labels] for labels in (people, ids)]
+    """Spreadsheets respell numbers, so 7 stands for 007 or 7.0 unless either side has both."""
+    plain = [
+        [str(int(x)) if is_integer(x) else x for x in map(whole_number, labels)]
+        for labels in (people, ids)
+    ]
     if all(len(set(labels)) == len(labels) for labels in plain):
         people, ids = plain
     return np.array(positions_of(people, ids))

@@ -7,6 +7,7 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import lacks_category
 from pyro_vice.io.files import is_path
+from pyro_vice.io.labels import as_meant
 from pyro_vice.phrases import counted, quoted
 
 MAX_GROUPS = 20
@@ -45,10 +46,10 @@ def check_groups(judgments: Judgments, column: str, table: object = None) -> Non
             "one for every trial, or for every person in a --group-table, or leave those rows out "
             "with --drop."
         )
-    if (is_repeated := plain.duplicated(keep=False)).any():
+    if (is_repeated := names.map(as_meant).duplicated(keep=False)).any():
         raise InputError(
-            f"{where} has labels that differ only in case or spaces: {quoted(names[is_repeated])}. "
-            "Spell each group in one way."
+            f"{where} has labels that differ only in case, spacing or a final period: "
+            f"{quoted(names[is_repeated])}. Spell each group in one way."
         )
     if len(names) == 1:
         raise InputError(

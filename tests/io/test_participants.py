@@ -19,6 +19,7 @@ def read(folder, sheet, carry="diagnosis", trials=TRIALS):
     [
         "id,age,diagnosis\n010,31,patient\n007,40,control\n011,22,control\n",
         "id;diagnosis\r\n7;control \r\n10;patient\r\n",
+        "id,diagnosis\n7.0,control\n10.0,patient\n",
         "Diagnosis,Subject ID\npatient,010\ncontrol,007\ncontrol,011\n",
         "id,prolific_id,diagnosis\n007,x9,control\n010,y2,patient\n",
     ],

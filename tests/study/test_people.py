@@ -145,6 +145,7 @@ def test_arviz_has_participants_and_their_groups(run):
         ),
         (lambda table: table.replace({"group": {"alone": "?"}}), "no group for 300"),
         (lambda table: table.replace({"group": {"alone": "Plain"}}), "differ only in case"),
+        (lambda table: table.replace({"group": {"alone": "plain."}}), "a final period"),
         (lambda table: table.assign(group="all"), "only one group, 'all'"),
         (lambda table: table.assign(group=table["participant"]), "31 different values"),
         (lambda table: table.drop(columns="group"), "group"),
