@@ -8,7 +8,7 @@ import pandas as pd
 from common import THINGS, run_sections, table, timed_python
 
 from pyro_vice import align_run, load_run, simulate_choices
-from pyro_vice.study.item_statistics import matrix_correlation
+from pyro_vice.analyses.item_statistics import matrix_correlation
 
 FEATURES = ("name_features.npy", "published_vice_embedding.npy")
 

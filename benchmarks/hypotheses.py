@@ -18,12 +18,12 @@ from pyro_vice import (
     read_triplets,
     simulate_choices,
 )
+from pyro_vice.analyses.hypotheses.regression import Regression
+from pyro_vice.analyses.hypotheses.shuffles import shuffle_p
+from pyro_vice.analyses.hypotheses.verdicts import LEVEL
 from pyro_vice.data.example import example_features
 from pyro_vice.errors import NoDimensionsError
 from pyro_vice.io.hypothesis import read_hypothesis
-from pyro_vice.study.hypotheses.regression import Regression
-from pyro_vice.study.hypotheses.shuffles import shuffle_p
-from pyro_vice.study.hypotheses.verdicts import LEVEL
 
 ANCHOR = {"task": "anchor", "columns": "anchor,left,right", "choice": "chosen"}
 TOOLS = ("Anvil", "Axe", "Chisel", "Grinding disk", "Hammer", "Knife", "Lawn Mower", "Nail")

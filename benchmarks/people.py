@@ -10,12 +10,12 @@ import pandas as pd
 from common import DATA, LAB, THINGS, run_sections, table, things, timed_python
 
 from pyro_vice import Judgments, fit_embedding, read_triplets, simulate_people
+from pyro_vice.analyses.agreement import correlations
+from pyro_vice.analyses.careless import person_of
+from pyro_vice.analyses.groups import describe_groups
+from pyro_vice.analyses.profiles import mean_gains, sample_profiles
 from pyro_vice.data.judgments import join
 from pyro_vice.data.splits import split_by_question
-from pyro_vice.study.agreement import correlations
-from pyro_vice.study.careless import person_of
-from pyro_vice.study.groups import describe_groups
-from pyro_vice.study.profiles import mean_gains, sample_profiles
 
 # Further folds would only steady the run's own score: the final fit is the default's.
 fit = partial(fit_embedding, folds=1, jobs=1)

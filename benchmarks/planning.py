@@ -18,7 +18,7 @@ from pyro_vice.planning.simulation import simulate_choices
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.posterior.prediction import predict
 from pyro_vice.posterior.scores import mean_and_error
-from pyro_vice.study.rebuilding import sample_model
+from pyro_vice.runs.rebuilding import sample_model
 
 PILOTS = {
     "markers16": 200,

@@ -6,7 +6,7 @@ import numpy as np
 from common import THINGS, run_sections, table, things
 
 from pyro_vice import Run, fit_embedding, place_items
-from pyro_vice.study.agreement import correlations
+from pyro_vice.analyses.agreement import correlations
 
 FEATURES = THINGS / "name_features.npy"
 

@@ -17,17 +17,17 @@ from textbook import textbook_epoch
 from threadpoolctl import threadpool_limits
 
 from pyro_vice import Triplets, fit_embedding, load_run, simulate_choices
+from pyro_vice.analyses.agreement import correlations
 from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.fitting import fit_once
 from pyro_vice.inference.schedule import Schedule
 from pyro_vice.models.kernel import fused_log_answer
 from pyro_vice.models.rule import ChoiceRule, Term, added, distance
 from pyro_vice.posterior.scores import score
-from pyro_vice.study.agreement import correlations
-from pyro_vice.study.jobs import Runner
-from pyro_vice.study.preparation import prepare
-from pyro_vice.study.tuning import tune
 from pyro_vice.threads import cores_to_kernel
+from pyro_vice.workflow.jobs import Runner
+from pyro_vice.workflow.preparation import prepare
+from pyro_vice.workflow.tuning import tune
 
 FACES = LAB / "faces36_anchor.csv"
 RELEASED = "b18fe77"

@@ -7,6 +7,9 @@ from pyro_vice._version import __version__
 from pyro_vice.errors import FitError, InputError, NoDimensionsError, RunFolderError, ViceError
 
 if TYPE_CHECKING:
+    from pyro_vice.analyses.alignment import align_run
+    from pyro_vice.analyses.comparison import compare_runs
+    from pyro_vice.analyses.placement import place_items
     from pyro_vice.api import fit_embedding, hypothesis_verdicts, learning_curve, tune_prior
     from pyro_vice.data.judgments import Judgments, Triplets
     from pyro_vice.estimator import VICE
@@ -21,9 +24,6 @@ if TYPE_CHECKING:
     from pyro_vice.runs.opening import load_run
     from pyro_vice.runs.run import Run
     from pyro_vice.settings import Settings
-    from pyro_vice.study.alignment import align_run
-    from pyro_vice.study.comparison import compare_runs
-    from pyro_vice.study.placement import place_items
 
 __all__ = [
     "VICE",
@@ -63,9 +63,9 @@ _HOMES = {
     "Settings": "settings",
     "Triplets": "data.judgments",
     "VICE": "estimator",
-    "align_run": "study.alignment",
+    "align_run": "analyses.alignment",
     "answer_lists": "planning.simulation",
-    "compare_runs": "study.comparison",
+    "compare_runs": "analyses.comparison",
     "design_batch": "planning.active",
     "design_trials": "planning.lists",
     "export_run": "runs.export",
@@ -75,7 +75,7 @@ _HOMES = {
     "learning_curve": "api",
     "load_run": "runs.opening",
     "make_figure": "report.figures",
-    "place_items": "study.placement",
+    "place_items": "analyses.placement",
     "read_triplets": "io.reading",
     "simulate_choices": "planning.simulation",
     "simulate_people": "planning.people",

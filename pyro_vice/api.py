@@ -8,18 +8,18 @@ from typing import Any
 
 import pandas as pd
 
+from pyro_vice.analyses.hypotheses.verdicts import judge
 from pyro_vice.errors import InputError
 from pyro_vice.io.hypothesis import read_hypothesis
 from pyro_vice.io.reading import misreading_signs, read_triplets
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import Settings
-from pyro_vice.study.analysis import analyse
-from pyro_vice.study.curve import FRACTIONS, curve_fits, summarise_curve, unseen_test
-from pyro_vice.study.hypotheses.verdicts import judge
-from pyro_vice.study.jobs import Runner
-from pyro_vice.study.preparation import prepare
-from pyro_vice.study.resuming import run_in
-from pyro_vice.study.tuning import tune
+from pyro_vice.workflow.analysis import analyse
+from pyro_vice.workflow.curve import FRACTIONS, curve_fits, summarise_curve, unseen_test
+from pyro_vice.workflow.jobs import Runner
+from pyro_vice.workflow.preparation import prepare
+from pyro_vice.workflow.resuming import run_in
+from pyro_vice.workflow.tuning import tune
 
 log = logging.getLogger(__name__)
 

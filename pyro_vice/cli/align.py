@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from pyro_vice.analyses.agreement import REPRODUCIBLE
+from pyro_vice.analyses.alignment import SIMILARITIES, Alignment, align_run
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
 from pyro_vice.errors import InputError
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.phrases import counted
 from pyro_vice.runs.folder import check_target, writing
-from pyro_vice.study.agreement import REPRODUCIBLE
-from pyro_vice.study.alignment import SIMILARITIES, Alignment, align_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

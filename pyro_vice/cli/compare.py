@@ -2,10 +2,10 @@
 
 import argparse
 
+from pyro_vice.analyses.comparison import compare_runs
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.runs.folder import check_csv_target
-from pyro_vice.study.comparison import compare_runs
 
 _MEASURES = {"log_score": "log score", "accuracy": "accuracy", "kl": "KL"}
 

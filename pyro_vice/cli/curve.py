@@ -34,8 +34,8 @@ def run(args: argparse.Namespace) -> None:
     study = read_study(args)
 
     from pyro_vice.report.figures import save_learning_curve
-    from pyro_vice.study.curve import FRACTIONS, advice, curve_fits, summarise_curve, unseen_test
-    from pyro_vice.study.resuming import working_in
+    from pyro_vice.workflow.curve import FRACTIONS, advice, curve_fits, summarise_curve, unseen_test
+    from pyro_vice.workflow.resuming import working_in
 
     known = len(study.warnings)
     test = unseen_test(study, args.test, reading_options(args))

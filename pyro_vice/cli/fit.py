@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     def work(study: Any, runner: Any) -> Any:
-        from pyro_vice.study.analysis import analyse
+        from pyro_vice.workflow.analysis import analyse
 
         return analyse(study, runner, args.seeds, args.halves)
 

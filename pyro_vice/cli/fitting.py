@@ -16,11 +16,11 @@ from pyro_vice.report.background import ReportWriter
 from pyro_vice.report.pictures import find_pictures
 from pyro_vice.runs.folder import REPORT
 from pyro_vice.settings import Settings, flag
-from pyro_vice.study.preparation import Study, prepare
+from pyro_vice.workflow.preparation import Study, prepare
 
 if TYPE_CHECKING:
     from pyro_vice.runs.run import Run
-    from pyro_vice.study.jobs import Runner
+    from pyro_vice.workflow.jobs import Runner
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +94,7 @@ def read_study(args: argparse.Namespace) -> Study:
 
 
 def runner_for(args: argparse.Namespace) -> Runner:
-    from pyro_vice.study.jobs import Runner
+    from pyro_vice.workflow.jobs import Runner
 
     return Runner(args.jobs, args.scheduler, True, checkpoint_every=args.checkpoint_every)
 
@@ -114,7 +114,7 @@ def make_run(
         hints_for(args.hints, items=study.judgments.items)
         plan = study.plan(command=args.command, seeds=args.seeds, halves=args.halves, **planned)
 
-        from pyro_vice.study.resuming import run_in
+        from pyro_vice.workflow.resuming import run_in
 
         folder, how = Path(args.out), (args.resume, args.overwrite)
         run, was_finished = run_in(folder, study, runner_for(args), work, plan, *how)

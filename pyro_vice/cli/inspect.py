@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from pyro_vice.io.reading import misreading_signs, read_triplets
-    from pyro_vice.study.membership import check_groups, check_people
+    from pyro_vice.workflow.membership import check_groups, check_people
 
     options = {"carry": args.group, "group_table": args.group_table, **reading_options(args)}
     triplets = read_triplets(args.triplets, **options)

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pyro_vice.study.placement import place_items
+    from pyro_vice.analyses.placement import place_items
 
     # Here --items lists the old and the new items, so only its start can name a matrix's rows.
     old = open_run(argparse.Namespace(run=args.run, items=None, task=args.task))

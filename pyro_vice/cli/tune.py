@@ -33,12 +33,12 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--grid names a setting twice. List its values once, as in pi=0.4,0.6.")
 
     def work(study: Any, runner: Any) -> Any:
-        from pyro_vice.study.tuning import tune
+        from pyro_vice.workflow.tuning import tune
 
         return tune(study, runner, grid, args.search, args.seeds, args.halves)
 
     def check(study: Any) -> None:
-        from pyro_vice.study.tuning import candidates
+        from pyro_vice.workflow.tuning import candidates
 
         candidates(study, grid)
 

@@ -17,8 +17,8 @@ from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
 from pyro_vice.posterior.prediction import predict_each
 from pyro_vice.runs.folder import check_target
+from pyro_vice.runs.rebuilding import model_of
 from pyro_vice.runs.run import Run
-from pyro_vice.study.rebuilding import model_of
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)  # 0.23 announces 1.0, which works here too

@@ -11,9 +11,9 @@ from pyro_vice.inference.nuts import Chains, run_chains
 from pyro_vice.models.model import ViceModel
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.similarity import Rows
+from pyro_vice.runs.rebuilding import model_of
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import is_built_in
-from pyro_vice.study.rebuilding import model_of
 
 MAX_NUTS_WEIGHTS, MAX_NUTS_ROWS = 5_000, 200_000
 _CPU = torch.device("cpu")

@@ -15,7 +15,7 @@ from torch import Tensor
 from pyro_vice.guides.sites import Site
 from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.devices import reseed
-from pyro_vice.tape import Replayed
+from pyro_vice.speed.tape import Replayed
 
 STEP = 0.35  # in standard deviations of one value, given all the others
 FRICTION = 0.085  # the share of the momentum that is lost over a whole standard deviation

@@ -18,7 +18,7 @@ from pyro_vice.inference.freezing import Values, freeze_draws
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.trials import trials_of
 from pyro_vice.posterior.frozen import Draw, Floats, Posterior
-from pyro_vice.tape import Replayed
+from pyro_vice.speed.tape import Replayed
 from pyro_vice.threads import worker_pool
 
 MAX_TREE_DEPTH = 6

@@ -18,7 +18,7 @@ from pyro_vice.inference.adam import Adam
 from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.devices import reseed
 from pyro_vice.models.model import ViceModel
-from pyro_vice.tape import Replayed
+from pyro_vice.speed.tape import Replayed
 
 NEW_LOG_SCALE = -2.0
 

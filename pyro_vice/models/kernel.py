@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from pyro_vice.models.rule import ChoiceRule, Term, added, distance, dot, softmax
-from pyro_vice.models.shards import run_shards
-from pyro_vice.models.simd import LANES
-from pyro_vice.models.sweep import ARRAYS, BLOCK, PARAMETERS, WIDE, Layout, compiled_sweep
+from pyro_vice.models.rule import SOFTNESS, ChoiceRule, Term, added, distance, dot, softmax
 from pyro_vice.models.trials import Trials
-from pyro_vice.tape import opaque
+from pyro_vice.speed.shards import run_shards
+from pyro_vice.speed.simd import LANES
+from pyro_vice.speed.sweep import ARRAYS, BLOCK, PARAMETERS, WIDE, Layout, compiled_sweep
+from pyro_vice.speed.tape import opaque
 
 MIN_SHARD = 12_288  # fewer trials do not repay a second thread
 MAX_SHARDS = 4
@@ -106,7 +106,7 @@ def _packed(rule: ChoiceRule, trials: Trials) -> tuple[Layout, list[Tensor]]:
     names = tuple(name for name, columns in traits.items() for _ in range(columns.shape[1]))
     _check_bounds(trials, parameters, names.count("side"), n_people)
     is_large = parameters[0].numel() > CACHED_VALUES
-    layout = Layout(trials.task, tuple(shapes), names, frozenset(given), is_large)
+    layout = Layout(trials.task, tuple(shapes), names, frozenset(given), is_large, SOFTNESS)
     return layout, [x for x in parameters if x.numel()]
 
 

@@ -54,7 +54,7 @@ def simulate_people(
     """
     import torch
 
-    from pyro_vice.study.profiles import for_the_typical_person
+    from pyro_vice.analyses.profiles import for_the_typical_person
 
     if within and len(groups or ()) < 2:
         raise InputError("--within needs two conditions or more. Give each with --group.")

@@ -5,10 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pyro_vice.analyses.alignment import Alignment
 from pyro_vice.report.figures import paper_figure
 from pyro_vice.report.lettering import shortened
 from pyro_vice.report.plots import BLUE, COLOURS, GREY, RED
-from pyro_vice.study.alignment import Alignment
 
 __all__ = ["alignment_figure"]
 

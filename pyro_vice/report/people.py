@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pyro_vice.analyses.permutation import PERMUTATIONS
 from pyro_vice.phrases import counted
 from pyro_vice.report.lettering import shortened
 from pyro_vice.report.plots import COLOURS, GREY, _axes, _need
 from pyro_vice.runs.run import Run
-from pyro_vice.study.permutation import PERMUTATIONS
 
 MAX_INTERVALS = 60  # people, beyond which a plot is too crowded for them
 _MARKERS = "osD^vP"

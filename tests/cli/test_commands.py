@@ -98,7 +98,7 @@ def test_random_choices_predict_chance_and_say_why(command, tmp_path):
 
 
 def test_an_unwritable_folder_fails_before_the_fit(command, study_file, monkeypatch):
-    monkeypatch.delattr("pyro_vice.study.jobs.fit_once")
+    monkeypatch.delattr("pyro_vice.workflow.jobs.fit_once")
     printed = command("fit", study_file, "--out", study_file / "run", "--no-report", status=1)
     assert "Cannot write to" in printed.err
 

@@ -82,6 +82,6 @@ def test_place_names_the_rows_of_a_bare_matrix(command, here, planted):
 
 
 def test_tuning_checks_its_last_step_before_the_search(judgments, monkeypatch):
-    monkeypatch.delattr("pyro_vice.study.jobs.Runner.run")
+    monkeypatch.delattr("pyro_vice.workflow.jobs.Runner.run")
     with pytest.raises(InputError, match="needs two participants"):
         tune_prior(judgments, halves="participants")

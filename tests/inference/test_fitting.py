@@ -23,7 +23,7 @@ from pyro_vice.inference.assembly import build_model, searching_guide
 from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.fitting import fit_once
 from pyro_vice.posterior import importance
-from pyro_vice.study.preparation import prepare
+from pyro_vice.workflow.preparation import prepare
 
 
 def best_matches(truth, run):

@@ -13,17 +13,18 @@ ORDER = [
     "protection",
     "atomic",
     "threads",
-    "tape",
     "settings",
     "data",
     "io",
     "identification",
+    "speed",
     "models",
     "guides",
     "posterior",
     "inference",
     "runs",
-    "study",
+    "analyses",
+    "workflow",
     "planning",
     "diagnostics",
     "report",
@@ -34,7 +35,7 @@ ORDER = [
     "__main__",
     "__init__",
 ]
-ONLY_IN = {"arviz": "diagnostics", "matplotlib": "report", "jinja2": "report", "llvmlite": "models"}
+ONLY_IN = {"arviz": "diagnostics", "matplotlib": "report", "jinja2": "report", "llvmlite": "speed"}
 
 
 def imports():

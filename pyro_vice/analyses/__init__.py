@@ -1,0 +1,1 @@
+"""What is learned from finished fits. Each analysis returns its own result."""

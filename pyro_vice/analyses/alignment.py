@@ -1,0 +1,246 @@
+"""A run beside other descriptions of its items: networks, word vectors, ratings or other runs."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import squareform
+
+from pyro_vice.analyses.agreement import match
+from pyro_vice.analyses.descriptions import Description, describe
+from pyro_vice.analyses.item_statistics import (
+    Estimate,
+    LinearMaps,
+    matrix_correlation,
+    mean_over_items,
+)
+from pyro_vice.data.judgments import Judgments
+from pyro_vice.errors import InputError
+from pyro_vice.io import files
+from pyro_vice.phrases import by_reason, counted, quoted
+from pyro_vice.posterior.frozen import Floats
+from pyro_vice.posterior.prediction import predict
+from pyro_vice.posterior.scores import shared_credit
+from pyro_vice.runs.run import Run
+
+log = logging.getLogger(__name__)
+
+SIMILARITIES = ("dot", "cosine", "correlation", "distance")
+FEWEST_ITEMS, MOST_ITEMS = 10, 5000
+FEWEST_ROWS, MOST_ROWS = 30, 50_000
+FEWEST_REPEATED = 30  # questions, for a noise ceiling
+MOST_MATCHED = 100  # of more columns than this, some would match a dimension by chance
+
+_CHOICE_COLUMNS = [
+    f"{prefix}{measure}"
+    for prefix in ("", "mapped_", "run_")
+    for measure in ("accuracy", "accuracy_lower", "accuracy_upper", "cross_entropy")
+] + ["chance", "noise_ceiling"]
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """The result of `align_run`. docs/alignment.md explains the columns."""
+
+    table: pd.DataFrame  # a row for each description
+    dimensions: pd.DataFrame  # a row for each description and each of the run's dimensions
+    items: tuple[str, ...]  # those that all have, on which every figure rests
+    judged: str  # which judgments were predicted
+
+
+def align_run(
+    run: Run,
+    features: Any,
+    test: Any = None,
+    *,
+    similarity: str = "dot",
+    feature_items: Any = None,
+    subset: Any = None,
+    **reading: Any,
+) -> Alignment:
+    """Compare `run` with other descriptions of its items, on the items that all of them have.
+
+    Args:
+        features: A table, an array, a `Run`, or the path of one; or several, by name.
+        test: The judgments to predict, with `read_triplets`' keywords. By default, those that
+            the run holds predictions for that were made without them.
+        similarity: How features, as they are, say that two items are alike: "dot", "cosine",
+            "correlation" or "distance".
+        feature_items: The items of the rows of a matrix that has no labels.
+        subset: Use only these items.
+    """
+    from pyro_vice.analyses import probing
+
+    if similarity not in SIMILARITIES:
+        raise InputError(f"--similarity must be one of {', '.join(SIMILARITIES)}.")
+    others = {k: describe(run, k, source, feature_items) for k, source in _named(features).items()}
+    items = _shared_items(run, others, subset)
+    judged, own, source = _judgments(run, items, test, reading)
+    rows = run.rows(items)
+    ours, rules = (
+        run.similarity("choice", items).to_numpy(),
+        probing.rules_among(run.posterior, rows),
+    )
+    ranked, embedding = _ranked(ours), run.posterior.embedding[rows].astype(float)
+    table, dimensions = [], []
+    for name, other in others.items():
+        places = [other.rows[item] for item in items]
+        values = other.values[places]
+        if other.run is None:
+            theirs = _similarities(values, similarity)
+            their_rules, inputs = [probing.rule_from(theirs)], values
+        else:
+            theirs = other.run.similarity("choice", [other.labels[at] for at in places]).to_numpy()
+            their_rules = probing.rules_among(other.run.posterior, places)
+            inputs = probing.vectors_of(their_rules)
+            _warn_if_trained_on(other, name, places, judged)
+        if not np.ptp(inputs, axis=0).any():
+            raise InputError(f"In {name}, all the shared items have the same values.")
+        maps = LinearMaps(inputs, probing.vectors_of(rules))
+        row: dict[str, Any] = {"features": name, "columns": values.shape[1]}
+        row |= {"items_shared": len(other.rows), "items": len(items)}
+        row |= {"judgments": 0 if judged is None else judged.total}
+        row |= dict.fromkeys(_CHOICE_COLUMNS, np.nan)
+        if judged is not None:
+            row |= _scores("", probing.chances_as_given(their_rules, judged), judged)
+            row |= _scores("mapped_", probing.chances_after_map(maps, rules, judged), judged)
+            row |= _scores("run_", own, judged) | _bounds(judged)
+        row |= _columns("pearson", matrix_correlation(ours, theirs))
+        row |= _columns("spearman", matrix_correlation(ranked, _ranked(theirs)))
+        table.append(row)
+        dimensions.append(_dimension_table(run, name, embedding, maps, values, other))
+    return Alignment(pd.DataFrame(table), pd.concat(dimensions, ignore_index=True), items, source)
+
+
+def _named(features: Any) -> dict[str, Any]:
+    if isinstance(features, list | tuple) and all(map(files.is_path, features)):
+        features = {str(path): path for path in features}
+    elif not isinstance(features, Mapping):
+        features = {str(features) if files.is_path(features) else "features": features}
+    if not features:
+        raise InputError("Give a table of features, or another run, to compare with.")
+    return {str(name): source for name, source in features.items()}
+
+
+def _shared_items(run: Run, others: dict[str, Description], subset: Any) -> tuple[str, ...]:
+    for name, other in others.items():
+        if len(other.rows) < FEWEST_ITEMS:
+            raise InputError(
+                f"{name} shares {counted(len(other.rows), 'item')} with the run, which is too few: "
+                f"{FEWEST_ITEMS} are needed. It labels its rows {quoted(other.labels, 3)}, and the "
+                f"run has {quoted(run.items, 3)}. Check that they name the items alike."
+            )
+    wanted = (run.items[row] for row in run.rows(subset))
+    items = tuple(item for item in wanted if all(item in other.rows for other in others.values()))
+    if len(items) < FEWEST_ITEMS:
+        raise InputError(
+            f"All of these together share {counted(len(items), 'item')}, which is too few: "
+            f"{FEWEST_ITEMS} are needed. Align them one at a time, or widen --subset."
+        )
+    if len(items) > MOST_ITEMS:
+        raise InputError(
+            f"Choose at most {MOST_ITEMS:,} of the {len(items):,} items with --subset."
+        )
+    return items
+
+
+def _judgments(
+    run: Run, items: tuple[str, ...], test: Any, reading: dict[str, Any]
+) -> tuple[Judgments | None, Floats, str]:
+    """Those that show only `items` and are numbered by them, and the run's chances for them."""
+    nothing = None, np.empty((0, 2)), ""
+    if test is not None:
+        judged, chances = run.read(test, **reading), None
+        source = judged.reading.source or "the test data"
+        if judged.reading.set_aside:
+            log.warning(f"Set aside in {source}: {by_reason(judged.reading.set_aside)}.")
+    elif run.split is not None and len(run.split.validation):
+        judged, source = run.split.validation, "the run's held-out data"
+        chances = run.predictions(judged).chances
+    else:
+        log.warning("The run holds no held-out judgments, so no choices are scored. Add --test.")
+        return nothing
+    position = pd.Index(items).get_indexer(pd.Index(run.items))
+    rows = np.flatnonzero((position[judged.indices] >= 0).all(1))
+    if judged.weights[rows].sum() < FEWEST_ROWS:
+        log.warning(
+            f"Only {counted(len(rows), 'row')} of {source} show nothing but the shared items, "
+            "which is too few to score choices. Give more with --test."
+        )
+        return nothing
+    if len(rows) > MOST_ROWS:  # whole questions, so that their repeats stay together
+        lots = np.random.default_rng(0).random(len(judged))[judged.distinct.group[rows]]
+        rows, source = rows[lots < MOST_ROWS / len(rows)], f"a random part of {source}"
+    judged = judged[rows]
+    if chances is not None:
+        chances = chances[rows]
+    else:
+        chances = predict(run.models(), judged, run.draws).chances
+        if (share := run.seen(judged).mean()) > 0.01:
+            log.warning(f"The run was trained on {share:.0%} of these trials, which flatters it.")
+    return replace(judged, indices=position[judged.indices], items=items), chances, source
+
+
+def _warn_if_trained_on(
+    other: Description, name: str, places: Sequence[int], judged: Judgments | None
+) -> None:
+    if other.run is not None and judged is not None:
+        asked = replace(judged, indices=np.array(places)[judged.indices], items=other.labels)
+        if (share := other.run.seen(asked).mean()) > 0.01:
+            log.warning(
+                f"{name} was trained on {share:.0%} of the questions that are scored. If it had "
+                "the same answers too, that flatters its score as it is."
+            )
+
+
+def _similarities(values: Floats, kind: str) -> Floats:
+    from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
+
+    if kind == "dot":
+        return values @ values.T
+    if kind == "distance":
+        return -euclidean_distances(values)
+    return cosine_similarity(values - values.mean(1, keepdims=True) * (kind == "correlation"))
+
+
+def _ranked(matrix: Floats) -> Floats:
+    return squareform(pd.Series(squareform(matrix, checks=False)).rank().to_numpy())
+
+
+def _scores(prefix: str, chances: Floats, judged: Judgments) -> dict[str, float]:
+    accuracy = mean_over_items(shared_credit(chances), judged.weights, judged.indices)
+    loss = np.average(-np.log(chances[:, 0] + 1e-30), weights=judged.weights)
+    clipped = Estimate(*np.clip(accuracy, 0, 1).tolist())
+    return _columns(f"{prefix}accuracy", clipped) | {f"{prefix}cross_entropy": float(loss)}
+
+
+def _bounds(judged: Judgments) -> dict[str, float | None]:
+    repeated = (judged.distinct.counts.sum(1) > 1).sum()
+    # A ceiling from a few of the questions would not bound a score on all of them.
+    known = repeated >= max(FEWEST_REPEATED, len(judged.distinct.counts) / 2)
+    ceiling = judged.noise_ceiling() if known else np.nan
+    return {"chance": judged.chance, "noise_ceiling": ceiling}
+
+
+def _columns(name: str, estimate: Estimate) -> dict[str, float]:
+    return dict(zip((name, f"{name}_lower", f"{name}_upper"), estimate, strict=True))
+
+
+def _dimension_table(
+    run: Run, name: str, embedding: Floats, maps: LinearMaps, values: Floats, other: Description
+) -> pd.DataFrame:
+    comparable = other.run is not None or values.shape[1] <= MOST_MATCHED
+    partners, r = match(embedding, values if comparable else values[:, :0])
+    return pd.DataFrame(
+        {
+            "features": name,
+            "dimension": list(run.dimensions),
+            "top_items": [", ".join(items) for items in run.top_items(3).values()],
+            "r2": maps.explained(embedding) if run.dimensions else [],
+            "match": [other.columns[column] if column >= 0 else "" for column in partners],
+            "match_r": np.where(partners >= 0, r, np.nan),
+        }
+    )

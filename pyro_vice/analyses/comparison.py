@@ -1,0 +1,216 @@
+"""Paired comparisons of runs on held-out judgments."""
+
+import itertools
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from pyro_vice.analyses.clusters import clustered_variance
+from pyro_vice.data.judgments import Judgments
+from pyro_vice.errors import InputError
+from pyro_vice.posterior.frozen import Floats
+from pyro_vice.posterior.prediction import Predictions, predict
+from pyro_vice.posterior.scores import correct
+from pyro_vice.runs.run import UNAVERAGED, Run
+
+log = logging.getLogger(__name__)
+
+# The t-test treats two fits as fixed, but one seed may find a weak dimension that another misses.
+# Two seeds were measured to differ by up to this many nats an item, over all training judgments...
+SEED_NOISE_AN_ITEM = 1.5
+SEED_NOISE = (0.003, 0.03)  # ...within these bounds for one judgment
+COLUMNS = ("first", "second", "measure", "first_mean", "second_mean", "difference", "se", "t", "p")
+
+
+class _Measure(NamedTuple):
+    """A score for each of some judgments."""
+
+    judged: Judgments
+    values: Floats
+
+    @property
+    def weights(self) -> Floats:
+        """They sum to 1, and every distinct question counts the same."""
+        _, counts, question = self.judged.distinct
+        return self.judged.weights / counts.sum(1)[question] / len(counts)
+
+    @property
+    def mean(self) -> float:
+        return float(self.weights @ self.values)
+
+
+def compare_runs(
+    runs: Mapping[str, Run], test: Any = None, *, average: bool = False, **reading: Any
+) -> pd.DataFrame:
+    """Differences, first less second, between each two runs, with a paired two-sided t-test.
+
+    Means are over distinct questions. The standard error, and the 95% interval from `low` to
+    `high`, treat the questions as a sample and, where the judgments name several, the people too.
+    Judgments that any run was trained on are set aside, and counted in `attrs["set_aside"]`.
+    Without `test`, the rows that all the runs held out are used. `preferred` names the better run
+    where p < 0.05 and the difference exceeds `seed_noise`, which is what seeds alone could give:
+    0.003 to 0.03 by the size of the study, or less where the runs' own seeds show less.
+    """
+    if not isinstance(runs, Mapping):
+        raise InputError('Give the runs with their names, as in {"plain": a, "informed": b}.')
+    if len(runs) < 2:
+        raise InputError("Name two different runs or more to compare.")
+    first = next(iter(runs.values()))
+    if any(run.task != first.task for run in runs.values()):
+        raise InputError("These runs were fitted to different tasks, so they cannot be compared.")
+    if test is None:
+        if average and any(run.is_cross_validated and run.seeds for run in runs.values()):
+            log.warning(UNAVERAGED)
+            average = False
+        judged, predictions = _shared_held_out(runs, average)
+        return _table(runs, judged, predictions, {}, average)
+    judged = first.read(test, **reading)
+    bases = {run.id_base for run in runs.values()} - {None}
+    if len(bases) > 1 and judged.reading.id_base is not None and reading.get("id_base") is None:
+        raise InputError(
+            "Some of these runs counted ids from 0, and some from 1. Say how the test data count "
+            "them, with --id-base."
+        )
+    set_aside = dict(judged.reading.set_aside)
+    for name, run in runs.items():
+        if run.split is None:
+            log.warning(f"{name} does not record its training rows, so they cannot be set aside.")
+        known = np.asarray(np.isin(judged.items, run.items)[judged.indices].all(1))
+        if not known.all() and reading.get("unknown") != "skip":
+            raise InputError(
+                f"{name} lacks items that the test data show. Check that the runs label their "
+                "items alike, or add --unknown skip to set such rows aside."
+            )
+        judged = _without(judged, ~known, f"item unknown to {name}", set_aside)
+        judged = _without(
+            judged, run.seen(_onto(run, judged)), f"{name} was trained on it", set_aside
+        )
+    if len(judged.distinct.questions) < 2:
+        reasons = ", ".join(f"{count:,} because {why}" for why, count in set_aside.items())
+        raise InputError(
+            f"Fewer than 2 test triplets are left (set aside: {reasons or 'none'}). Compare on "
+            "triplets that no run was trained on."
+        )
+    predictions = {
+        name: predict(run.models(average), _onto(run, judged), 4 * run.draws)
+        for name, run in runs.items()
+    }
+    return _table(runs, judged, predictions, set_aside, average)
+
+
+def _table(
+    runs: Mapping[str, Run],
+    judged: Judgments,
+    predictions: dict[str, Predictions],
+    set_aside: dict[str, int],
+    average: bool,
+) -> pd.DataFrame:
+    measures = {name: _measures(judged, each) for name, each in predictions.items()}
+    variances = {name: _seed_variance(run, judged, average) for name, run in runs.items()}
+    rows = []
+    for a, b in itertools.combinations(runs, 2):
+        noise = max(SEED_NOISE[0], 2 * (variances[a] + variances[b]) ** 0.5)
+        rows += [_test(a, b, m, measures[a][m], measures[b][m], noise) for m in measures[a]]
+    table = pd.DataFrame(rows)
+    table.attrs = {"set_aside": set_aside, "judgments": judged.total}
+    return table
+
+
+def _shared_held_out(
+    runs: Mapping[str, Run], average: bool
+) -> tuple[Judgments, dict[str, Predictions]]:
+    """The validation rows that all the runs held out, and what each predicted for them."""
+    splits = {name: run.split for name, run in runs.items() if run.split is not None}
+    if len(splits) == len(runs):
+        # The first fold's rows come first, so a run with fewer folds has a part of another's.
+        fewest = min(splits.values(), key=lambda split: len(split.validation))
+        rows = np.arange(len(fewest.validation))
+        if not all(run.is_cross_validated for run in runs.values()):
+            rows = rows[fewest.is_tuning]
+        judged = fewest.validation[rows]
+        if len(rows) > 1 and all(
+            split.validation.items == judged.items
+            and np.array_equal(split.validation.indices[rows], judged.indices)
+            for split in splits.values()
+        ):
+            each = {k: run.predictions(splits[k].validation, average) for k, run in runs.items()}
+            return judged, {name: predictions.of(rows) for name, predictions in each.items()}
+    raise InputError("These runs do not share their validation data. Give --test FILE.")
+
+
+def _without(triplets: Judgments, rows: np.ndarray, why: str, tally: dict[str, int]) -> Judgments:
+    if rows.any():
+        tally[why] = int(rows.sum())
+    return triplets[~rows]
+
+
+def _onto(run: Run, triplets: Judgments) -> Judgments:
+    positions = pd.Index(run.items).get_indexer(pd.Index(triplets.items))
+    return replace(triplets, indices=positions[triplets.indices], items=run.items)
+
+
+def _measures(judged: Judgments, predictions: Predictions) -> dict[str, _Measure]:
+    measures = {
+        "log_score": _Measure(judged, predictions.log_answers),
+        "accuracy": _Measure(judged, correct(predictions).astype(float)),
+    }
+    _, counts, question = judged.distinct
+    total = counts.sum(1)
+    if (total > 1).sum() > 1:
+        # Over a question's judgments, this log ratio averages to its KL divergence.
+        chosen, repeated = (question, judged.question_order().argmin(1)), total[question] > 1
+        expected = total[question] * np.maximum(predictions.by_question(judged)[chosen], 1e-30)
+        measures["kl"] = _Measure(judged[repeated], np.log(counts[chosen] / expected)[repeated])
+    return measures
+
+
+def _seed_variance(run: Run, judged: Judgments, average: bool) -> float:
+    """Of the mean log score across seeds: from the run's own, or else from the study's size."""
+    if len(run.seeds) > 1:
+        each = (predict(seed.predictor, _onto(run, judged), run.draws) for seed in run.seeds)
+        scores = [_measures(judged, predictions)["log_score"].mean for predictions in each]
+        return float(np.var(scores, ddof=1)) / len(run.models(average))
+    if run.split is None:  # made elsewhere, so it is taken as it is
+        return 0.0
+    gap = min(SEED_NOISE[1], SEED_NOISE_AN_ITEM * len(run.items) / run.split.train.total)
+    return gap**2 / 8  # two such runs then differ by `gap` at two standard deviations
+
+
+def _error(measure: _Measure) -> tuple[float, float]:
+    """The standard error of the mean, and its degrees of freedom."""
+    judged, scores = measure.judged, (measure.values, measure.weights)
+    question = judged.distinct.group
+    variance, freedom = clustered_variance(*scores, question)
+    if judged.participants is not None and len(judged.people) > 1:
+        person = pd.factorize(judged.participants)[0]
+        by_person, among_people = clustered_variance(*scores, person)
+        # Both variances hold the noise of one person's answer to one question.
+        twice, _ = clustered_variance(*scores, pd.factorize(question * len(judged) + person)[0])
+        variance = max(variance, by_person, variance + by_person - twice)
+        freedom = min(freedom, among_people)
+    return variance**0.5, freedom
+
+
+def _test(
+    a: str, b: str, measure: str, first: _Measure, second: _Measure, noise: float
+) -> dict[str, Any]:
+    difference = _Measure(first.judged, first.values - second.values)
+    mean, (error, freedom) = difference.mean, _error(difference)
+    t = mean / error if error else np.sign(mean) * np.inf if mean else 0.0
+    p, margin = 2 * stdtr(freedom, -abs(t)), stdtrit(freedom, 0.975) * error
+    clear = p < 0.05 and abs(mean) > noise
+    better = a if (mean > 0) != (measure == "kl") else b
+    values = a, b, measure, first.mean, second.mean, mean, error, t, p
+    return dict(zip(COLUMNS, values, strict=True)) | {
+        "triplets": len(first.judged.distinct.questions),
+        "preferred": better if clear else "",
+        "low": mean - margin,
+        "high": mean + margin,
+        "people": len(first.judged.people),
+        "seed_noise": noise,
+    }

@@ -1,0 +1,1 @@
+"""Fast paths: the compiled kernel and the recorded step. Everything runs without them."""

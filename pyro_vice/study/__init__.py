@@ -1,1 +1,0 @@
-"""Analyses made of several fits: seeds, tuning, learning curves, comparisons."""

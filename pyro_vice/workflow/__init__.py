@@ -1,0 +1,1 @@
+"""Running fits: preparation, folds, seeds, tuning, jobs and resuming."""

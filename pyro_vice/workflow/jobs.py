@@ -1,0 +1,208 @@
+"""Independent fits, run here, on local cores or on a Dask cluster."""
+
+import hashlib
+import json
+import logging
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from pyro_vice.errors import FitError, InputError, RunFolderError
+from pyro_vice.inference.fitting import fit_once
+from pyro_vice.inference.problem import Fit, Problem
+from pyro_vice.inference.schedule import Schedule
+from pyro_vice.posterior.packing import Arrays
+from pyro_vice.runs.folder import read_arrays, reading, write_arrays
+from pyro_vice.threads import worker_pool
+from pyro_vice.workflow.progress import FitBar, job_bar
+
+log = logging.getLogger(__name__)
+
+Outcome = Arrays | Exception
+
+
+def key_of(problem: Problem) -> str:
+    """Equal for problems that give the same fit."""
+    settings = problem.settings
+    digest = hashlib.sha256(json.dumps([problem.fingerprint, settings.described()]).encode())
+    if objects := settings.own_objects():
+        digest.update(cloudpickle.dumps(objects))  # only hashed; nothing is ever unpickled
+    return digest.hexdigest()[:20]
+
+
+@dataclass
+class Runner:
+    """Runs jobs, each at most once. A result depends only on its job."""
+
+    workers: int | None = None  # local processes; by default one a core
+    scheduler: str | None = None
+    progress: bool = False
+    checkpoints: Path | None = None
+    checkpoint_every: float = 10.0  # seconds
+    failures: list[str] = field(default_factory=list)
+    _finished: dict[str, Arrays] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise InputError(f"--jobs must be 1 or more, not {self.workers}.")
+
+    def run(
+        self, jobs: Sequence[Problem], quick: bool = False, required: bool = True
+    ) -> list[Fit | None]:
+        """Each job's fit, or None where it failed. If all `required` ones fail, it raises.
+
+        `quick` jobs run here in turn, since they would be done before a worker had started.
+        """
+        keys = [key_of(job) for job in jobs]
+        pending = {key: job for key, job in zip(keys, jobs, strict=True) if not self._has(key)}
+        errors = {}
+        with job_bar(len(pending), self.progress and len(pending) > 1) as bar:
+            for key, outcome in self._dispatch(pending, quick):
+                bar.update()
+                if isinstance(outcome, Exception):
+                    errors[key] = outcome
+                elif self.checkpoints:
+                    write_arrays(self.checkpoints / f"{key}.npz", outcome)
+                    (self.checkpoints / f"{key}.state.npz").unlink(missing_ok=True)
+                else:
+                    self._finished[key] = outcome
+        if required and errors and len(errors) == len(set(keys)):
+            raise errors[keys[0]]
+        for key in filter(errors.__contains__, pending):
+            self.failures.append(f"The fit for {pending[key].label} failed: {errors[key]}")
+        return [
+            None if k in errors else self._fit(k, job) for k, job in zip(keys, jobs, strict=True)
+        ]
+
+    def _has(self, key: str) -> bool:
+        on_disk = self.checkpoints is not None and (self.checkpoints / f"{key}.npz").exists()
+        return on_disk or key in self._finished
+
+    def _fit(self, key: str, job: Problem) -> Fit:
+        if self.checkpoints is None:
+            return Fit.from_arrays(self._finished[key], job)
+        with reading(path := self.checkpoints / f"{key}.npz"):
+            return Fit.from_arrays(read_arrays(path), job)
+
+    def _dispatch(self, jobs: dict[str, Problem], quick: bool) -> Iterator[tuple[str, Outcome]]:
+        if self.scheduler and jobs:
+            return self._on_cluster(jobs, self.scheduler)
+        if len(jobs) > 1 and self.workers != 1 and not quick:
+            return self._on_cores(jobs)
+        bar = self.progress and len(jobs) == 1
+        return (_work(key, *self._arguments(key, job), bar=bar) for key, job in jobs.items())
+
+    def _arguments(self, key: str, job: Problem) -> tuple[Problem, Path | None, float]:
+        state = self.checkpoints / f"{key}.state.npz" if self.checkpoints else None
+        return job, state, self.checkpoint_every
+
+    def _on_cores(self, jobs: dict[str, Problem]) -> Iterator[tuple[str, Outcome]]:
+        from concurrent.futures import BrokenExecutor
+
+        from joblib import Parallel, cpu_count, delayed
+
+        calls = (
+            delayed(_work)(key, *self._arguments(key, job), number=number)
+            for number, (key, job) in enumerate(jobs.items())
+        )
+        workers = min(self.workers or cpu_count(), len(jobs))
+        try:
+            with worker_pool():
+                yield from Parallel(
+                    workers, return_as="generator_unordered", batch_size=1, max_nbytes=None
+                )(calls)
+        except BrokenExecutor as error:
+            raise FitError(
+                "A worker process died, perhaps for lack of memory. Repeat with fewer --jobs; "
+                "--resume keeps the fits that are finished in the output folder."
+            ) from error
+
+    def _on_cluster(self, jobs: dict[str, Problem], address: str) -> Iterator[tuple[str, Outcome]]:
+        try:
+            from distributed import Client, as_completed
+        except ImportError:
+            raise InputError("--scheduler needs Dask: pip install distributed") from None
+        try:
+            client = Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address} ({error}). Start one, or leave out "
+                "--scheduler."
+            ) from error
+        with client, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # Data go as tasks, not by `scatter`, so that they outlive the worker that held them.
+            splits = {id(job.split): job.split for job in jobs.values()}
+            shared = {k: client.submit(_Constant(v), pure=False) for k, v in splits.items()}
+            futures = {
+                client.submit(
+                    _Remote(key, vars(job) | {"split": None}, number),
+                    shared[id(job.split)],
+                    pure=False,
+                ): key
+                for number, (key, job) in enumerate(jobs.items())
+            }
+            for future in as_completed(futures, loop=client.loop):
+                try:
+                    yield future.result()
+                except Exception as error:
+                    yield futures[future], FitError(f"the cluster reported {error!r}")
+
+
+@dataclass
+class _Constant:
+    value: Any
+
+    def __call__(self) -> Any:
+        return self.value
+
+
+@dataclass
+class _Remote:
+    """A job that gets its judgments on the worker."""
+
+    key: str
+    fields: dict[str, Any]
+    number: int
+    __name__ = "work"
+
+    def __call__(self, split: Any) -> tuple[str, Outcome]:
+        given = {field.name: self.fields[field.name] for field in fields(Problem)}
+        return _work(self.key, Problem(**given | {"split": split}), number=self.number)
+
+
+def _work(
+    key: str,
+    problem: Problem,
+    state: Path | None = None,
+    every: float = 0,
+    *,
+    bar: bool = False,
+    number: int | None = None,
+) -> tuple[str, Outcome]:
+    """One job. `number` is given in a worker, which keeps to one thread."""
+    saved = time.monotonic()
+
+    def watch(schedule: Schedule) -> None:
+        nonlocal saved
+        shown.show(schedule)
+        if state and schedule.can_save and time.monotonic() - saved >= every:
+            write_arrays(state, schedule.state())
+            saved = time.monotonic()
+
+    try:
+        with FitBar(bar) as shown:
+            resume = read_arrays(state) if state and state.exists() else None
+            threads = None if number is None else 1
+            fit = fit_once(problem, watcher=watch, resume=resume, threads=threads, job=number or 0)
+        return key, fit.to_arrays()
+    except RunFolderError:
+        raise
+    except Exception as error:  # in a user's own prior or guide, say
+        log.debug("A job failed", exc_info=True)
+        return key, error

@@ -1,0 +1,123 @@
+"""A run's held-out score, and what it says about the dimensions and the remainder."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pyro_vice.data.judgments import Judgments, join
+from pyro_vice.inference.fitting import brief_chain
+from pyro_vice.inference.problem import Fit, Problem
+from pyro_vice.posterior.prediction import Predictions, average
+from pyro_vice.posterior.scores import Scores, calibration, score_predictions
+from pyro_vice.runs.summary import RemainderFacts, Summary, described_scores
+from pyro_vice.workflow.jobs import Runner
+
+_BEYOND = {"remainder": "the remainder", "people": "the differences between people"}
+
+
+class HeldOut(NamedTuple):
+    """Rows, with what fits that had not seen them predicted."""
+
+    judgments: Judgments
+    full: Predictions
+    alone: Predictions  # from the dimensions
+    folds: int  # 0 if the rows stayed out of the final fit
+
+
+def cross_validate(problem: Problem, fit: Fit, runner: Runner) -> HeldOut:
+    """`fit` has predicted the first fold. A small study needs more rows for a steady score."""
+    settings = problem.resolved()
+    steps, draws = brief_chain(settings) if settings.is_sampled else (None, settings.draws)
+    brief = {"folds": 0, "sampler_steps": steps, "draws": draws, "likelihood": settings.likelihood}
+    jobs = [
+        replace(problem, split=split).varied(f"fold {number}", None, **brief)
+        for number, split in enumerate(
+            problem.split.further_folds(settings.folds - 1, settings.split_seed), 2
+        )
+    ]
+    further = zip(jobs, runner.run(jobs, quick=True, required=False), strict=True)
+    problems, fits = zip((problem, fit), *((job, one) for job, one in further if one), strict=True)
+    return HeldOut(
+        join([each.split.validation for each in problems]),
+        _stacked([each.held_out for each in fits]),
+        _stacked([each.held_out_alone for each in fits]),
+        len(fits) if settings.folds else 0,
+    )
+
+
+def _stacked(parts: Sequence[Predictions]) -> Predictions:
+    return Predictions(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+
+
+def add_scores(
+    summary: Summary, problem: Problem, held_out: HeldOut, median: Fit, fits: Sequence[Fit]
+) -> None:
+    """`fits` are those of all the seeds."""
+    split, judged, source = problem.split, held_out.judgments, summary["data"]["validation"]
+    scores = summary["scores"] = {}
+    if not len(judged):
+        summary["warnings"].append("Only one question was asked, so nothing could be held out.")
+        return
+    if held_out.folds > 1:
+        source = f"held out in {held_out.folds} folds; the final fit then saw all rows"
+    elif held_out.folds:
+        source += " until the final fit"
+    else:
+        source += "; half of them helped to prune"
+    if judged.is_active.any():
+        summary["warnings"].append(
+            "The score includes actively chosen trials, which are harder than most, so it "
+            "understates the model. For a fair one, mix in more random trials (--random-share)."
+        )
+    elif split.train.is_active.any():
+        source += "; no actively chosen trial is scored"
+    whole = score_predictions(judged, held_out.full)
+    scores["validation"] = described_scores(whole, source)
+    if split.is_tuning.any():
+        half = score_predictions(split.tuning, median.held_out.of(split.is_tuning))
+        scores["tuning_half"] = described_scores(half, "held out, and not seen by pruning")
+    if len(fits) > 1:
+        mixed = score_predictions(split.validation, average(fit.held_out for fit in fits))
+        rows = f"{'the first fold' if held_out.folds > 1 else 'the same rows'}, predictions"
+        scores["seed_average"] = described_scores(mixed, f"{rows} averaged over {len(fits)} seeds")
+    times = judged.distinct.counts.sum(1)
+    if whole.repeated_triplets:
+        summary["median_repeats"] = float(np.median(times[times > 1]))
+    summary["calibration"] = calibration(judged, held_out.full).tolist()
+    if median.posterior.full is not None:
+        alone = score_predictions(judged, held_out.alone)
+        parts = median.posterior.full.likelihood
+        rest = " and ".join(words for part, words in _BEYOND.items() if part in parts)
+        scores["dimensions_alone"] = described_scores(alone, f"the same rows, without {rest}")
+        summary["remainder"] = _explain(whole, alone, len(median.kept), rest)
+    if not whole.beats_chance():
+        per_item = split.everything.times_shown().mean()
+        summary["warnings"].append(
+            "The fit is not clearly better than chance on held-out judgments "
+            f"({whole.accuracy:.3f} against {whole.chance:.3f}). Check with `pyro-vice inspect` "
+            f"how the file is read. If it is right, {per_item:,.0f} judgments an item are too "
+            "few to learn from, or people did not agree: collect more, or study fewer items."
+        )
+
+
+def _explain(full: Scores, alone: Scores, n_dimensions: int, rest: str) -> RemainderFacts:
+    chance = full.chance_cross_entropy or 0.0
+    gain = chance - full.cross_entropy
+    if gain <= 2 * (full.cross_entropy_error or np.inf):
+        sentence = "These data are too few, or too noisy, to say what dimensions would carry."
+        return {"dimensions_share": None, "sentence": sentence}
+    if not n_dimensions:
+        sentence = (
+            "These data support no nameable dimension, so all that the model predicts comes from "
+            f"{rest}; the remainder's map shows how the items are arranged."
+        )
+        return {"dimensions_share": 0.0, "sentence": sentence}
+    share = round(float(np.clip((chance - alone.cross_entropy) / gain, 0, 1)), 2)
+    subject = "dimension carries" if n_dimensions == 1 else f"{n_dimensions} dimensions carry"
+    sentence = (
+        f"The {subject} {share:.0%} of what the model can predict beyond chance, and {rest} "
+        f"{'add' if 'people' in rest else 'adds'} {1 - share:.0%}."
+    )
+    return {"dimensions_share": share, "sentence": sentence}
