@@ -12,9 +12,11 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from pyro_vice._version import __version__
+from pyro_vice.cli.spelling import as_flags
 from pyro_vice.errors import ViceError
 from pyro_vice.protection import protecting
 
@@ -65,6 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments[:1] == [name]:
             module = importlib.import_module(f"pyro_vice.cli.{name}")
             module.add_arguments(command)
+            command.set_defaults(as_flags=partial(as_flags, parser=command))
             if overview := getattr(module, "OVERVIEW", None):
                 command.usage, command.description = overview.split("\n\n", 1)
                 command.formatter_class = argparse.RawDescriptionHelpFormatter
@@ -79,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # labels that a console cannot show
     log = logging.getLogger("pyro_vice")
     handler = logging.StreamHandler()
-    handler.setFormatter(_MessageFormatter())
+    handler.setFormatter(_MessageFormatter(args.as_flags))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -87,7 +90,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with protecting():
             module.run(args)
     except ViceError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {args.as_flags(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         hint = " Add --resume to the same command to continue." if "resume" in args else ""
@@ -104,6 +107,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 class _MessageFormatter(logging.Formatter):
+    def __init__(self, respell: Callable[[str], str]) -> None:
+        super().__init__()
+        self._respell = respell
+
     def format(self, record: logging.LogRecord) -> str:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        return prefix + record.getMessage()
+        return prefix + self._respell(record.getMessage())

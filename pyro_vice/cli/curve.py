@@ -64,7 +64,8 @@ def run(args: argparse.Namespace) -> None:
             write_json(staging / SUMMARY, summary | {"plan": plan, "warnings": warnings})
 
         folder.publish(write)
-    print(f"\nMeans and 95% intervals on {rows}\n{_layout(table)}\n\n{advice(table)}")
+    print(f"\nMeans and 95% intervals on {rows}\n{_layout(table)}\n")
+    print(args.as_flags(advice(table)))
     print(f"Saved in {args.out}: curve.csv, curve.png, curve.pdf", flush=True)
     for warning in warnings[known:]:
         log.warning(warning)

@@ -35,4 +35,4 @@ def run(args: argparse.Namespace) -> None:
     print(f"\npyro-vice fit {' '.join(arguments[:-1])}\n")
     parser = argparse.ArgumentParser()
     fit.add_arguments(parser)
-    fit.run(parser.parse_args(arguments, argparse.Namespace(command="fit")))
+    fit.run(parser.parse_args(arguments, argparse.Namespace(command="fit", as_flags=args.as_flags)))

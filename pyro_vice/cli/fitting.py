@@ -122,7 +122,7 @@ def make_run(
             print(f"{args.out} is already finished.")
         if not args.no_report:
             writer.write(folder, folder / REPORT, args.images, hints_for(args.hints, run))
-    print(f"\n{describe_run(run)}\n")
+    print(f"\n{args.as_flags(describe_run(run))}\n")
     print(f"Saved in {args.out}" + ("" if args.no_report else f"; open {folder / REPORT}"))
     print(end="", flush=True)
     for warning in run.summary["warnings"]:

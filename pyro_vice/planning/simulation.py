@@ -84,7 +84,7 @@ def answer_lists(
     if stated := set(table.get("task", ())) & TASKS.keys():
         if len(stated | {task or min(stated)}) > 1:
             raise InputError(
-                f"The lists' column `task` holds {quoted(sorted(stated))}. Give lists of one task, "
+                f"The lists' column 'task' holds {quoted(sorted(stated))}. Give lists of one task, "
                 "and leave out --task."
             )
         task = min(stated)
