@@ -55,8 +55,9 @@ def fit_embedding(
         guide: A name, or what makes a guide from a model, such as `AutoNormal`.
         likelihood: Names such as "dot,lapses", a function from a `ChoiceRule` to another, or a
             list of both. "dot" alone is the paper's VICE.
-        hypothesis, features: Tables about the items that inform the prior. A hypothesis is also
-            tested, as by `hypothesis_verdicts`, and `run.tables["hypothesis"]` has the result.
+        hypothesis: A table of the items' properties, which `hypothesis_verdicts` tests for
+            `run.tables["hypothesis"]`. It steers the dimensions only with `prior="hypothesis"`.
+        features: A table about the items that informs the prior.
         people: Give each participant a precision, weights, a lapse rate and a side bias, which
             `tables["participants"]` lists.
         group: The column whose groups or conditions `tables["groups"]` compares. Implies `people`.

@@ -12,7 +12,7 @@ from pyro_vice.limits import MAX_DIMENSIONS, MAX_WEIGHTS
 __all__ = ["Settings"]
 
 SPIKE, SLAB, PI = 0.15, 1.0, 0.5
-PRIORS = ("spike-and-slab", "laplace-spike-and-slab", "laplace", "normal")
+PRIORS = ("spike-and-slab", "laplace-spike-and-slab", "laplace", "normal", "hypothesis")
 GUIDES = ("mean-field", "point", "low-rank")
 LIKELIHOODS = ("dot", "distance", "temperature", "lapses", "remainder", "people")
 # These join the model once the dimensions are found, and a sampler then fits all of it.

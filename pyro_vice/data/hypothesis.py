@@ -1,5 +1,6 @@
 """A hypothesis: properties of the items that people's choices may follow."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -46,3 +47,9 @@ def membership(hypothesis: Sequence[Property]) -> tuple[NDArray[np.float32], tup
     """Items x named dimensions, and the names, as `HypothesisPrior` takes them."""
     values = np.hstack([column.values for column in hypothesis]).astype(np.float32)
     return values, tuple(name for column in hypothesis for name in column.dimensions)
+
+
+def fingerprint(hypothesis: Sequence[Property]) -> str:
+    """A hash of the names and the values."""
+    values, names = membership(hypothesis)
+    return hashlib.sha256(repr(names).encode() + values.tobytes()).hexdigest()

@@ -25,7 +25,7 @@ RANK = 16
 
 def build_model(problem: Problem, settings: Settings, device: torch.device) -> ViceModel:
     """The model in which the guide finds the dimensions, for resolved `settings`."""
-    prior = _named_prior(settings) if isinstance(settings.prior, str) else settings.prior
+    prior: Any = _named_prior(settings) if isinstance(settings.prior, str) else settings.prior
     train = problem.split.train
     if isinstance(prior, torch.distributions.Distribution):
         shape, wanted = (
@@ -38,10 +38,6 @@ def build_model(problem: Problem, settings: Settings, device: torch.device) -> V
                 f"{wanted[1]} dimensions. Change its parameters, or `dimensions`."
             )
     if problem.hypothesis is not None:
-        if not isinstance(prior, SpikeAndSlab):
-            raise InputError(
-                "A hypothesis sets spike probabilities, so it needs a spike-and-slab prior."
-            )
         prior = HypothesisPrior(problem.hypothesis, problem.names, settings.dimensions, prior)
     if problem.features is not None:
         prior = FeaturePrior(problem.features, prior)
@@ -80,7 +76,7 @@ def _named_prior(settings: Settings) -> Prior | torch.distributions.Distribution
         return dist.Laplace(0.0, 1 / settings.l1)
     if settings.prior in ("laplace", "normal"):
         return (dist.Laplace if settings.prior == "laplace" else dist.Normal)(0.0, settings.scale)
-    family = SpikeAndSlab if settings.prior == "spike-and-slab" else LaplaceSpikeAndSlab
+    family = LaplaceSpikeAndSlab if settings.prior == "laplace-spike-and-slab" else SpikeAndSlab
     return family(settings.spike, settings.slab, settings.pi)
 
 

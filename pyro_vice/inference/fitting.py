@@ -102,13 +102,14 @@ def _finish(
     details: dict[str, Any],
 ) -> Fit:
     settings, position, split = schedule.settings, schedule.position, schedule.split
-    names, order = schedule.trainer.model.prior.names, by_importance(posterior, settings.fdr)
+    prior, order = schedule.trainer.model.prior, by_importance(posterior, settings.fdr)
     kept = [schedule.columns()[column] for column in order]
-    labels = numbered(len(kept), [names[slot] if slot < len(names) else None for slot in kept])
+    weights = posterior.embedding.T[order]
+    labels = numbered(len(kept), list(map(prior.name_for, kept, weights)))
     full = posterior.full and replace(posterior.full.select(order), dimensions=labels)
     posterior = replace(posterior.select(order), dimensions=labels, full=full)
     loc, scale = schedule.archive
-    slots = numbered(settings.dimensions, names)
+    slots = numbered(settings.dimensions, prior.names)
     unpruned = Posterior(
         loc, scale, posterior.items, posterior.task, slots, design=posterior.design
     )

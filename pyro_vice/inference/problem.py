@@ -26,7 +26,7 @@ class Problem:
 
     split: Split
     settings: Settings = field(default_factory=Settings)  # as given; see `resolved`
-    hypothesis: Floats | None = None
+    hypothesis: Floats | None = None  # only if it informs the prior
     names: tuple[str, ...] = ()  # of the hypothesis's columns
     features: Floats | None = None
     label: str = "the fit"  # for messages

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import pyro
 import pyro.distributions as dist
 import torch
+from numpy.typing import ArrayLike
 from torch import Size, Tensor
 from torch.distributions import Distribution, constraints
 from torch.distributions.transforms import Transform
@@ -13,6 +14,8 @@ from torch.nn.functional import softplus
 
 from pyro_vice.errors import InputError
 from pyro_vice.settings import PI, SLAB, SPIKE
+
+FOLLOWS = 0.8  # the least r at which a dimension may bear a column's name
 
 
 class SpikeAndSlab(dist.MixtureSameFamily):
@@ -89,6 +92,13 @@ class Prior:
     def to(self, device: torch.device | str) -> Self:
         """A copy with its tensors on `device`."""
         return _moved(self, device)
+
+    def name_for(self, column: int, weights: ArrayLike) -> str | None:
+        """The name of a starting dimension, if its fitted `weights` still follow its start."""
+        if column >= len(self.names) or self.start is None:
+            return None
+        pair = torch.stack([self.start[:, column].cpu(), torch.tensor(weights)])
+        return self.names[column] if pair.corrcoef()[0, 1] >= FOLLOWS else None
 
     def marginal_scale(self, scales: dict[str, Tensor]) -> Tensor | None:
         """The weights' scale under independent Normal sites; None if it has to be sampled."""

@@ -86,7 +86,8 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
         tried = "Further dimensions were proposed from the residuals and judged alike, and the"
         opening = tried if settings["pruning"] == "evidence" else "The"
         sentences.append(f"{opening} kept dimensions were refitted.")
-    if names := summary.get("hypothesis"):
+    if run.hypothesis is not None:
+        names = summary["hypothesis"]
         sentences.append(
             "The prior favoured a dimension for each hypothesised property "
             f"({', '.join(names)}), so the dimensions do not rest on behaviour alone."
@@ -159,4 +160,5 @@ def _parts(run: Run) -> list[str]:
 def _prior(settings: dict[str, Any]) -> str:
     names = {"spike": "spike", "slab": "slab", "pi": "π", "scale": "scale", "l1": "λ"}
     values = [f"{word} {settings[key]:g}" for key, word in names.items() if settings[key]]
-    return f"a {settings['prior']} prior" + (f" ({', '.join(values)})" if values else "")
+    family = "spike-and-slab" if settings["prior"] == "hypothesis" else settings["prior"]
+    return f"a {family} prior" + (f" ({', '.join(values)})" if values else "")

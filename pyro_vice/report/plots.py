@@ -115,7 +115,7 @@ def _prior_density(run: Run, grid: Floats) -> Floats | None:
     family = laplace if name.startswith("laplace") else normal
     if name in ("laplace", "normal"):
         return folded * family(settings["scale"] or 1 / settings["l1"])
-    if name in ("spike-and-slab", "laplace-spike-and-slab"):
+    if name in ("spike-and-slab", "laplace-spike-and-slab", "hypothesis"):
         pi = settings["pi"]
         return folded * (pi * family(settings["spike"]) + (1 - pi) * family(settings["slab"]))
     return None

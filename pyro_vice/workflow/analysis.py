@@ -10,7 +10,7 @@ import pandas as pd
 
 from pyro_vice._version import __version__
 from pyro_vice.analyses import agreement
-from pyro_vice.analyses.hypotheses.dimensions import add_named_dimensions
+from pyro_vice.analyses.hypotheses.dimensions import followed_columns
 from pyro_vice.analyses.hypotheses.verdicts import judge
 from pyro_vice.analyses.people import with_people
 from pyro_vice.data.judgments import Judgments
@@ -65,7 +65,7 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
     add_scores(summary, problem, held_out, median, list(fits.values()))
     tables = remainder_tables(posterior)
     if study.hypothesis:
-        add_named_dimensions(summary, posterior, study.hypothesis)
+        summary["hypothesis"] = followed_columns(posterior.embedding, study.hypothesis)
         tables["hypothesis"] = judge(study.judgments, study.hypothesis, settings.smallest_effect)
     members = [_as_member(fit, len(fits)) for fit in fits.values() if fit.kept or posterior.full]
     found = [member for member in members if member.dimensions]

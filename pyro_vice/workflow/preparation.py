@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pyro_vice.data.hypothesis import Property, membership
+from pyro_vice.data.hypothesis import Property, fingerprint, membership
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split, hold_out
 from pyro_vice.errors import InputError
@@ -40,7 +40,8 @@ class Study:
     def plan(self, **more: Any) -> dict[str, Any]:
         """What must be the same for a run to be resumed."""
         more |= {} if self.group is None else {"group": self.group}
-        return {"data": self.problem.fingerprint, **self.problem.resolved().described(), **more}
+        data = self.problem.fingerprint + (fingerprint(self.hypothesis) if self.hypothesis else "")
+        return {"data": data, **self.problem.resolved().described(), **more}
 
 
 def prepare(
@@ -113,7 +114,9 @@ def prepare(
         )
 
     properties = () if hypothesis is None else read_hypothesis(hypothesis, judged.items)
-    members, names = membership(properties) if properties else (None, ())
+    if settings.prior == "hypothesis" and not properties:
+        raise InputError('`prior="hypothesis"` needs a table of properties in `hypothesis`.')
+    members, names = membership(properties) if settings.prior == "hypothesis" else (None, ())
     table = None
     if features is not None:
         values, _, facts["feature_names"] = read_matrix(features, judged.items)

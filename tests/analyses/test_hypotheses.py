@@ -53,7 +53,10 @@ def test_a_true_hypothesis_beats_a_shuffled_one_and_two_seeds_tie(fit_plain):
     table = truth > 0
     shuffled = table.sample(frac=1, random_state=1).set_axis(table.index)
     tables = {"true": table, "shuffled": shuffled}
-    runs = {name: fit_plain(few, hypothesis=x, seeds=3, jobs=1) for name, x in tables.items()}
+    runs = {
+        name: fit_plain(few, prior="hypothesis", hypothesis=x, seeds=3, jobs=1)
+        for name, x in tables.items()
+    }
     assert compare_runs(runs, test)["preferred"][0] == "true"
     run = runs["shuffled"]
     singles = {str(k): Run(seed, split=run.split) for k, seed in enumerate(run.seeds)}

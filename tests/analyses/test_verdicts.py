@@ -19,6 +19,8 @@ from pyro_vice import (
 from pyro_vice.analyses.hypotheses.shuffles import overlap, shuffle_p
 from pyro_vice.data.judgments import join
 from pyro_vice.data.tasks import Task
+from pyro_vice.errors import RunFolderError
+from pyro_vice.report.methods import methods_paragraph
 
 N = 24
 ITEMS = tuple(f"item{row:02}" for row in range(N))
@@ -176,6 +178,29 @@ def test_the_command_prints_stores_and_reports_the_verdicts(command, study, tmp_
     (ax,) = make_figure(run, "hypothesis").axes
     drawn = sorted(tuple(line[:, 0]) for lines in ax.collections for line in lines.get_segments())
     assert drawn == sorted(zip(alone["low"], alone["high"], strict=True))
+
+
+def test_a_hypothesis_leaves_the_dimensions_alone(fit_plain, plain, judgments, planted, tmp_path):
+    table = pd.DataFrame({"a": planted["a"] > 0, "idle": TABLE["idle"]})
+    run = fit_plain(judgments, hypothesis=table, out=tmp_path)
+    pd.testing.assert_frame_equal(run.embedding, plain.embedding, check_exact=True)
+    best = plain.embedding.corrwith(table["a"]).max()
+    assert run.summary["hypothesis"] == {"a": pytest.approx(best, abs=1e-5), "idle": None}
+    assert "prior favoured" not in methods_paragraph(run)[0]
+    with pytest.raises(RunFolderError, match="the data differ"):
+        fit_plain(judgments, hypothesis=table[["a"]], out=tmp_path, resume=True)
+
+
+def test_the_informed_prior_names_only_what_follows_its_column(fit_plain, judgments, planted):
+    # `vague` holds all of `b`, so its dimension is drawn there, but it half holds many more.
+    vague = np.maximum(planted["b"] > 0, 0.8 * (np.arange(N) % 2))
+    table = pd.DataFrame({"a": planted["a"] > 0, "vague": vague})
+    run = fit_plain(judgments, prior="hypothesis", hypothesis=table)
+    assert {row["column"] for row in run.summary["dimensions"]} >= {0, 1}
+    assert set(run.dimensions) & set(table) == {"a"}
+    assert "prior favoured" in methods_paragraph(run)[0]
+    with pytest.raises(InputError, match="needs a table"):
+        fit_plain(judgments, prior="hypothesis")
 
 
 def test_a_run_with_no_dimension_has_verdicts():
