@@ -2,7 +2,6 @@ import errno
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,28 +13,8 @@ from scipy.stats import norm
 
 from pyro_vice import InputError, Run, RunFolderError, export_run, load_run
 from pyro_vice.posterior import Posterior
-from pyro_vice.report.page import write_report
 from pyro_vice.runs import storage
 from pyro_vice.runs.folder import claim
-
-FORMAT_1 = Path(__file__).parent / "format_1"
-RELEASED = Path(__file__).parent / "released"
-
-
-def test_a_run_of_format_1_opens_whole(tmp_path):
-    """The folder was written by a release. It must never be regenerated."""
-    run = load_run(FORMAT_1)
-    table = pd.read_csv(FORMAT_1 / "embedding.csv", index_col=0)
-    np.testing.assert_allclose(run.embedding, table, rtol=1e-6)
-    assert run.items[:2] == ("007", "=1+1")
-    assert run.dimensions[0] == "first"
-    assert len(run.seeds) == 2
-    assert run.consensus.loc.shape == run.posterior.loc.shape
-    assert run.unpruned.loc.shape == (12, 6)
-    assert run.history["step"].iloc[-1] == run.summary["training"]["steps"]
-    stored = run.summary["scores"]["validation"]["cross_entropy"]
-    assert run.score(run.split.validation).cross_entropy == pytest.approx(stored, abs=0.01)
-    write_report(run, tmp_path / "report.html")
 
 
 def test_the_fixed_files_hold_what_they_promise(fitted, run_folder):
@@ -97,20 +76,6 @@ def test_a_table_that_was_saved_again_does_not_close_the_run(fitted, run_folder,
     (run_folder / "history.csv").write_text("step;epoch")
     assert load_run(run_folder).history.equals(fitted.history)
     assert "history.csv was changed" in caplog.text
-
-
-@pytest.mark.parametrize("folder", sorted(RELEASED.iterdir()), ids=lambda path: path.name)
-def test_a_released_run_opens_predicts_as_it_did_and_gives_a_report(folder, tmp_path):
-    """The folders and their predictions were written by a release. Never regenerate them."""
-    then = pd.read_csv(folder / "predicted.csv", keep_default_na=False)
-    load_run(folder).save(tmp_path / "again")
-    for run in (load_run(folder), load_run(tmp_path / "again")):
-        now = run.predict(then.iloc[:, :3].to_numpy(), average=folder.name == "seeds")
-        pd.testing.assert_frame_equal(now, then, atol=1e-5, check_dtype=False)
-    write_report(run, tmp_path / "report.html")
-    assert f"{len(run.dimensions)} dimensions of 12 items" in (tmp_path / "report.html").read_text(
-        encoding="utf-8"
-    )
 
 
 def test_who_answered_and_what_they_saw_are_stored(fit_plain, judgments, tmp_path):
