@@ -14,7 +14,7 @@ from typing import Any
 
 import psutil
 
-from pyro_vice import Triplets, read_triplets
+from pyro_vice import Judgments, read_triplets
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("PYRO_VICE_DATA", ROOT.parent / "shared" / "data"))
@@ -22,7 +22,7 @@ THINGS, LAB = DATA / "things", DATA / "lab"
 
 
 @cache
-def things(name: str) -> Triplets:
+def things(name: str) -> Judgments:
     return read_triplets(THINGS / f"{name}.txt", items=THINGS / "items.txt", id_base=0)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from common import DATA, LAB, THINGS, run_sections, table, timed_python
 
 from pyro_vice import (
-    Triplets,
+    Judgments,
     compare_runs,
     fit_embedding,
     hypothesis_verdicts,
@@ -33,7 +33,7 @@ RANDOM_COLUMNS = 200
 
 
 @cache
-def study(name: str) -> tuple[Triplets, pd.DataFrame]:
+def study(name: str) -> tuple[Judgments, pd.DataFrame]:
     """Real judgments, and columns that people are known to follow."""
     if name == "markers":
         judgments = read_triplets(LAB / "markers16_odd.csv")
@@ -63,7 +63,7 @@ def study(name: str) -> tuple[Triplets, pd.DataFrame]:
     return judgments, pd.DataFrame(true, judgments.items)
 
 
-def sample(judgments: Triplets, rows: int | None, seed: int = 0) -> Triplets:
+def sample(judgments: Judgments, rows: int | None, seed: int = 0) -> Judgments:
     return judgments[np.random.default_rng(seed).permutation(len(judgments))[:rows]]
 
 
@@ -129,7 +129,7 @@ def random_columns() -> str:
     return table(["Alone / beside the true columns", "200 rows", "3,000", "All"], lines)
 
 
-def simulated(columns: np.ndarray, effects: np.ndarray, rows: int, seed: int) -> Triplets:
+def simulated(columns: np.ndarray, effects: np.ndarray, rows: int, seed: int) -> Judgments:
     """Anchor trials from binary `columns`, with `effects` as people x columns.
 
     With two options, effects of opposite sign cancel exactly, which they do not with three.
@@ -140,7 +140,7 @@ def simulated(columns: np.ndarray, effects: np.ndarray, rows: int, seed: int) ->
     differ = columns[shown[:, 1:]] != columns[shown[:, :1]]
     scores = random.gumbel(size=(rows, 2)) - (differ * effects[person, None]).sum(2)
     answers = np.where(scores[:, :1] > scores[:, 1:], shown, shown[:, [0, 2, 1]])
-    return Triplets(answers, tuple(f"item{k}" for k in range(len(columns))), "anchor", person)
+    return Judgments(answers, tuple(f"item{k}" for k in range(len(columns))), "anchor", person)
 
 
 def planted() -> str:
@@ -171,7 +171,7 @@ def planted() -> str:
     return table(["Planted column", *(f"{rows:,} rows" for rows in found), "Covered"], lines)
 
 
-def winners(train: Triplets, test: object, likelihood: str) -> tuple[str, str]:
+def winners(train: Judgments, test: object, likelihood: str) -> tuple[str, str]:
     """Among four seeds: how many comparisons name one, and the largest difference."""
     fit = partial(fit_embedding, train, likelihood=likelihood, folds=1, jobs=1)
     try:

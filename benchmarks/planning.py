@@ -103,7 +103,9 @@ def forecasts() -> str:
 
 def chain(judgments: Judgments, earlier: Posterior | None, seed: int, length: int = 1) -> Posterior:
     """One chain of the remainder alone, which is far cheaper than a whole fit."""
-    model = ViceModel(len(judgments.items), 0, task=judgments.design(False), likelihood="remainder")
+    model = ViceModel(
+        len(judgments.items), 0, design=judgments.design(False), likelihood="remainder"
+    )
     start = list(earlier.each(DRAWS))[-1] if earlier else {}
     return sample_model(model, judgments, start, STEPS * length, DRAWS, seed)
 

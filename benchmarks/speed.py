@@ -16,7 +16,7 @@ from common import LAB, ROOT, THINGS, run_sections, table, things, timed_python
 from textbook import textbook_epoch
 from threadpoolctl import threadpool_limits
 
-from pyro_vice import Triplets, fit_embedding, load_run, simulate_choices
+from pyro_vice import Judgments, fit_embedding, load_run, simulate_choices
 from pyro_vice.analyses.agreement import correlations
 from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.fitting import fit_once
@@ -177,7 +177,7 @@ def search() -> str:
 def recovery() -> str:
     """Simulated from the published embedding, at the paper's size."""
     truth, rows = published(), []
-    test: Triplets = simulate_choices(truth, 200_000, seed=1)
+    test: Judgments = simulate_choices(truth, 200_000, seed=1)
     held_out = Path(SCRATCH.name, "validation.npy")
     np.save(held_out, simulate_choices(truth, 140_000, seed=2).indices)
     for seed in range(3):

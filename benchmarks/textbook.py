@@ -8,12 +8,12 @@ import pyro.distributions as dist
 import torch
 from pyro.infer import SVI, Trace_ELBO
 
-from pyro_vice import Triplets
+from pyro_vice import Judgments
 
 DIMENSIONS, BATCH, STEPS = 100, 128, 200
 
 
-def textbook_epoch(train: Triplets) -> float:
+def textbook_epoch(train: Judgments) -> float:
     """Seconds for one pass over `train`, estimated from 200 steps."""
     triplets, shape = torch.tensor(train.indices).long(), (len(train.items), DIMENSIONS)
     prior = dist.MixtureSameFamily(

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pyro_vice.analyses.comparison import compare_runs
     from pyro_vice.analyses.placement import place_items
     from pyro_vice.api import fit_embedding, hypothesis_verdicts, learning_curve, tune_prior
-    from pyro_vice.data.judgments import Judgments, Triplets
+    from pyro_vice.data.judgments import Judgments
     from pyro_vice.estimator import VICE
     from pyro_vice.io.reading import read_triplets
     from pyro_vice.planning.active import design_batch
@@ -34,7 +34,6 @@ __all__ = [
     "Run",
     "RunFolderError",
     "Settings",
-    "Triplets",
     "ViceError",
     "__version__",
     "align_run",
@@ -61,7 +60,6 @@ _HOMES = {
     "Judgments": "data.judgments",
     "Run": "runs.run",
     "Settings": "settings",
-    "Triplets": "data.judgments",
     "VICE": "estimator",
     "align_run": "analyses.alignment",
     "answer_lists": "planning.simulation",

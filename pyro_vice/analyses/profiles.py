@@ -51,7 +51,7 @@ def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed
     with isolated(_CPU):
         reseed(_CPU, seed, 0, stream=1)
         design, likelihood = judgments.design(personal=True), (on_fixed_items, "people")
-        model = ViceModel(len(posterior.items), 0, task=design, likelihood=likelihood)
+        model = ViceModel(len(posterior.items), 0, design=design, likelihood=likelihood)
         start = {"typical_weights": torch.zeros(n_dimensions)}
         replay = is_built_in(source.likelihood)
         chain = FullModel(model, start, seed, replay).sample(judgments, max(steps, 40), DRAWS)

@@ -45,6 +45,11 @@ class Design:
     people: tuple[str, ...] = ()  # none if the model pools them
     has_sides: bool = False  # whether it reads the order on the screen
 
+    @classmethod
+    def of(cls, task: str) -> "Design":
+        """The design of one task at its usual size, with the people pooled."""
+        return cls((Task(task),))
+
     @property
     def task(self) -> str:
         return "+".join(dict.fromkeys(task.name for task in self.tasks))
@@ -324,6 +329,3 @@ def join(parts: Sequence[Judgments]) -> Judgments:
         tasks=tasks,
         kinds=stacked([kinds(part) for part in parts]) if len(tasks) > 1 else None,
     )
-
-
-Triplets = Judgments  # the released name

@@ -110,9 +110,7 @@ def _finish(
     posterior = replace(posterior.select(order), dimensions=labels, full=full)
     loc, scale = schedule.archive
     slots = numbered(settings.dimensions, prior.names)
-    unpruned = Posterior(
-        loc, scale, posterior.items, posterior.task, slots, design=posterior.design
-    )
+    unpruned = Posterior(loc, scale, posterior.items, posterior.design, slots)
 
     warnings = []
     if not position.converged:

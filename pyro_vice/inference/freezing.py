@@ -85,12 +85,11 @@ def _frozen(
         _array(loc),
         _array(scale),
         items,
-        model.task,
+        model.design,
         draws=None if draws is None else _array(draws, compact=True),
         sites={names[name]: _array(values, compact=True) for name, values in others.items()},
         axes={names[name]: value for name, value in axes.items()},
         likelihood=model.likelihood.given,
-        design=model.design,
         chains=chains,
     )
 

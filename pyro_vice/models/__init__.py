@@ -1,6 +1,5 @@
 """The Pyro model, its priors and its likelihood."""
 
-from pyro_vice.models.choice import TripletChoice
 from pyro_vice.models.informed import FeaturePrior, HypothesisPrior
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.priors import LaplaceSpikeAndSlab, Prior, SpikeAndSlab
@@ -13,6 +12,5 @@ __all__ = [
     "LaplaceSpikeAndSlab",
     "Prior",
     "SpikeAndSlab",
-    "TripletChoice",
     "ViceModel",
 ]

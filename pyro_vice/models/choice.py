@@ -6,7 +6,6 @@ import torch
 from pyro.distributions import Categorical, TorchDistribution, constraints
 from torch import Size, Tensor
 
-from pyro_vice.data.tasks import Task
 from pyro_vice.models.kernel import fused_log_answer, suits_kernel
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.models.trials import Trials
@@ -48,18 +47,3 @@ class Choice(TorchDistribution):
         batch = self.trials[self.rows]
         values = self.rule.log_answer(batch)
         return values if batch.votes is None else values * batch.votes
-
-
-class TripletChoice(Choice):
-    """The paper's choice in `triplets[rows]`, by the dot products of `embedding`.
-
-    Option 0 keeps columns (0, 1), option 1 keeps (0, 2), and option 2, which the anchor task
-    lacks, keeps (1, 2).
-    """
-
-    def __init__(self, embedding: Tensor, triplets: Tensor, rows: Tensor, task: str) -> None:
-        super().__init__(ChoiceRule.of(embedding), Trials(Task(task), triplets), rows)
-
-    @property
-    def logits(self) -> Tensor:
-        return self.rule.scores(self.trials[self.rows])

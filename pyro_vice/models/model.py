@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.distributions import Distribution
 
 from pyro_vice.data.judgments import Design
-from pyro_vice.data.tasks import Task
 from pyro_vice.models.choice import Choice
 from pyro_vice.models.likelihoods import Likelihood
 from pyro_vice.models.priors import Prior, SpikeAndSlab
@@ -68,15 +67,15 @@ class ViceModel:
         n_items: int,
         n_dimensions: int,
         prior: Prior | Distribution | None = None,
-        task: str | Design = "odd-one-out",
+        design: Design | None = None,
         device: torch.device | str = "cpu",
         likelihood: Any = None,
     ) -> None:
         prior = SpikeAndSlab() if prior is None else prior
         self.prior = (prior if isinstance(prior, Prior) else Prior(prior)).to(device)
         self.likelihood = Likelihood(likelihood)
-        self.design = task if isinstance(task, Design) else Design((Task(task),))
-        self.n_items, self.task = n_items, self.design.task
+        self.design = design or Design()
+        self.n_items = n_items
         # Which of the prior's columns are in use. Pruning leaves gaps.
         self.dimensions = torch.arange(n_dimensions, device=device)
 

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
 from pyro_vice.data.judgments import Design
-from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 
 Floats = NDArray[np.floating[Any]]
@@ -28,13 +27,12 @@ class Posterior:
     loc: Floats
     scale: Floats
     items: tuple[str, ...]
-    task: str = "odd-one-out"
+    design: Design = field(default_factory=Design)
     dimensions: tuple[str, ...] = ()  # default: dim_1, dim_2, ...
     draws: Floats | None = None
     sites: Mapping[str, Floats] = field(default_factory=dict)  # the other sites' draws
     axes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a site's last axes' names
     likelihood: tuple[Any, ...] = ()  # its parts; none is the paper's rule
-    design: Design = field(default_factory=Design)  # default: that of `task`
     chains: int = 0  # how many Markov chains lie end to end in the draws; 0 if independent
     full: "Posterior | None" = None  # of the same dimensions together with the remainder
 
@@ -50,9 +48,7 @@ class Posterior:
         names = tuple(self.dimensions) or numbered(loc.shape[1])
         if len(names) != loc.shape[1]:
             raise InputError(f"{len(names)} names were given for {loc.shape[1]} dimensions.")
-        design = self.design if self.design.task == self.task else Design((Task(self.task),))
-        checked = {"loc": loc, "scale": scale, "dimensions": names, "design": design}
-        for name, value in checked.items():
+        for name, value in {"loc": loc, "scale": scale, "dimensions": names}.items():
             object.__setattr__(self, name, value)
 
     def __repr__(self) -> str:

@@ -55,7 +55,7 @@ def unpack(
         }
     if "full_loc" in own:
         more["full"] = unpack(own, "full_", items, task, dimensions, likelihood)
-    labels = items, task, tuple(dimensions)
+    labels = items, more.pop("design", None) or Design.of(task), tuple(dimensions)
     return Posterior(own["loc"], own["scale"], *labels, own.get("draws"), **more)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pyro_vice.data.judgments import Design
 from pyro_vice.errors import InputError, RunFolderError
 from pyro_vice.io.files import is_path
 from pyro_vice.io.tables import read_items, read_matrix
@@ -101,4 +102,4 @@ def _load_foreign(source: Any, path: Path | None, items: Any, task: str, transpo
             f"{negative:.0%} of the values in {path or 'the embedding'} are negative and count as "
             "0, as VICE's weights do. That does not suit an embedding whose signs matter."
         )
-    return Run(Posterior(loc, scale, labels, task, columns or ()), summary)
+    return Run(Posterior(loc, scale, labels, Design.of(task), columns or ()), summary)

@@ -47,7 +47,7 @@ class Run(Record):
 
     @property
     def task(self) -> str:
-        return self.posterior.task
+        return self.posterior.design.task
 
     @property
     def dimensions(self) -> tuple[str, ...]:
@@ -157,11 +157,11 @@ class Run(Record):
         members = self.seeds if average and self.seeds else (self.posterior,)
         return tuple(member.predictor for member in members)
 
-    def seen(self, triplets: Judgments) -> np.ndarray:
-        """For each of `triplets`, on this run's items, whether training showed that triplet."""
+    def seen(self, judgments: Judgments) -> np.ndarray:
+        """For each row of judgments on this run's items, whether training asked its question."""
         if self.split is None:
-            return np.zeros(len(triplets), dtype=bool)
-        return np.isin(triplets.question_keys(), self.split.train.question_keys())
+            return np.zeros(len(judgments), dtype=bool)
+        return np.isin(judgments.question_keys(), self.split.train.question_keys())
 
     def known_people(self, judgments: Judgments) -> dict[str, int]:
         """How many get their own prediction, and how many the population's. Empty if pooled."""

@@ -85,7 +85,7 @@ def write_run(run: Record, folder: Path) -> None:
         write_csv(table, folder / f"{name}.csv")
     head: Summary = {
         "format_version": FORMAT_VERSION,
-        "task": posterior.task,
+        "task": posterior.design.task,
         "n_items": len(posterior.items),
         "n_dimensions": len(posterior.dimensions),
         "files": {file.name: _hash(file) for file in sorted(folder.iterdir())},
@@ -177,7 +177,7 @@ def read_run(folder: Path, likelihood: Sequence[Any] = ()) -> Record:
         with reading(folder / "params.npz"):
             arrays, names = read_arrays(folder / "params.npz"), labels["unpruned"]
             design = run.posterior.design
-            unpruned = Posterior(arrays["loc"], arrays["scale"], items, task, names, design=design)
+            unpruned = Posterior(arrays["loc"], arrays["scale"], items, design, names)
         run = replace(run, unpruned=unpruned)
         if is_format_1:
             run = replace(run, history=_read_history(folder / "history.csv"))
@@ -256,7 +256,7 @@ def _read_history(path: Path) -> pd.DataFrame:
 
 
 def _with_data(run: Record, path: Path) -> Record:
-    data, labels = read_arrays(path), (run.posterior.items, run.posterior.task)
+    data, labels = read_arrays(path), (run.posterior.items, run.posterior.design.task)
     with reading(path):
         split = Split(*(_unpack_judgments(data, part, *labels) for part in ("train", "validation")))
         if len(split.validation) != run.summary["data"]["validation_rows"]:

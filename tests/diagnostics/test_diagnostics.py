@@ -6,7 +6,7 @@ import xarray
 from scipy.special import log_softmax
 from scipy.stats import norm
 
-from pyro_vice import Run, Triplets, load_run, simulate_choices
+from pyro_vice import Judgments, Run, load_run, simulate_choices
 from pyro_vice.diagnostics import conversion, diagnose, sample_nuts, to_arviz
 from pyro_vice.diagnostics.checks import check_nuts
 from pyro_vice.inference.nuts import Chains, run_chains
@@ -72,7 +72,7 @@ def test_a_short_fit_is_called_unconverged(fit_plain, judgments):
 def test_nuts_recovers_a_posterior_known_by_quadrature():
     import pyro.distributions as dist
 
-    train = Triplets(np.array([[0, 1, 2]] * 5 + [[0, 2, 1]]), tuple("abc"))
+    train = Judgments(np.array([[0, 1, 2]] * 5 + [[0, 2, 1]]), tuple("abc"))
     grid = np.linspace(-4, 4, 81)
     w = np.stack(np.meshgrid(grid, grid, grid, indexing="ij"))
     a, b, c = w.clip(0)

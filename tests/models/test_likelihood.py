@@ -5,13 +5,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyro_vice.models import LaplaceSpikeAndSlab, SpikeAndSlab, TripletChoice
+from pyro_vice.data.tasks import Task
+from pyro_vice.models import ChoiceRule, LaplaceSpikeAndSlab, SpikeAndSlab
+from pyro_vice.models.choice import Choice
+from pyro_vice.models.trials import Trials
 
 
 @pytest.mark.parametrize(("task", "logits"), [("odd-one-out", [2, 3, 0]), ("anchor", [2, 3])])
 def test_choice_by_hand(task, logits):
     embedding = torch.tensor([[1.0, 1.0], [2.0, 0.0], [0.0, 3.0]])
-    choice = TripletChoice(embedding, torch.tensor([[0, 1, 2]]), torch.tensor([0]), task)
+    trials = Trials(Task(task), torch.tensor([[0, 1, 2]]))
+    choice = Choice(ChoiceRule.of(embedding), trials, torch.tensor([0]))
     expected = np.array(logits) - np.log(np.exp(logits).sum())
     assert choice.log_prob(choice.first_option).item() == pytest.approx(expected[0])
     assert choice.log_prob(torch.tensor([1])).item() == pytest.approx(expected[1])

@@ -8,7 +8,8 @@ from scipy.integrate import quad
 from scipy.special import expit, softmax
 from scipy.stats import norm
 
-from pyro_vice import Triplets, load_run, read_triplets, simulate_choices
+from pyro_vice import Judgments, load_run, read_triplets, simulate_choices
+from pyro_vice.data.judgments import Design
 from pyro_vice.data.splits import split_by_question
 from pyro_vice.posterior import Posterior
 from pyro_vice.posterior.prediction import Predictions, predict
@@ -22,7 +23,7 @@ def predictions(chances):
 
 def test_scores_by_hand():
     rows = [[0, 1, 2], [1, 0, 2], [0, 1, 2], [0, 2, 1], [1, 2, 3]]
-    triplets = Triplets(np.array(rows), tuple("abcd"))
+    triplets = Judgments(np.array(rows), tuple("abcd"))
     scores = score_predictions(
         triplets,
         predictions(
@@ -45,9 +46,10 @@ def test_known_answers_on_things(real_data):
 
 
 def test_prediction_integrates_over_the_rectified_weight():
-    posterior = Posterior([[0.3], [2.0], [0.0]], [[1.0], [0.0], [0.0]], tuple("abc"), "anchor")
+    loc, scale = [[0.3], [2.0], [0.0]], [[1.0], [0.0], [0.0]]
+    posterior = Posterior(loc, scale, tuple("abc"), Design.of("anchor"))
     exact = quad(lambda w: expit(2 * max(w, 0)) * norm.pdf(w, 0.3), -8, 8)[0]
-    predicted = predict(posterior, Triplets([[0, 1, 2]], "abc", "anchor"), draws=4000).chances
+    predicted = predict(posterior, Judgments([[0, 1, 2]], "abc", "anchor"), draws=4000).chances
     assert predicted[0, 0] == pytest.approx(exact, abs=0.003)
 
 
