@@ -1,11 +1,13 @@
-"""Who gets the cores: the likelihood kernel's threads, while torch keeps to one."""
+"""What the whole process shares, and a fit borrows: torch's settings, and the cores."""
 
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import torch
@@ -13,6 +15,18 @@ from threadpoolctl import threadpool_limits
 
 PYRO_IN_USE = threading.RLock()  # its handler stack is global, so threads take turns
 _kernel_threads: ContextVar[int | None] = ContextVar("kernel_threads", default=None)
+
+
+@contextmanager
+def usual_torch() -> Iterator[None]:
+    """Run in float32 and with gradients, whatever the caller has set for code of their own."""
+    with PYRO_IN_USE, torch.inference_mode(False), torch.enable_grad():
+        before = torch.get_default_dtype()
+        torch.set_default_dtype(torch.float32)
+        try:
+            yield
+        finally:
+            torch.set_default_dtype(before)
 
 
 @contextmanager
@@ -35,6 +49,30 @@ def cores_to_kernel(threads: int | None = None) -> Iterator[None]:
 
 def kernel_threads() -> int:
     return _kernel_threads.get() or torch.get_num_threads()
+
+
+def share_out(work: Callable[[int], None], shards: int) -> None:
+    """Call `work` on each shard's number, in this thread and the kernel's other ones."""
+    waiting = iter(range(shards))
+
+    def take_turns() -> None:
+        for shard in waiting:
+            work(shard)
+
+    others = min(shards, kernel_threads()) - 1
+    helpers = [_helpers(os.getpid()).submit(take_turns) for _ in range(others)]
+    try:
+        take_turns()
+    finally:  # even after Ctrl-C, since the helpers write to the caller's memory
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+@cache
+def _helpers(process_id: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child inherits a pool without its threads."""
+    return ThreadPoolExecutor(thread_name_prefix="pyro_vice")
 
 
 def worker_pool() -> AbstractContextManager[Any]:

@@ -29,10 +29,12 @@ from pyro_vice.posterior.remainder import remainder_tables
 from pyro_vice.posterior.rules import as_fitted
 from pyro_vice.protection import recorded
 from pyro_vice.runs.run import Run
+from pyro_vice.threads import usual_torch
 
 STEPS, RATE = 600, 0.05
 
 
+@usual_torch()
 def place_items(
     run: Run,
     judgments: Any = None,

@@ -12,7 +12,7 @@ import pyro
 import torch
 
 from pyro_vice.errors import FitError, InputError
-from pyro_vice.threads import PYRO_IN_USE, cores_to_kernel
+from pyro_vice.threads import cores_to_kernel, usual_torch
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +29,12 @@ def choose_device(name: str, job: int = 0) -> torch.device:
     if index >= count:
         raise InputError(
             f"The device {name} was asked for, but PyTorch finds {count or 'no'} CUDA "
-            "devices here. Use --device cpu, or install a CUDA build of PyTorch."
+            'devices here. Use `device="cpu"`, or install a CUDA build of PyTorch.'
         )
     device = torch.device("cuda", index)
     if trouble := _trouble_with(device, name == "auto"):
         if name != "auto":
-            raise InputError(f"{trouble} Use --device cpu, or a PyTorch build that suits this GPU.")
+            raise InputError(f'{trouble} Use `device="cpu"`, or a PyTorch build for this GPU.')
         return torch.device("cpu")
     return device
 
@@ -63,18 +63,19 @@ def out_of_memory(device: torch.device) -> Iterator[None]:
     try:
         yield
     except (MemoryError, torch.cuda.OutOfMemoryError) as error:
+        instead = ', or use `device="cpu"`' if device.type == "cuda" else ""
         raise FitError(
-            f"Out of memory on {device}. Lower --batch-size, --dimensions or --jobs"
-            f"{', or use --device cpu' if device.type == 'cuda' else ''}. The last checkpoint is "
-            "kept: if other programs held the memory, close them and add --resume."
+            f"Out of memory on {device}. Lower `batch_size`, `dimensions` or `jobs`{instead}. The "
+            "last checkpoint is kept: if other programs held the memory, close them and add "
+            "`resume=True`."
         ) from error
 
 
 @contextmanager
 def isolated(device: torch.device, threads: int | None = None) -> Iterator[None]:
-    """Leave the caller's random state and Pyro's parameter store as they were."""
+    """Keep a fit apart from the caller's torch settings, random state and Pyro parameters."""
     with (
-        PYRO_IN_USE,
+        usual_torch(),
         torch.random.fork_rng([device] if device.type == "cuda" else []),
         pyro.get_param_store().scope(),
         pyro.validation_enabled(False),

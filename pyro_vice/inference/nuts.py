@@ -1,6 +1,6 @@
 """NUTS on the model that SVI fits: slow, but free of the guide's assumptions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,9 +35,6 @@ class Chains:
         """Chains x samples x items x dimensions, unrectified."""
         shape = *self.diverging.shape, *self.posterior.loc.shape
         return np.asarray(self.posterior.draws, np.float32).reshape(shape)
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return iter((self.weights, self.diverging))
 
 
 def run_chains(

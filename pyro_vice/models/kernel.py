@@ -11,10 +11,18 @@ from torch.autograd.function import once_differentiable
 
 from pyro_vice.models.rule import SOFTNESS, ChoiceRule, Term, added, distance, dot, softmax
 from pyro_vice.models.trials import Trials
-from pyro_vice.speed.shards import run_shards
 from pyro_vice.speed.simd import LANES
-from pyro_vice.speed.sweep import ARRAYS, BLOCK, PARAMETERS, WIDE, Layout, compiled_sweep
+from pyro_vice.speed.sweep import (
+    ARRAYS,
+    BLOCK,
+    PARAMETERS,
+    WIDE,
+    Layout,
+    can_compile,
+    compiled_sweep,
+)
 from pyro_vice.speed.tape import opaque
+from pyro_vice.threads import share_out
 
 MIN_SHARD = 12_288  # fewer trials do not repay a second thread
 MAX_SHARDS = 4
@@ -38,6 +46,7 @@ def suits_kernel(rule: ChoiceRule, trials: Trials) -> bool:
         and 0 < columns * len(trials.task.pairs) <= MAX_CODE
         and any(term.vectors.numel() for term in rule.terms if term.similarity is not added)
         and not torch.jit.is_tracing()
+        and can_compile()
     )
 
 
@@ -75,17 +84,17 @@ def _packed(rule: ChoiceRule, trials: Trials) -> tuple[Layout, list[Tensor]]:
         width = sum(term.vectors.shape[1] for term in group)
         padded += group
         if width % LANES:
-            padded.append(Term(torch.zeros(len(like), -width % LANES, device="cpu")))
+            padded.append(Term(like.new_zeros(len(like), -width % LANES)))
         shapes.append((group[0].similarity is distance, width + -width % LANES))
 
     def joined(parts: list[Tensor]) -> Tensor:
         if len(parts) == 1:
             return parts[0].contiguous()
-        return torch.cat(parts, dim=1) if parts else torch.empty(0, device="cpu")
+        return torch.cat(parts, dim=1) if parts else like.new_empty(0)
 
     own = [term.vectors.sum(1) for term in terms if term.similarity is added]
     weights = [
-        torch.ones(n_people, term.vectors.shape[1], device="cpu")
+        like.new_ones(n_people, term.vectors.shape[1])
         if term.weights is None
         else term.weights.float()
         for term in padded
@@ -177,7 +186,8 @@ class _Sweep:
         places |= self.places
         kernel = compiled_sweep(self.layout._replace(given=given))
         if count:
-            run_shards(kernel, np.array([places.get(x, (0, 0)) for x in ARRAYS], np.int64), shards)
+            table = np.array([places.get(name, (0, 0)) for name in ARRAYS], np.int64)
+            share_out(lambda shard: kernel(table.ctypes.data, shard), shards)
         else:
             own = {name: values.zero_() for name, values in own.items()}
         log_answers, *others = own.values()

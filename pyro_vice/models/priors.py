@@ -90,7 +90,7 @@ class Prior:
         return pyro.sample(self.site, WeightMatrix(self.distribution, n_items, dimensions))
 
     def to(self, device: torch.device | str) -> Self:
-        """A copy with its tensors on `device`."""
+        """A copy with its tensors on `device`, in torch's default precision."""
         return _moved(self, device)
 
     def name_for(self, column: int, weights: ArrayLike) -> str | None:
@@ -107,7 +107,7 @@ class Prior:
 
 def _moved(value: Any, device: torch.device | str) -> Any:
     if isinstance(value, Tensor):
-        return value.to(device)
+        return value.to(device, torch.get_default_dtype() if value.is_floating_point() else None)
     if isinstance(value, list):
         return [_moved(part, device) for part in value]
     if isinstance(value, Prior | Distribution | Transform):

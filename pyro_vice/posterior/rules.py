@@ -19,7 +19,7 @@ from pyro_vice.models.likelihoods import Likelihood
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.models.trials import Trials, trials_of
 from pyro_vice.posterior.frozen import Draw, Floats, Posterior
-from pyro_vice.threads import PYRO_IN_USE
+from pyro_vice.threads import usual_torch
 
 _CHUNK_VALUES = 4_000_000
 
@@ -42,6 +42,7 @@ class _FromDraw(Messenger):
         message["stop"] = True
 
 
+@usual_torch()
 @torch.no_grad()
 def rule_of(posterior: Posterior, draw: Draw) -> ChoiceRule:
     return as_fitted(
@@ -51,7 +52,7 @@ def rule_of(posterior: Posterior, draw: Draw) -> ChoiceRule:
 
 def as_fitted(posterior: Posterior, draw: Mapping[str, Any], rule: ChoiceRule) -> ChoiceRule:
     """The posterior's likelihood applied to `rule`, with its sites at `draw` and hidden."""
-    with PYRO_IN_USE, pyro.validation_enabled(False), _FromDraw(draw):
+    with pyro.validation_enabled(False), _FromDraw(draw):
         return Likelihood(posterior.likelihood)(rule)
 
 

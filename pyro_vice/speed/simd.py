@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 
 LANES = 8
 FLOAT, INT32, INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
@@ -226,25 +226,25 @@ class Function:
         builder.position_at_end(after)
 
     def compile(self) -> Callable[..., None]:
+        """Return the machine code as a Python function, which releases the GIL."""
+        from llvmlite import binding  # this loads LLVM, which may fail
+
         self._builder.ret_void()
-        return compile_function(str(self._module), "kernel", 2)
+        with _COMPILER:
+            binding.initialize_native_target()
+            binding.initialize_native_asmprinter()
+            target = binding.Target.from_triple(binding.get_process_triple())
+            machine = target.create_target_machine(
+                binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jit=True
+            )
+            module = binding.parse_assembly(str(self._module))
+            engine = binding.create_mcjit_compiler(module, machine)
+            engine.finalize_object()
+            address = engine.get_function_address("kernel")
+        compiled: Any = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(address)
+        compiled.engine = engine  # it owns the machine code
+        return compiled
 
 
 def _intrinsic(module: Any, name: str, kind: Any) -> Any:
     return module.globals.get(name) or ir.Function(module, kind, name)
-
-
-def compile_function(source: str, name: str, arity: int) -> Callable[..., None]:
-    """From LLVM's language. The function takes addresses or integers, and releases the GIL."""
-    with _COMPILER:
-        binding.initialize_native_target()
-        binding.initialize_native_asmprinter()
-        machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
-            binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jit=True
-        )
-        engine = binding.create_mcjit_compiler(binding.parse_assembly(source), machine)
-        engine.finalize_object()
-        address = engine.get_function_address(name)
-    compiled: Any = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arity)(address)
-    compiled.engine = engine  # it owns the machine code
-    return compiled

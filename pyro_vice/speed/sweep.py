@@ -4,12 +4,15 @@ It works a block of trials at a time, whose rows stay in the first-level cache: 
 pairs' sums, takes the softmaxes across the block, and scatters the gradient.
 """
 
+import logging
 from collections.abc import Callable
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
 from pyro_vice.data.tasks import Task
 from pyro_vice.speed.simd import FLOAT, INT32, INT64, LANES, Array, Function, Value, sum_each
+
+log = logging.getLogger(__name__)
 
 BLOCK = 32
 WIDE = 2 * LANES  # trials in one softmax, whose long chains of operations then overlap
@@ -35,6 +38,17 @@ class Layout(NamedTuple):
 def compiled_sweep(layout: Layout) -> Callable[..., None]:
     """Takes the table of ARRAYS and a shard. Outputs must have room for whole blocks."""
     return _Sweep(layout).function.compile()
+
+
+@cache
+def can_compile() -> bool:
+    """Whether LLVM works here, as tried on the smallest kernel."""
+    try:
+        compiled_sweep(Layout(Task("anchor"), ((True, LANES),), (), frozenset(), True, 0.0))
+    except Exception as error:
+        log.warning(f"Fits will be slower, since the fast kernel cannot be compiled: {error}")
+        return False
+    return True
 
 
 class _Sweep:

@@ -1,10 +1,12 @@
 """Record the tensor operations of one step, and repeat them without Pyro or autograd.
 
 On a small study, most of a step goes into building distributions, running handlers and walking
-the autograd graph. A recording keeps only the arithmetic that the result depends on. It serves
-only code whose course does not depend on its tensors' values, so users' own code is not recorded.
+the autograd graph. A recording keeps only the arithmetic that the result depends on. A step that
+reads a changing tensor's value, or whose constants change in place, runs unrecorded instead. Other
+Python state is out of the recorder's sight, so users' own code is never recorded.
 """
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -12,8 +14,13 @@ from typing import Any, NamedTuple
 import pyro
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
+log = logging.getLogger(__name__)
+
+_READS_MEMORY = ("tolist", "numpy", "__array__", "__dlpack__", "data_ptr", "untyped_storage")
 _SHAPE_ONLY = ("ones_like", "zeros_like", "full_like", "new_ones", "new_zeros")
 _recorder: ContextVar["_Recorder | None"] = ContextVar("recorder", default=None)
 
@@ -51,8 +58,21 @@ class Replayed:
     def __init__(self, step: Callable[..., Sequence[Tensor]], state: Iterable[Tensor]) -> None:
         self._step, self._state = step, list(state)
         self._programs: dict[tuple[torch.Size, ...], Callable[..., list[Tensor]]] = {}
+        self._constants: list[tuple[Tensor, int]] = []
+        self.fault: str | None = None  # why the step runs unrecorded
 
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
+        if not self.fault and any(x._version != version for x, version in self._constants):
+            self.fault = "a constant changed in place"
+        if not self.fault:
+            try:
+                return self._replay(inputs)
+            except Exception as error:  # if the step itself is at fault, it raises again below
+                self.fault = repr(error)
+                log.debug("A step could not be recorded", exc_info=True)
+        return self._step(*inputs)
+
+    def _replay(self, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
         sizes, given = tuple(x.shape for x in inputs), [*inputs, *self._state]
         if program := self._programs.get(sizes):
             with torch.no_grad():
@@ -61,20 +81,41 @@ class Replayed:
         token = _recorder.set(recorder)
         try:
             # Validation reads values, which a recording cannot.
-            with pyro.validation_enabled(False), recorder:
+            with pyro.validation_enabled(False), _ReadWatcher(recorder), recorder:
                 results = self._step(*inputs)
         finally:
             _recorder.reset(token)
         self._programs[sizes] = recorder.program(results, len(given))
+        self._constants += recorder.constants.values()
+        self.fault = recorder.fault
         return results
+
+
+class _ReadWatcher(TorchFunctionMode):
+    """Shows the recorder the reads of a tensor's memory, which torch does not dispatch."""
+
+    def __init__(self, recorder: "_Recorder") -> None:
+        super().__init__()
+        self.recorder = recorder
+
+    def __torch_function__(
+        self, function: Any, types: Any, arguments: Any = (), keywords: Any = None
+    ) -> Any:
+        is_read = function.__name__ in _READS_MEMORY and not self.recorder.paused
+        if is_read and self.recorder.varies(arguments):
+            self.recorder.fault = f"it calls {function.__name__}"
+        return function(*arguments, **keywords or {})
 
 
 class _Recorder(TorchDispatchMode):
     def __init__(self, inputs: list[Tensor]) -> None:
         super().__init__()
         self.paused = False
+        self.fault: str | None = None
+        self.constants: dict[int, tuple[Tensor, int]] = {}  # with the version that was read
         self._tensors: list[Any] = list(inputs)  # kept alive, so that their ids stay their own
         self._slots = {id(tensor): _Slot(place) for place, tensor in enumerate(inputs)}
+        self._made: dict[int, Any] = {}  # constants of the step's own making
         self._operations: list[_Operation] = []
 
     @classmethod
@@ -88,21 +129,32 @@ class _Recorder(TorchDispatchMode):
         result = function(*arguments, **keywords)
         if self.paused:
             return result
-        varies = bool(_slots_in(self._marked([*arguments, *keywords.values()])))
+        varies = self.varies([*arguments, *keywords.values()])
         is_random = torch.Tag.nondeterministic_seeded in function.tags
         mutates = function._schema.is_mutable
         if not (varies or is_random) or function.overloadpacket.__name__ in _SHAPE_ONLY:
+            self._made[id(result)] = result
             return result
-        if not isinstance(result, Tensor | tuple | list) or (
-            mutates and id(arguments[0]) not in self._slots
-        ):
-            raise RuntimeError(f"A step with {function} cannot be recorded.")
-        if not (mutates or is_random) and _is_alias(arguments[0], result):
+        if not isinstance(result, Tensor | tuple | list):
+            self.fault = f"it reads a value with {function}"
+        elif mutates and id(arguments[0]) not in self._slots:
+            self.fault = f"it changes a constant with {function}"
+        elif not (mutates or is_random) and _is_alias(arguments[0], result):
             self._tensors.append(result)
             self._slots[id(result)] = self._slots[id(arguments[0])]
         else:
             self.note(_binding(function), arguments, keywords, result, mutates or is_random)
         return result
+
+    def varies(self, values: Sequence[Any]) -> bool:
+        """Whether any of these differs from step to step. The others are watched from now on."""
+        tensors = [x for x in tree_leaves(values) if isinstance(x, Tensor)]
+        varies = any(id(x) in self._slots for x in tensors)
+        for x in tensors:
+            # What the step makes itself it may change, until a recorded operation has read it.
+            if id(x) not in self._slots and (varies or id(x) not in self._made):
+                self.constants.setdefault(id(x), (x, x._version))
+        return varies
 
     def note(
         self, function: Any, arguments: Any, keywords: Any, result: Any, has_effect: bool

@@ -5,10 +5,11 @@ import json
 import logging
 import time
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
 
@@ -23,7 +24,7 @@ from pyro_vice.workflow.progress import FitBar, job_bar
 
 log = logging.getLogger(__name__)
 
-Outcome = Arrays | Exception
+Result = tuple[str, Arrays | Exception]  # a job's key, and its fit or its failure
 
 
 def key_of(problem: Problem) -> str:
@@ -49,7 +50,7 @@ class Runner:
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:
-            raise InputError(f"--jobs must be 1 or more, not {self.workers}.")
+            raise InputError(f"`jobs` must be 1 or more, not {self.workers}.")
 
     def run(
         self, jobs: Sequence[Problem], quick: bool = False, required: bool = True
@@ -89,91 +90,58 @@ class Runner:
         with reading(path := self.checkpoints / f"{key}.npz"):
             return Fit.from_arrays(read_arrays(path), job)
 
-    def _dispatch(self, jobs: dict[str, Problem], quick: bool) -> Iterator[tuple[str, Outcome]]:
-        if self.scheduler and jobs:
-            return self._on_cluster(jobs, self.scheduler)
+    def _dispatch(self, jobs: dict[str, Problem], quick: bool) -> Iterator[Result]:
+        if self.scheduler and jobs:  # its workers need not share a disk, so they save no state
+            return _on_cluster(jobs, self.scheduler)
+        calls = [
+            partial(_work, key, job, self._state(key), self.checkpoint_every)
+            for key, job in jobs.items()
+        ]
         if len(jobs) > 1 and self.workers != 1 and not quick:
-            return self._on_cores(jobs)
-        bar = self.progress and len(jobs) == 1
-        return (_work(key, *self._arguments(key, job), bar=bar) for key, job in jobs.items())
+            return _on_cores(calls, self.workers)
+        return (call(bar=self.progress and len(jobs) == 1) for call in calls)
 
-    def _arguments(self, key: str, job: Problem) -> tuple[Problem, Path | None, float]:
-        state = self.checkpoints / f"{key}.state.npz" if self.checkpoints else None
-        return job, state, self.checkpoint_every
+    def _state(self, key: str) -> Path | None:
+        return self.checkpoints / f"{key}.state.npz" if self.checkpoints else None
 
-    def _on_cores(self, jobs: dict[str, Problem]) -> Iterator[tuple[str, Outcome]]:
-        from concurrent.futures import BrokenExecutor
 
-        from joblib import Parallel, cpu_count, delayed
+def _on_cores(calls: Sequence[Callable[..., Result]], workers: int | None) -> Iterator[Result]:
+    from joblib import Parallel, cpu_count, delayed
 
-        calls = (
-            delayed(_work)(key, *self._arguments(key, job), number=number)
+    workers = min(workers or cpu_count(), len(calls))
+    try:
+        with worker_pool():
+            pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+            yield from pool(delayed(call)(number=number) for number, call in enumerate(calls))
+    except BrokenExecutor as error:
+        raise FitError(
+            "A worker process died, perhaps for lack of memory. Repeat with fewer `jobs`; "
+            "`resume=True` keeps the fits that are finished in the output folder."
+        ) from error
+
+
+def _on_cluster(jobs: dict[str, Problem], address: str) -> Iterator[Result]:
+    """Not by joblib's Dask backend, which runs every job here if only one worker has started."""
+    try:
+        from distributed import Client, as_completed
+
+        client = Client(address, timeout=10, set_as_default=False)
+    except (ImportError, OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler can be reached at {address} ({error}). Install Dask (pip install "
+            "distributed) and start one, or leave out `scheduler`."
+        ) from error
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        futures = {
+            client.submit(partial(_work, key, job, number=number), pure=False): key
             for number, (key, job) in enumerate(jobs.items())
-        )
-        workers = min(self.workers or cpu_count(), len(jobs))
-        try:
-            with worker_pool():
-                yield from Parallel(
-                    workers, return_as="generator_unordered", batch_size=1, max_nbytes=None
-                )(calls)
-        except BrokenExecutor as error:
-            raise FitError(
-                "A worker process died, perhaps for lack of memory. Repeat with fewer --jobs; "
-                "--resume keeps the fits that are finished in the output folder."
-            ) from error
-
-    def _on_cluster(self, jobs: dict[str, Problem], address: str) -> Iterator[tuple[str, Outcome]]:
-        try:
-            from distributed import Client, as_completed
-        except ImportError:
-            raise InputError("--scheduler needs Dask: pip install distributed") from None
-        try:
-            client = Client(address, timeout=10, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"No Dask scheduler answers at {address} ({error}). Start one, or leave out "
-                "--scheduler."
-            ) from error
-        with client, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            # Data go as tasks, not by `scatter`, so that they outlive the worker that held them.
-            splits = {id(job.split): job.split for job in jobs.values()}
-            shared = {k: client.submit(_Constant(v), pure=False) for k, v in splits.items()}
-            futures = {
-                client.submit(
-                    _Remote(key, vars(job) | {"split": None}, number),
-                    shared[id(job.split)],
-                    pure=False,
-                ): key
-                for number, (key, job) in enumerate(jobs.items())
-            }
-            for future in as_completed(futures, loop=client.loop):
-                try:
-                    yield future.result()
-                except Exception as error:
-                    yield futures[future], FitError(f"the cluster reported {error!r}")
-
-
-@dataclass
-class _Constant:
-    value: Any
-
-    def __call__(self) -> Any:
-        return self.value
-
-
-@dataclass
-class _Remote:
-    """A job that gets its judgments on the worker."""
-
-    key: str
-    fields: dict[str, Any]
-    number: int
-    __name__ = "work"
-
-    def __call__(self, split: Any) -> tuple[str, Outcome]:
-        given = {field.name: self.fields[field.name] for field in fields(Problem)}
-        return _work(self.key, Problem(**given | {"split": split}), number=self.number)
+        }
+        for future in as_completed(futures, loop=client.loop):
+            try:
+                yield future.result()
+            except Exception as error:
+                yield futures[future], FitError(f"the cluster reported {error!r}")
 
 
 def _work(
@@ -184,7 +152,7 @@ def _work(
     *,
     bar: bool = False,
     number: int | None = None,
-) -> tuple[str, Outcome]:
+) -> Result:
     """One job. `number` is given in a worker, which keeps to one thread."""
     saved = time.monotonic()
 

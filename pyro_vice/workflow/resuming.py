@@ -47,7 +47,7 @@ def working_in(
             folder.discard_checkpoints()  # resuming would only end here again
             raise
         if runner.failures:
-            log.warning("Repeat the command with --resume to try the failed fits again.")
+            log.warning("Repeat with `resume=True` to try the failed fits again.")
         else:
             folder.discard_checkpoints()
 

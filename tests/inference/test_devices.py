@@ -64,7 +64,7 @@ def test_a_gpu_that_fails_a_small_operation_is_not_used(monkeypatch, caplog):
     monkeypatch.setattr(devices, "_try_out", fail)
     assert choose_device("auto", 7).type == "cpu"
     assert "no kernel image is available. The fit runs on the CPU" in caplog.text
-    with pytest.raises(InputError, match=r"cuda:7 does not work.*--device cpu"):
+    with pytest.raises(InputError, match=r"cuda:7 does not work.*`device=.cpu.`"):
         choose_device("cuda:7")
 
 
@@ -81,7 +81,7 @@ def test_a_full_gpu_gives_one_message_and_the_checkpoint_survives(
     with monkeypatch.context() as patch:
         patch.setattr(Trainer, "run", run)
         patch.setattr(api, "Runner", partial(api.Runner, checkpoint_every=0))
-        with pytest.raises(FitError, match=r"Out of memory.*--batch-size"):
+        with pytest.raises(FitError, match=r"Out of memory.*`batch_size`"):
             fit_plain(judgments, out=tmp_path)
     assert list(tmp_path.glob(".checkpoints/*.state.npz"))
     assert fit_plain(judgments, out=tmp_path, resume=True).embedding.equals(plain.embedding)

@@ -1,6 +1,7 @@
 """Every fast path against the plain rule, and the plain rule against enumeration by hand."""
 
 import itertools
+from functools import cache
 
 import numpy as np
 import pytest
@@ -14,13 +15,14 @@ from pyro_vice.data.tasks import Task
 from pyro_vice.guides import MeanFieldNormal
 from pyro_vice.inference.langevin import Chain
 from pyro_vice.inference.trainer import Trainer
-from pyro_vice.models import FeaturePrior, HypothesisPrior, ViceModel, choice
+from pyro_vice.models import FeaturePrior, HypothesisPrior, ViceModel, kernel
 from pyro_vice.models import rule as plain_rule
 from pyro_vice.models.kernel import fused_log_answer, fused_prediction, suits_kernel
 from pyro_vice.models.rule import ChoiceRule, Term, added, distance, dot
 from pyro_vice.models.together import kept_together
 from pyro_vice.models.trials import Trials
 from pyro_vice.planning.questions import random_trials
+from pyro_vice.speed import sweep
 from pyro_vice.threads import cores_to_kernel
 
 TASKS = [Task("odd-one-out"), Task("anchor"), Task("odd-one-out", 5), Task("rank", 6, 3)]
@@ -119,11 +121,17 @@ def test_the_kernel_refuses_what_is_out_of_range(items, row):
         fused_log_answer(rule, Trials(TASKS[0], torch.tensor([items])), torch.tensor([row]))
 
 
-def test_a_whole_fit_is_the_same_without_the_kernel(fit_plain, plain, judgments, monkeypatch):
-    for module in ("pyro_vice.models.choice", "pyro_vice.posterior.rules"):
-        monkeypatch.setattr(f"{module}.suits_kernel", lambda *_: False)
-    monkeypatch.delattr(choice, "fused_log_answer")
+def test_a_fit_is_the_same_where_the_kernel_cannot_be_compiled(
+    fit_plain, plain, judgments, monkeypatch, caplog
+):
+    def refuse(layout):
+        raise RuntimeError("LLVM IR parsing error")
+
+    monkeypatch.setattr(sweep, "compiled_sweep", refuse)
+    monkeypatch.setattr(kernel, "compiled_sweep", refuse)
+    monkeypatch.setattr(kernel, "can_compile", cache(sweep.can_compile.__wrapped__))
     slow = fit_plain(judgments)
+    assert caplog.text.count("cannot be compiled: LLVM IR parsing error") == 1
     np.testing.assert_allclose(slow.history["loss"], plain.history["loss"], atol=0.01)
     np.testing.assert_allclose(slow.similarity("dot"), plain.similarity("dot"), atol=0.1)
 
@@ -148,6 +156,7 @@ def test_a_recorded_step_equals_pyros_own(judgments, prior, likelihood):
         chain.use(trainer.batches)
         list(chain.run(12))
         ends.append((loss, guide.state_dict(), chain.position))
+        assert not replay or (trainer._recording.fault, chain._gradient.fault) == (None, None)
     torch.testing.assert_close(*ends, atol=1e-4, rtol=1e-4)
 
 

@@ -1,0 +1,74 @@
+"""A recording gives what its step gives, or gives way to the step."""
+
+import numpy as np
+import pytest
+import torch
+
+from pyro_vice.speed import tape
+from pyro_vice.speed.tape import Replayed
+
+INPUTS = [torch.tensor([1.0, 2.0]) * factor for factor in (1, -3, 5)]
+
+
+def with_a_used_constant_changed(x, constant):
+    fresh = torch.ones(2)
+    product = x * fresh
+    return product + fresh.add_(1)
+
+
+STEPS = {
+    "item": lambda x, constant: x * x.sum().item(),
+    "branch": lambda x, constant: x if x.sum() > 0 else -x,
+    "tolist": lambda x, constant: x * (2 * x).tolist()[0],
+    "numpy": lambda x, constant: x * float(x.detach().numpy()[0]),
+    "asarray": lambda x, constant: x * float(np.sum(np.asarray(x))),
+    "constant's own change": lambda x, constant: x * constant.add_(1).square(),
+    "change through a view": lambda x, constant: x * constant[:1].mul_(2).exp(),
+    "sum into a constant": lambda x, constant: x * constant.add_(x),
+    "sum into fresh zeros": lambda x, constant: x * torch.zeros(2).add_(x),
+    "used constant changed": with_a_used_constant_changed,
+}
+
+
+@pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
+def test_a_step_that_a_recording_would_freeze_runs_as_it_is(step):
+    ours, theirs = torch.ones(2), torch.ones(2)
+    replayed = Replayed(lambda x: [step(x, ours)], ())
+    for x in INPUTS:
+        assert torch.equal(replayed(x)[0], step(x, theirs))
+
+
+@pytest.mark.parametrize("read", [torch.exp, lambda constant: np.exp(constant.tolist()[0])])
+def test_a_constant_may_change_between_steps(read):
+    constant = torch.zeros(2)
+    replayed = Replayed(lambda x: [x * read(constant)], ())
+    for x in INPUTS:
+        torch.testing.assert_close(replayed(x)[0], x * constant.exp())
+        constant += 1
+
+
+def test_a_plain_step_runs_once_and_follows_its_state():
+    state, constant, calls = torch.ones(2), torch.ones(2), []
+
+    def step(x):
+        calls.append(constant.tolist())
+        return [x * state + torch.ones(2).mul_(2) * constant]
+
+    replayed = Replayed(step, [state])
+    for x in INPUTS:
+        assert torch.equal(replayed(x)[0], x * state + 2)
+        state += 1
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("broken", [None, lambda function: None], ids=["recording", "replay"])
+def test_a_recorder_that_fails_gives_way(broken, monkeypatch):
+    monkeypatch.setattr(tape, "_binding", broken)
+    replayed = Replayed(lambda x: [x.exp()], ())
+    assert all(torch.equal(replayed(x)[0], x.exp()) for x in INPUTS)
+    assert "TypeError" in replayed.fault
+
+
+def test_a_steps_own_error_is_raised():
+    with pytest.raises(IndexError):
+        Replayed(lambda x: [x[2]], ())(INPUTS[0])
