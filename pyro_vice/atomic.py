@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pyro_vice.errors import RunFolderError
-from pyro_vice.protection import refuse_inputs
 
 PARTIAL_PREFIX = ".partial-"
 
@@ -14,7 +13,6 @@ PARTIAL_PREFIX = ".partial-"
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path, with the same suffix, that becomes `path` on success."""
-    refuse_inputs([path])  # the last resort; `check_target` says so before the work
     target = Path(path)
     partial = target.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{target.name}")
     try:

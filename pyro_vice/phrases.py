@@ -10,11 +10,15 @@ from functools import lru_cache
 @lru_cache(1)
 def captions(items: tuple[str, ...]) -> tuple[str, ...]:
     """Items that are named by their files lose the folder and the ending that all share."""
+    files = list(filter(is_file_name, items))
+    folder = re.sub(r"[^/\\]*$", "", os.path.commonprefix(files))  # noqa: RUF071
     endings = {os.path.splitext(item)[1] for item in items}
-    if len(endings) != 1 or not re.fullmatch(r"\.[A-Za-z]\w{2,3}", ending := endings.pop()):
-        return items
-    folder = re.sub(r"[^/\\]*$", "", os.path.commonprefix(items))  # noqa: RUF071
-    return tuple(item[len(folder) : -len(ending)] for item in items)
+    ending = endings.pop() if len(endings) == 1 and files else ""
+    return tuple(item.removeprefix(folder).removesuffix(ending) for item in items)
+
+
+def is_file_name(text: str) -> bool:
+    return bool(re.fullmatch(r"\.[A-Za-z]\w{2,3}", os.path.splitext(text)[1]))
 
 
 def plain_name(name: str) -> str:

@@ -1,41 +1,56 @@
-"""No write replaces a file that the user gave, under any spelling of its path."""
+"""The one rule for writing: nothing that exists is replaced unasked, and an input never."""
 
 import hashlib
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any, TypedDict
 
 from pyro_vice.errors import InputError
 
-
-class Input(TypedDict):
-    """How a run remembers a file. By its content, it is still known after it was moved."""
-
-    path: str
-    bytes: NotRequired[int]
-    sha256: NotRequired[str]
+PathLike = str | os.PathLike[str]
 
 
-_protected: ContextVar[list[Input] | None] = ContextVar("protected", default=None)
+class Input(TypedDict, total=False):
+    """How a run remembers a file or a folder. By its content, a file is known after it moved."""
+
+    path: str  # only in memory: a stored summary has `name` and `place` instead
+    name: str
+    place: str  # a hash of the path, which does not give the folders away
+    bytes: int
+    sha256: str
 
 
-@contextmanager
-def protecting() -> Iterator[None]:
-    """Within this, whatever is read cannot be replaced. Each command runs in one."""
-    token = _protected.set([])
-    try:
-        yield
-    finally:
-        _protected.reset(token)
+def check_targets(
+    targets: Iterable[PathLike], *sources: Any, overwrite: bool = False, makes_folder: bool = False
+) -> None:
+    """Raise unless all of `targets` may be written. Every writer calls this before its work.
 
-
-def protect(*sources: Any) -> None:
-    if (protected := _protected.get()) is not None:
-        protected += inputs_of(sources)
+    `sources` are the paths, judgments, runs or summaries that the work reads. A target's folder
+    must exist, unless the writer `makes_folder`.
+    """
+    paths, inputs = list(map(Path, targets)), inputs_of(sources)
+    places = {one.get("place") or place_of(one["path"]) for one in inputs}
+    for path in paths:
+        if place_of(path) in places or (os.path.isfile(path) and _is_among(path, inputs)):
+            raise InputError(
+                f"{path} is an input, or what the run was made from, and would be lost. Write "
+                "somewhere else."
+            )
+        if os.path.isdir(path) or not (makes_folder or os.path.isdir(path.parent)):
+            raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
+        is_in_input = place_of(path.parent) in places
+        if is_in_input and (makes_folder or any(path.parent.glob(f"*{path.suffix}"))):
+            raise InputError(
+                f"{path} is in a folder of inputs, and would be read as one. Write somewhere else."
+            )
+    if len(set(map(place_of, paths))) < len(paths):
+        raise InputError("Two of the outputs have the same name. Give each a file of its own.")
+    if not overwrite and (taken := [str(path) for path in paths if os.path.lexists(path)]):
+        raise InputError(
+            f"{', '.join(taken)} would be replaced. Choose another name, or add `overwrite=True`."
+        )
 
 
 def inputs_of(source: Any) -> list[Input]:
@@ -45,47 +60,37 @@ def inputs_of(source: Any) -> list[Input]:
     if isinstance(source, list | tuple):
         return [found for one in source for found in inputs_of(one)]
     if isinstance(source, Mapping):
-        return [source] if "path" in source else _inputs_in_summary(source)  # type: ignore[list-item]
+        return [source] if source.keys() & {"path", "place"} else source.get("inputs", [])  # type: ignore[list-item]
     held = getattr(source, "__dict__", {})
     return inputs_of(held.get("summary") or getattr(held.get("reading"), "files", ()))
 
 
 def recorded(*sources: Any) -> list[Input]:
     """Their files and folders, for a run's summary."""
-    found = {one["path"]: one for one in inputs_of(sources)}
+    found = {one.get("path") or one["place"]: one for one in inputs_of(sources)}
     for name, one in found.items():
         if "sha256" not in one and os.path.isfile(name):
             found[name] = {"path": name, "bytes": os.path.getsize(name), "sha256": _hash(name)}
     return list(found.values())
 
 
-def refuse_inputs(targets: Iterable[str | os.PathLike[str]], *sources: Any) -> None:
-    """Raise if one of `targets` is a file of `sources`, or one that this command has read."""
-    for target in filter(os.path.isfile, targets):
-        for one in (*inputs_of(sources), *(_protected.get() or ())):
-            is_alike = one.get("bytes") == os.path.getsize(target)
-            if is_same(target, one["path"]) or (is_alike and one.get("sha256") == _hash(target)):
-                role = "what the run was made from" if "sha256" in one else "also an input"
-                raise InputError(f"{target} is {role}, and would be lost. Write somewhere else.")
+def place_of(path: PathLike) -> str:
+    """The same for every spelling of a path, and through symbolic links."""
+    return hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(path)))).hexdigest()
 
 
-def is_same(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
-    """Whether two paths lead to one file or folder, through links or in another case."""
-    with suppress(OSError, ValueError):
-        return os.path.samefile(one, other)
-    return False
+def _is_among(file: Path, inputs: list[Input]) -> bool:
+    """Through a hard link, in another case, or by its content."""
+    for path in (one["path"] for one in inputs if "path" in one):
+        with suppress(OSError):
+            if file.samefile(path):
+                return True
+    size = file.stat().st_size
+    hashes = {one["sha256"] for one in inputs if one.get("bytes") == size}
+    return bool(hashes) and _hash(file) in hashes
 
 
-def _inputs_in_summary(summary: Mapping[str, Any]) -> list[Input]:
-    if "inputs" in summary:
-        return list(summary["inputs"])
-    # Format 1 names only its source, as it was typed.
-    data = summary.get("data", {})
-    names = [data.get(part, {}).get("source", "") for part in ("reading", "validation_reading")]
-    return inputs_of([re.sub(r"( and others)? \(\d+ files\)$", "", name) for name in names])
-
-
-def _hash(path: str | os.PathLike[str]) -> str:
+def _hash(path: PathLike) -> str:
     with suppress(OSError), Path(path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
     return ""

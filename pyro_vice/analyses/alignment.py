@@ -24,6 +24,7 @@ from pyro_vice.phrases import by_reason, counted, quoted
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import predict
 from pyro_vice.posterior.scores import shared_credit
+from pyro_vice.runs.privacy import short_names
 from pyro_vice.runs.run import Run
 
 log = logging.getLogger(__name__)
@@ -116,10 +117,11 @@ def align_run(
 
 
 def _named(features: Any) -> dict[str, Any]:
-    if isinstance(features, list | tuple) and all(map(files.is_path, features)):
-        features = {str(path): path for path in features}
+    paths = features if isinstance(features, list | tuple) else [features]
+    if all(map(files.is_path, paths)):
+        features = dict(zip(short_names(paths), paths, strict=True))
     elif not isinstance(features, Mapping):
-        features = {str(features) if files.is_path(features) else "features": features}
+        features = {"features": features}
     if not features:
         raise InputError("Give a table of features, or another run, to compare with.")
     return {str(name): source for name, source in features.items()}

@@ -18,7 +18,6 @@ from functools import partial
 from pyro_vice._version import __version__
 from pyro_vice.cli.spelling import as_flags
 from pyro_vice.errors import ViceError
-from pyro_vice.protection import protecting
 
 __all__ = ["main"]
 
@@ -78,8 +77,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             print("Write a list without spaces, as in a,b,c, or put it in quotes.", file=sys.stderr)
         raise
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # labels that a console cannot show
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Redirected output is a file like any other of ours, though Windows would use cp1252.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     log = logging.getLogger("pyro_vice")
     handler = logging.StreamHandler()
     handler.setFormatter(_MessageFormatter(args.as_flags))
@@ -87,8 +89,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with protecting():
-            module.run(args)
+        module.run(args)
     except ViceError as error:
         print(f"error: {args.as_flags(str(error))}", file=sys.stderr)
         return 1

@@ -9,10 +9,11 @@ import pandas as pd
 from pyro_vice.analyses.agreement import REPRODUCIBLE
 from pyro_vice.analyses.alignment import SIMILARITIES, Alignment, align_run
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs
 from pyro_vice.errors import InputError
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.phrases import counted
-from pyro_vice.runs.folder import check_target, writing
+from pyro_vice.runs.folder import make_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,15 +36,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--subset", metavar="FILE", help="only these items, one a line")
     add("--names", metavar="FILE", help="the dimensions' names: dimension,name")
     add_judgment_arguments(parser)
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    fitted, targets = open_run(args), _targets(args) if args.out else []
-    names = [Path(source).name for source in args.features]
-    distinct = all(names) and len(set(names)) == len(names)
+    fitted, targets = open_run(args), _targets(Path(args.out)) if args.out else []
+    check_outputs(args, targets, fitted, makes_folder=True)
     result = align_run(
         fitted,
-        dict(zip(names if distinct else args.features, args.features, strict=True)),
+        args.features,
         args.test,
         similarity=args.similarity,
         feature_items=args.feature_items,
@@ -65,6 +66,7 @@ def run(args: argparse.Namespace) -> None:
         from pyro_vice.report.alignment import alignment_figure
         from pyro_vice.report.figures import save_figure
 
+        make_folder(targets[0].parent)
         write_csv(result.table, targets[0])
         write_csv(result.dimensions, targets[1])
         figure = alignment_figure(result)
@@ -73,17 +75,13 @@ def run(args: argparse.Namespace) -> None:
         print(f"\nWrote {', '.join(map(str, targets))}")
 
 
-def _targets(args: argparse.Namespace) -> list[Path]:
-    table = Path(args.out)
+def _targets(table: Path) -> list[Path]:
     if table.suffix.lower() != ".csv":
         if table.suffix and not table.is_dir():
             raise InputError(f"--out {table} must be a folder, or end in .csv.")
-        with writing(table):
-            table.mkdir(parents=True, exist_ok=True)
         table /= "alignment.csv"
-    inputs = args.run, *args.features, args.test, args.items, args.names, args.subset
     beside = [table.with_name(table.stem + end) for end in ("_dimensions.csv", ".pdf", ".png")]
-    return [check_target(file, *inputs, args.feature_items) for file in (table, *beside)]
+    return [table, *beside]
 
 
 def _choices(result: Alignment) -> str:

@@ -4,8 +4,8 @@ import argparse
 
 from pyro_vice.analyses.comparison import compare_runs
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs, csv_target
 from pyro_vice.io.spreadsheet import write_csv
-from pyro_vice.runs.folder import check_csv_target
 
 _MEASURES = {"log_score": "log score", "accuracy": "accuracy", "kl": "KL"}
 
@@ -17,11 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--average", action="store_true", help="average over each run's seeds")
     add("--out", metavar="FILE", help="also write the table as CSV")
     add_judgment_arguments(parser)
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     runs = {source: open_run(args, source) for source in args.runs}
-    target = args.out and check_csv_target(args.out, *args.runs, args.test, args.items)
+    check_outputs(args, [target := csv_target(args.out)], *runs.values())
     table = compare_runs(runs, args.test, average=args.average, **judgment_options(args))
     source = args.test or "the held-out rows"
     people = table["people"].max()

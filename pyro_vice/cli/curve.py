@@ -9,7 +9,9 @@ import pandas as pd
 from pyro_vice.cli.fitting import add_study_arguments, read_study, runner_for
 from pyro_vice.cli.reading import reading_options
 from pyro_vice.io.spreadsheet import write_csv
+from pyro_vice.protection import inputs_of
 from pyro_vice.runs.folder import SUMMARY, write_json
+from pyro_vice.runs.privacy import without_folders
 from pyro_vice.runs.storage import FORMAT_VERSION
 
 log = logging.getLogger(__name__)
@@ -54,6 +56,7 @@ def run(args: argparse.Namespace) -> None:
         fits = curve_fits(study, runner, test, **design)
         table = summarise_curve(fits)
         warnings = [*study.warnings, *runner.failures]
+        paths = [one["path"] for one in inputs_of([study.inputs, test])]
 
         def write(staging: Path) -> None:
             write_csv(table, staging / "curve.csv")
@@ -61,7 +64,8 @@ def run(args: argparse.Namespace) -> None:
             for name in ("curve.png", "curve.pdf"):
                 save_learning_curve(table, staging / name, test.chance)
             summary = {"format_version": FORMAT_VERSION, "curve": {"scored_on": rows}}
-            write_json(staging / SUMMARY, summary | {"plan": plan, "warnings": warnings})
+            summary = without_folders(summary | {"warnings": warnings}, paths)
+            write_json(staging / SUMMARY, summary | {"plan": plan})
 
         folder.publish(write)
     print(f"\nMeans and 95% intervals on {rows}\n{_layout(table)}\n")

@@ -6,6 +6,7 @@ import sys
 import pandas as pd
 
 from pyro_vice.atomic import atomic_path
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs, csv_target
 from pyro_vice.data.judgments import SAMPLING
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
@@ -13,7 +14,6 @@ from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.phrases import by_reason, counted
 from pyro_vice.planning.active import RANDOM_SHARE, design_batch
 from pyro_vice.planning.lists import design_trials
-from pyro_vice.runs.folder import check_csv_target
 from pyro_vice.runs.opening import load_run
 
 _COUNTS = {
@@ -46,15 +46,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help=f"with --from: trials left random, for a fair score (default: {RANDOM_SHARE})",
     )
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    target = args.out and check_csv_target(args.out, args.items, args.run)
+    fitted = args.run and load_run(args.run)
+    check_outputs(args, [target := csv_target(args.out)], fitted)
     names = (*_COUNTS, "trials", "task", "random_share")
     options = {name: value for name in names if (value := getattr(args, name)) is not None}
     options.setdefault("participants", 1)
-    if args.run:
-        fitted = load_run(args.run)
+    if fitted:
         lists = design_batch(fitted, **options, progress=True)
         task = args.task or fitted.posterior.design.tasks[0].name
     elif "random_share" in options:

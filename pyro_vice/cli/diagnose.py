@@ -4,8 +4,8 @@ import argparse
 import textwrap
 
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs
 from pyro_vice.cli.reading import describe_reading
-from pyro_vice.runs.folder import check_target
 
 _MARKS = {True: "ok", False: "LOOK", None: "-"}
 
@@ -19,13 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--chains", type=int, default=4, metavar="N", help="of NUTS (default: 4)")
     add("--samples", type=int, default=250, metavar="N", help="a chain (default: 250)")
     add_judgment_arguments(parser)
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from pyro_vice.diagnostics import diagnose, sample_nuts, to_netcdf
 
     fitted, test, chains = open_run(args), None, None
-    target = args.netcdf and check_target(args.netcdf, args.run, args.test)
+    check_outputs(args, [target := args.netcdf], fitted)
     if args.test:
         test = fitted.read(args.test, **judgment_options(args))
         print(describe_reading(test), end="\n\n")
@@ -38,5 +39,6 @@ def run(args: argparse.Namespace) -> None:
         print(textwrap.fill(check.finding, 96, initial_indent=" " * 6, subsequent_indent=" " * 6))
     print("\n" + textwrap.fill(f"Verdict: {diagnosis.verdict}", 96))
     if target:
-        to_netcdf(fitted, target, test if fitted.split is None else None, chains=chains)
+        judged = test if fitted.split is None else None
+        to_netcdf(fitted, target, judged, chains=chains, overwrite=args.overwrite)
         print(f"\nWrote {target}")

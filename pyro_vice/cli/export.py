@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from pyro_vice.cli.opening import add_model_argument, add_run_argument, open_run
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs
 from pyro_vice.posterior.similarity import KINDS
 from pyro_vice.runs.export import export_run, side_files
-from pyro_vice.runs.folder import check_target
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,12 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also write credible intervals (default: 0.9 for the embedding, none otherwise)",
     )
     add("--draws", type=int, default=50, metavar="N", help="for similarity intervals (default: 50)")
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    options = {name: getattr(args, name) for name in ("similarity", "subset", "interval", "draws")}
-    target = Path(args.out)
-    for file in (target, *side_files(target)):
-        check_target(file, args.run, args.subset, args.names, args.items)
-    for file in export_run(open_run(args), target, **options):
+    names = ("similarity", "subset", "interval", "draws", "overwrite")
+    fitted, target = open_run(args), Path(args.out)
+    check_outputs(args, [target, *side_files(target)], fitted)
+    for file in export_run(fitted, target, **{name: getattr(args, name) for name in names}):
         print(f"Wrote {file}")

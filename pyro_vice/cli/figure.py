@@ -2,8 +2,11 @@
 
 import argparse
 import contextlib
+from pathlib import Path
 
 from pyro_vice.cli.opening import add_run_argument, open_run
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs
+from pyro_vice.errors import InputError
 from pyro_vice.posterior.similarity import KINDS
 
 
@@ -24,15 +27,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--images", metavar="DIR", help="pictures named after the items, to show in their place")
     add("--item", metavar="NAME", help="the item whose profile to draw")
     add("--kind", choices=KINDS, help="of similarity")
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from pyro_vice.report.figures import check_figure_target, make_figure, save_figure
+    from pyro_vice.report.figures import FORMATS, make_figure, save_figure
     from pyro_vice.report.pictures import find_pictures
 
-    fitted = open_run(args)
+    fitted, target = open_run(args), Path(args.out)
+    if target.suffix.lower().removeprefix(".") not in FORMATS:
+        raise InputError(f"{target} must end in .pdf, .svg or .png, which sets the format.")
     pictures = find_pictures(args.images, fitted.items).values() if args.images else ()
-    target = check_figure_target(args.out, args.run, args.names, args.items, *pictures)
+    check_outputs(args, [target], fitted, *pictures)
     options = {
         n: getattr(args, n) for n in ("width", "dimensions", "top", "images", "item", "kind")
     }

@@ -9,12 +9,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pyro_vice.cli.output import named_inputs
 from pyro_vice.cli.printing import describe_run
 from pyro_vice.cli.reading import add_reading_arguments, describe_reading, reading_options
 from pyro_vice.cli.report import add_content_arguments, hints_for
-from pyro_vice.report.background import ReportWriter
 from pyro_vice.report.pictures import find_pictures
-from pyro_vice.runs.folder import REPORT
+from pyro_vice.runs.folder import REPORT, check_folder
 from pyro_vice.settings import Settings, flag
 from pyro_vice.workflow.preparation import Study, prepare
 
@@ -75,6 +75,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 
 def read_study(args: argparse.Namespace) -> Study:
     """Read and check everything, and say what was read."""
+    check_folder(Path(args.out), named_inputs(args), overwrite=True)
     settings = {setting.name: getattr(args, setting.name) for setting in fields(Settings)}
     study = prepare(
         args.triplets,
@@ -106,22 +107,23 @@ def make_run(
     **planned: Any,
 ) -> None:
     """Read, do `work`, store its run, write the report and print the result."""
-    with ReportWriter(warm_up=not args.no_report) as writer:
-        study = read_study(args)
-        check(study)
-        if args.images:
-            find_pictures(args.images, ())  # a wrong path should fail before the fit
-        hints_for(args.hints, items=study.judgments.items)
-        plan = study.plan(command=args.command, seeds=args.seeds, halves=args.halves, **planned)
+    study = read_study(args)
+    check(study)
+    if args.images:
+        find_pictures(args.images, ())  # a wrong path should fail before the fit
+    hints_for(args.hints, items=study.judgments.items)
+    plan = study.plan(command=args.command, seeds=args.seeds, halves=args.halves, **planned)
 
-        from pyro_vice.workflow.resuming import run_in
+    from pyro_vice.workflow.resuming import run_in
 
-        folder, how = Path(args.out), (args.resume, args.overwrite)
-        run, was_finished = run_in(folder, study, runner_for(args), work, plan, *how)
-        if was_finished:
-            print(f"{args.out} is already finished.")
-        if not args.no_report:
-            writer.write(folder, folder / REPORT, args.images, hints_for(args.hints, run))
+    folder, how = Path(args.out), (args.resume, args.overwrite)
+    run, was_finished = run_in(folder, study, runner_for(args), work, plan, *how)
+    if was_finished:
+        print(f"{args.out} is already finished.")
+    if not args.no_report:
+        from pyro_vice.report.page import write_report
+
+        write_report(run, folder / REPORT, images=args.images, hints=hints_for(args.hints, run))
     print(f"\n{args.as_flags(describe_run(run))}\n")
     print(f"Saved in {args.out}" + ("" if args.no_report else f"; open {folder / REPORT}"))
     print(end="", flush=True)

@@ -6,8 +6,9 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyro_vice.errors import InputError, RunFolderError
-from pyro_vice.protection import refuse_inputs
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs
+from pyro_vice.errors import InputError
+from pyro_vice.runs.folder import make_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     testing.add_argument(
         "--out", type=Path, metavar="FOLDER", help="write the tables and the figure here"
     )
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -86,8 +88,8 @@ def _evaluate(ratings: Ratings, args: argparse.Namespace) -> None:
 
     domains = read_domains(args.domains, ratings.words) if args.domains else None
     if args.out:
-        _make_folder(args.out)
-        refuse_inputs(args.out / name for name in (*_TABLES, _FIGURE))
+        check_outputs(args, [args.out / name for name in (*_TABLES, _FIGURE)], makes_folder=True)
+        make_folder(args.out)
     build = CollocationClassifier.from_paper if args.paper else CollocationClassifier
     models = {_METHOD: build(args.variant or "nonnegative"), **evaluation.baselines()}
     predictions = evaluation.leave_one_rater_out(ratings, models)
@@ -107,15 +109,6 @@ def _evaluate(ratings: Ratings, args: argparse.Namespace) -> None:
         _write(args.out, accuracy, concepts, predictions)
     else:
         print("Add --out FOLDER for every prediction and the figure of ranks by residual.")
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise RunFolderError(
-            f"Cannot make the folder {folder}: {error.strerror}. Give --out another place."
-        ) from error
 
 
 def _write(

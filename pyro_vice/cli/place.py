@@ -3,6 +3,7 @@
 import argparse
 
 from pyro_vice.cli.opening import RUN_HELP, open_run
+from pyro_vice.cli.output import named_inputs
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
 from pyro_vice.io.tables import read_items
 from pyro_vice.runs.folder import claim
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         old = load_run(args.run, items=read_items(args.items)[: len(old.items)], task=args.task)
         print(f"The rows of {args.run} are taken as the first {len(old.items):,} of {args.items}.")
     options = reading_options(args) | {"features": args.features, "seed": args.seed}
-    inputs = args.run, old, args.triplets, args.features, args.items
+    inputs = old, named_inputs(args)
     with claim(args.out, overwrite=args.overwrite, inputs=inputs) as folder:
         placed = place_items(old, args.triplets or None, **options)
         folder.publish(lambda staging: write_run(placed, staging))

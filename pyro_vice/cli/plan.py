@@ -4,8 +4,8 @@ import argparse
 
 import pandas as pd
 
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs, csv_target
 from pyro_vice.io.spreadsheet import write_csv
-from pyro_vice.runs.folder import check_csv_target, check_target
 from pyro_vice.runs.opening import load_run
 
 _LIMITS = (
@@ -21,14 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="FILE", help="a CSV file; the curve goes beside it, as PNG and PDF")
     add("--scenarios", type=int, metavar="N", help="larger studies to simulate (default: 6)")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    files = []
-    if args.out:
-        files.append(check_csv_target(args.out, args.run))
-        files += [check_target(files[0].with_suffix(end), files[0]) for end in (".png", ".pdf")]
-    pilot = load_run(args.run)
+    pilot, target = load_run(args.run), csv_target(args.out)
+    files = [target, target.with_suffix(".png"), target.with_suffix(".pdf")] if target else []
+    check_outputs(args, files, pilot)
 
     from pyro_vice.planning.forecast import SCENARIOS, advice, forecast_study
     from pyro_vice.report.forecast import save_forecast

@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from pyro_vice.cli.opening import add_run_argument, open_run
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs
 from pyro_vice.errors import InputError
-from pyro_vice.runs.folder import NAMES, REPORT, check_target, set_aside
+from pyro_vice.runs.folder import NAMES, REPORT, make_folder, set_aside
 from pyro_vice.runs.names import write_names
 from pyro_vice.runs.run import Run
 
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_content_arguments(parser)
     add("--figures", metavar="DIR", help="also save each plot as a file")
     add("--format", choices=("pdf", "svg", "png"), default="pdf", help="of those (default: pdf)")
+    add_overwrite_argument(parser)
 
 
 def add_content_arguments(group: Any) -> None:
@@ -49,16 +51,19 @@ def hints_for(
 
 
 def run(args: argparse.Namespace) -> None:
-    from pyro_vice.report.figures import save_figures
-    from pyro_vice.report.page import write_report
+    from pyro_vice.report.figures import make_figure, plots_for, save_figure
+    from pyro_vice.report.page import is_own_report, write_report
 
     fitted, folder = open_run(args), Path(args.run)
     if not (args.out or folder.is_dir()):
         raise InputError(f"{folder} is not a run folder, so say where the page goes with --out.")
     target = Path(args.out or folder / REPORT)
-    if target.resolve() != (folder / REPORT).resolve():
-        check_target(target, folder, args.names, args.items, *(args.hints or ()))
-    write_report(fitted, target, images=args.images, hints=hints_for(args.hints, fitted))
+    plots = plots_for(fitted) if args.figures else []
+    figures = {Path(args.figures, f"{plot.name}.{args.format}"): plot.name for plot in plots}
+    check_outputs(args, [] if is_own_report(fitted, target) else [target], fitted)
+    check_outputs(args, figures, fitted, makes_folder=True)
+    hints = hints_for(args.hints, fitted)
+    write_report(fitted, target, images=args.images, hints=hints, overwrite=args.overwrite)
     print(f"Wrote {target}")
     if args.names and folder.is_dir() and Path(args.names).resolve() != (folder / NAMES).resolve():
         set_aside(folder / NAMES)
@@ -66,5 +71,7 @@ def run(args: argparse.Namespace) -> None:
             write_names(fitted.names, folder / NAMES)
         print(f"Kept the names in {folder / NAMES}; exports now use them")
     if args.figures:
-        files = save_figures(fitted, args.figures, args.format)
-        print(f"Wrote {', '.join(file.name for file in files)} in {args.figures}")
+        make_folder(args.figures)
+        for file, plot in figures.items():
+            save_figure(make_figure(fitted, plot), file)
+        print(f"Wrote {', '.join(file.name for file in figures)} in {args.figures}")

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from pyro_vice.cli.opening import add_model_argument, open_run
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs, csv_target
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.planning.people import simulate_people
 from pyro_vice.planning.simulation import answer_lists, simulate_choices
-from pyro_vice.runs.folder import check_csv_target
 
 _HEADERS = {
     Task("odd-one-out"): ["similar_1", "similar_2", "odd"],
@@ -53,14 +53,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--spread", type=float, metavar="X", help="of people's log weights (default: 0.3)")
     add("--careless", type=int, metavar="N", help="how many people answer at random")
     add("--truth", metavar="FILE", help="a CSV file for each person's true values")
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     source = Path(args.embedding)
-    target = check_csv_target(args.out, source, args.items, args.lists) if args.out else sys.stdout
     is_run = source.is_dir() or source.suffix == ".npz"
     taskless = argparse.Namespace(**vars(args) | {"task": None})
     embedding = open_run(taskless, args.embedding) if is_run else source
+    check_outputs(args, map(csv_target, (args.out, args.truth)), embedding if is_run else None)
     options = {name: getattr(args, name) for name in ("task", "picks", "items", "seed")}
     if args.people is not None:
         table, kind = _study_of_people(args, embedding, options), "trials"
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--shown and --noise-free go with --trials, not with --lists.")
     else:
         table, kind = answer_lists(embedding, args.lists, **options), "answers"
-    write_csv(table, target)
+    write_csv(table, args.out or sys.stdout)
     if args.out:
         print(f"Wrote {len(table):,} simulated {kind} to {args.out}")
 
@@ -84,9 +85,6 @@ def _study_of_people(
 ) -> pd.DataFrame:
     if args.lists or args.noise_free:
         raise InputError("--people goes with --trials, and not with --lists or --noise-free.")
-    target = args.truth and check_csv_target(args.truth, args.embedding, args.items)
-    if target and args.out and target.resolve() == Path(args.out).resolve():
-        raise InputError("--truth and --out need different files.")
     groups = dict(map(_group, args.group or ()))
     if len(groups) < len(args.group or ()):
         raise InputError("--group names a group twice. Give all its factors at once.")
@@ -94,8 +92,8 @@ def _study_of_people(
     judgments, truth = simulate_people(
         embedding, args.people, args.trials, groups=groups, shown=args.shown, **options | given
     )
-    if target:
-        write_csv(truth.round(4), target)
+    if args.truth:
+        write_csv(truth.round(4), args.truth)
     who = pd.DataFrame({"participant": judgments.participants, **judgments.columns})
     return who.join(_table(judgments))
 

@@ -16,7 +16,7 @@ from pyro_vice.diagnostics.sampling import sample_prior
 from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
 from pyro_vice.posterior.prediction import predict_each
-from pyro_vice.runs.folder import check_target
+from pyro_vice.protection import check_targets
 from pyro_vice.runs.rebuilding import model_of
 from pyro_vice.runs.run import Run
 
@@ -128,10 +128,15 @@ def to_arviz(
 
 
 def to_netcdf(
-    run: Run, path: str | os.PathLike[str], judgments: Any = None, **options: Any
+    run: Run,
+    path: str | os.PathLike[str],
+    judgments: Any = None,
+    *,
+    overwrite: bool = False,
+    **options: Any,
 ) -> None:
     """Save `to_arviz(run, judgments, **options)`, for `arviz.from_netcdf`."""
-    check_target(path, run, judgments)
+    check_targets([path], run, judgments, overwrite=overwrite)
     data = to_arviz(run, judgments, **options)
     with atomic_path(path) as partial:
         data.to_netcdf(str(partial), engine="h5netcdf")

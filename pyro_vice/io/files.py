@@ -19,7 +19,6 @@ import numpy as np
 
 from pyro_vice.errors import InputError
 from pyro_vice.limits import MAX_ROWS
-from pyro_vice.protection import protect
 
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_WORKBOOK_BYTES = 2**30  # unpacked; a workbook is parsed in memory
@@ -59,7 +58,6 @@ def file_format(path: Path) -> str:
         raise InputError(f"{path} is a folder. Name one file.")
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
-    protect(path)
     with _explained(path), path.open("rb") as stream:
         marks = [stream.read(512)]
         if marks[0].startswith(b"PK\x03\x04"):

@@ -3,7 +3,6 @@
 import inspect
 import io
 import logging
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +23,6 @@ from pyro_vice.report.hypotheses import plot_hypothesis
 from pyro_vice.report.items import plot_map, plot_profile
 from pyro_vice.report.lettering import MISSING_GLYPH, families_for, unprintable
 from pyro_vice.report.top_items import plot_top_items
-from pyro_vice.runs.folder import check_target, writing
 from pyro_vice.runs.run import Run
 
 log = logging.getLogger(__name__)
@@ -182,8 +180,8 @@ def make_figure(
     options = {name: value for name, value in options.items() if value is not None}
     if extra := [name for name in options if name not in _options(chosen)]:
         takers = [other.name for other in PLOTS if extra[0] in _options(other)]
-        advice = f"It serves --plot {' and '.join(takers)}." if takers else "Leave it out."
-        raise InputError(f"--{extra[0]} has no effect on the plot {plot!r}. {advice}")
+        advice = f"It serves the plot {' and '.join(takers)}." if takers else "Leave it out."
+        raise InputError(f"`{extra[0]}` has no effect on the plot {plot!r}. {advice}")
     return _checked(_figure(run, chosen, width, **options))
 
 
@@ -203,26 +201,9 @@ def as_svg(run: Run, plot: Plot) -> bytes:
     return stream.getvalue()
 
 
-def check_figure_target(target: str | os.PathLike[str], *inputs: Any) -> Path:
-    if Path(target).suffix.lower().removeprefix(".") not in FORMATS:
-        raise InputError(f"{target} must end in .pdf, .svg or .png, which sets the format.")
-    return check_target(target, *inputs)
-
-
-def save_figure(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path, **options: Any) -> None:
     with atomic_path(path) as partial:
-        figure.savefig(partial)
-
-
-def save_figures(run: Run, folder: str | os.PathLike[str], suffix: str) -> list[Path]:
-    with writing(Path(folder)):
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    files = {
-        check_target(Path(folder, f"{plot.name}.{suffix}"), run): plot for plot in plots_for(run)
-    }
-    for file, plot in files.items():
-        save_figure(make_figure(run, plot.name), file)
-    return list(files)
+        figure.savefig(partial, **options)
 
 
 def save_learning_curve(table: pd.DataFrame, path: Path, chance: float) -> None:
@@ -234,8 +215,7 @@ def save_learning_curve(table: pd.DataFrame, path: Path, chance: float) -> None:
         plots.plot_learning_curve(table, ax, measure)
         if measure == "accuracy":
             ax.set_ylim(bottom=min(ax.get_ylim()[0], chance - 0.02))
-    with atomic_path(path) as partial:
-        figure.savefig(partial, dpi=150)
+    save_figure(figure, path, dpi=150)
 
 
 @contextmanager
@@ -244,7 +224,7 @@ def paper_figure(width: str | float) -> Iterator[Figure]:
     millimetres = WIDTHS.get(width, width) if isinstance(width, str) else width
     if not (isinstance(millimetres, Real) and 50 <= float(millimetres) <= 1000):
         raise InputError(
-            f"--width must be single, double, or millimetres from 50 to 1000; not {width!r}."
+            f"`width` must be single, double, or millimetres from 50 to 1000; not {width!r}."
         )
     inches = float(millimetres) / 25.4
     with _paper_style():
@@ -291,7 +271,7 @@ def _find(run: Run, name: str) -> Plot:
     if not known[name].applies(run):
         lack = "no data" if run.dimensions else "no dimension, and no data"
         raise InputError(
-            f"This run has {lack} for the plot {name!r}. Choose --plot from: {usable}."
+            f"This run has {lack} for the plot {name!r}. Choose `plot` from: {usable}."
         )
     return known[name]
 

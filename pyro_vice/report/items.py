@@ -31,7 +31,7 @@ def plot_profile(
 ) -> Axes:
     """One item's weights with their 90% intervals, the largest first."""
     if item is None:
-        raise InputError(f"Say whose profile to draw, as in --item {run.items[0]!r}.")
+        raise InputError(f"Say whose profile to draw, as in `item={run.items[0]!r}`.")
     (row,), columns = run.rows([item]), np.array(chosen_dimensions(run, dimensions))
     if dimensions is None:
         columns = columns[np.argsort(-run.posterior.loc[row], kind="stable")]

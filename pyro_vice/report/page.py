@@ -4,19 +4,22 @@ import hashlib
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
 
 from pyro_vice.atomic import atomic_path
+from pyro_vice.phrases import captions
 from pyro_vice.posterior.pruning import importance
-from pyro_vice.protection import refuse_inputs
+from pyro_vice.protection import check_targets
 from pyro_vice.report.figures import as_svg, plots_for
 from pyro_vice.report.items import map_of
 from pyro_vice.report.methods import methods_paragraph
 from pyro_vice.report.pictures import data_uri, find_pictures, thumbnails
-from pyro_vice.runs.folder import REPORT, check_target
+from pyro_vice.runs.folder import REPORT, read_arrays
+from pyro_vice.runs.privacy import shareable
 from pyro_vice.runs.run import Run
 
 __all__ = ["write_report"]
@@ -44,19 +47,31 @@ def write_report(
     *,
     images: str | os.PathLike[str] | None = None,
     hints: Hints | None = None,
+    overwrite: bool = False,
 ) -> None:
-    """Write the page. `images` is a folder of pictures; `hints` come from `dimension_hints`."""
-    if os.path.basename(path) != REPORT and os.path.lexists(path):
-        check_target(path, run)
-    refuse_inputs([path], run, [*find_pictures(images, run.items).values()] if images else ())
+    """Write a run's report, as one HTML file.
+
+    `images` is a folder of pictures, and `hints` come from `dimension_hints`. A file that exists is
+    replaced only with `overwrite`, unless it is the report in this run's own folder.
+    """
+    pictures = list(find_pictures(images, run.items).values()) if images else []
+    check_targets([path], run, pictures, overwrite=overwrite or is_own_report(run, Path(path)))
     page = render_report(run, images, hints)
     with atomic_path(path) as partial:
         partial.write_text(page, encoding="utf-8")
 
 
+def is_own_report(run: Run, path: Path) -> bool:
+    stored = path.with_name("pruned_params.npz") if path.name == REPORT else None
+    if stored is None or not stored.is_file():
+        return False
+    return np.array_equal(read_arrays(stored).get("pruned_loc", ()), run.posterior.loc)
+
+
 def render_report(
     run: Run, images: str | os.PathLike[str] | None = None, hints: Hints | None = None
 ) -> str:
+    run = shareable(run)
     cards, warnings = _cards(run, hints or {}), list(run.summary.get("warnings", ()))
     pictures: dict[int, str] = {}
     if images is not None:
@@ -67,13 +82,13 @@ def render_report(
         if broken or len(files) < len(run.items):
             warnings.append(
                 f"Pictures: {len(run.items) - len(files):,} of {len(run.items):,} items have none "
-                f"in {images}, and {broken:,} could not be read."
+                f"in {Path(images).name or 'the folder'}, and {broken:,} could not be read."
             )
             log.warning(warnings[-1])
     posterior = run.posterior
     data = {
         "key": hashlib.sha256(posterior.loc.tobytes()).hexdigest()[:16],
-        "items": run.items,
+        "items": captions(run.items),
         "dimensions": posterior.dimensions,
         "loc": np.rint(100 * posterior.loc).astype(int).tolist(),
         "scale": np.rint(100 * posterior.scale).astype(int).tolist(),
@@ -95,7 +110,7 @@ def render_report(
 
 
 def _cards(run: Run, hints: Hints) -> list[dict[str, Any]]:
-    posterior, size = run.posterior, len(run.items)
+    posterior, size, labels = run.posterior, len(run.items), captions(run.items)
     embedding, (lower, upper) = posterior.embedding, posterior.interval()
     counts = importance(posterior, run.summary.get("settings", {}).get("fdr", 0.05))
     reach = max(float(upper.max(initial=0)), 1e-9)  # one scale for all cards, so that bars compare
@@ -105,7 +120,7 @@ def _cards(run: Run, hints: Hints) -> list[dict[str, Any]]:
         shares = [round(100 * x / reach, 1) for x in (value, low, high - low)]
         return {
             "row": int(row),
-            "label": run.items[row],
+            "label": labels[row],
             "rank": rank,
             "value": value,
             "interval": None if posterior.is_point else (low, high),

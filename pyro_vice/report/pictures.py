@@ -13,7 +13,6 @@ from PIL import Image, ImageOps
 from pyro_vice.errors import InputError
 from pyro_vice.io.pictures import SUFFIXES, picture_files
 from pyro_vice.phrases import counted, quoted
-from pyro_vice.protection import protect
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +22,7 @@ SIDE = 112  # pixels: twice the size shown
 def find_pictures(folder: str | os.PathLike[str], items: Sequence[str]) -> dict[int, Path]:
     """For each item that has one: a file with its name, or the first in a folder with its name."""
     if not Path(folder).is_dir():
-        raise InputError(f"--images {folder} is not a folder. Name the folder of pictures.")
+        raise InputError(f"{folder} is not a folder. Give `images` the folder of pictures.")
     files = picture_files(folder)
     # Later entries win: an exact path beats a file's name, which beats its folder's.
     known = {_loose(file.parent.name): file for file in reversed(files)}
@@ -37,7 +36,6 @@ def find_pictures(folder: str | os.PathLike[str], items: Sequence[str]) -> dict[
         tails = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
         if file := next((exact[tail] for tail in tails if tail in exact), known.get(_loose(stem))):
             found[row] = file
-    protect(*found.values())
     return found
 
 

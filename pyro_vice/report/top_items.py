@@ -90,7 +90,7 @@ def plot_top_items(
     if height > PAGE_HEIGHT + 15:
         log.warning(
             f"The figure is {height:.0f} mm tall, which is more than a page. Choose fewer "
-            "--dimensions, or lower --top."
+            "`dimensions`, or lower `top`."
         )
     figure.set_layout_engine("none")
     figure.set_figheight(height / 25.4)
@@ -121,7 +121,7 @@ def chosen_dimensions(run: Run, wanted: Sequence[str | int] | str | None) -> lis
                     f"numbers from 1 to {count}, or names: {quoted(run.dimensions)}."
                 )
     if not columns:
-        raise InputError("--dimensions is empty. Name some, or leave it out to show all.")
+        raise InputError("`dimensions` is empty. Name some, or leave it out to show all.")
     return list(dict.fromkeys(columns))
 
 
@@ -132,7 +132,7 @@ def _top_rows(run: Run, column: int, top: int | None, fitting: int) -> np.ndarra
     if top is None:
         return order[: np.clip((weights > weights.max() / 4).sum(), 1, fitting)]
     if not 1 <= top <= 100:
-        raise InputError(f"--top must lie between 1 and 100, not {top}.")
+        raise InputError(f"`top` must lie between 1 and 100, not {top}.")
     return order[:top]
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from pyro_vice.atomic import atomic_path
 from pyro_vice.errors import InputError
 from pyro_vice.io.spreadsheet import write_csv
-from pyro_vice.runs.folder import check_target
+from pyro_vice.protection import check_targets
 from pyro_vice.runs.run import Run
 
 log = logging.getLogger(__name__)
@@ -27,21 +27,23 @@ def export_run(
     subset: Any = None,
     interval: float | None = None,
     draws: int = 50,
+    overwrite: bool = False,
 ) -> list[Path]:
     """Write the embedding, or a similarity matrix, in the format of `target`'s suffix.
 
     The embedding has 90% intervals unless `interval` gives another mass; a similarity matrix has
-    them only if it is given. Returns the files written.
+    them only if it is given. A file that exists is replaced only with `overwrite`. The result is
+    the list of files written.
     """
     path = Path(target)
-    for file in (path, *side_files(path)):
-        check_target(file, run, subset if isinstance(subset, str | os.PathLike) else None)
+    subset_file = subset if isinstance(subset, str | os.PathLike) else None
+    check_targets([path, *side_files(path)], run, subset_file, overwrite=overwrite)
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}, which sets the format.")
     if (interval is not None and not 0 < interval < 1) or draws < 2:
-        raise InputError("--interval must lie between 0 and 1, and --draws must be 2 or more.")
+        raise InputError("`interval` must lie between 0 and 1, and `draws` must be 2 or more.")
     if interval is not None and run.posterior.predictor.is_point:
-        raise InputError("A point estimate has no intervals. Leave out --interval.")
+        raise InputError("A point estimate has no intervals. Leave out `interval`.")
     broken = [name for name in (*run.items, *run.dimensions) if len(name.splitlines()) > 1]
     if broken and path.suffix.lower() == ".npy":
         raise InputError(

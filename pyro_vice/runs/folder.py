@@ -1,6 +1,8 @@
 """An output folder: one writer at a time, checkpoints, and results that appear whole."""
 
+import errno
 import json
+import logging
 import os
 import shutil
 import zipfile
@@ -15,8 +17,10 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from pyro_vice.atomic import PARTIAL_PREFIX, atomic_path
-from pyro_vice.errors import InputError, RunFolderError, WrongLikelihoodError
-from pyro_vice.protection import inputs_of, is_same, refuse_inputs
+from pyro_vice.errors import RunFolderError, WrongLikelihoodError
+from pyro_vice.protection import check_targets
+
+log = logging.getLogger(__name__)
 
 SUMMARY = "summary.json"  # written last, so it marks a finished result
 NAMES = "dimension_names.csv"
@@ -70,7 +74,6 @@ class OutputFolder:
 
     def publish(self, write: Callable[[Path], None]) -> None:
         """Let `write` fill a scratch folder; the old result goes only when the new one is whole."""
-        check_folder(self.path)  # for whatever was read since the claim
         staging = self.path / f"{PARTIAL_PREFIX}result"
         with writing(self.path):
             shutil.rmtree(staging, ignore_errors=True)
@@ -94,24 +97,21 @@ class OutputFolder:
     def discard_checkpoints(self) -> None:
         shutil.rmtree(self.checkpoints, ignore_errors=True)
 
-    def _check_free(self) -> None:
-        if self.overwrite or (self.resume and self._plan.exists()):
-            return
-        if (self.path / SUMMARY).exists():
-            if not self.resume:
-                raise RunFolderError(
-                    f"{self.path} holds a finished run. Choose another --out, or add --overwrite."
-                )
-        elif any(self.checkpoints.glob("*.npz")):
+    def _is_ours_to_replace(self) -> bool:
+        """Whether the run's files may be replaced. Raises if a run is in the way."""
+        is_finished = (self.path / SUMMARY).exists()
+        if self.overwrite or (self.resume and (is_finished or self._plan.exists())):
+            return True
+        if is_finished:
             raise RunFolderError(
-                f"{self.path} holds an unfinished run. Add --resume to continue it, or "
-                "--overwrite to start again."
+                f"{self.path} holds a finished run. Choose another folder, or add `overwrite=True`."
             )
-        elif taken := [name for name in OWN_FILES if (self.path / name).exists()]:
+        if any(self.checkpoints.glob("*.npz")):
             raise RunFolderError(
-                f"{self.path / taken[0]} would be replaced. Choose another --out, or add "
-                "--overwrite."
+                f"{self.path} holds an unfinished run. Add `resume=True` to continue it, or "
+                "`overwrite=True` to start again."
             )
+        return False
 
     def _check_same(self, before: Plan, now: Plan) -> None:
         changes = [
@@ -124,7 +124,7 @@ class OutputFolder:
         if changes:
             raise RunFolderError(
                 f"Cannot resume {self.path}: {'; '.join(changes[:4])}. Repeat the first command, "
-                "or start again with --overwrite instead of --resume."
+                "or start again with `overwrite=True` instead of `resume=True`."
             )
 
 
@@ -133,21 +133,44 @@ def claim(
     path: str | os.PathLike[str], resume: bool = False, overwrite: bool = False, inputs: Any = ()
 ) -> Iterator[OutputFolder]:
     """Create and lock a folder, or say at once why it cannot take a result."""
-    check_folder(path, inputs)
     folder = OutputFolder(Path(path), resume, overwrite)
-    # The system releases this lock when the process dies, however it dies.
-    lock = FileLock(folder.path / ".lock", timeout=0)
-    with writing(folder.path):
-        folder.path.mkdir(parents=True, exist_ok=True)
+    check_folder(folder.path, inputs, overwrite=True)  # before anything is made there
+    with _locked(make_folder(folder.path)):
+        check_folder(folder.path, overwrite=folder._is_ours_to_replace())
+        yield folder
+
+
+def check_folder(folder: Path, *inputs: Any, overwrite: bool) -> None:
+    """Guard every file that a run may write."""
+    own = [folder / name for name in (*OWN_FILES, NAMES)]
+    own += folder.glob(f"{CHECKPOINTS}/*")
+    check_targets(own, inputs, overwrite=overwrite, makes_folder=True)
+
+
+def make_folder(path: str | os.PathLike[str]) -> Path:
+    with writing(folder := Path(path)):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    # The system releases this lock when the process dies, however it dies. A soft lock would
+    # outlive a job that was killed on another node, and bar its resumption for ever.
+    lock = FileLock(folder / ".lock", timeout=0, fallback_to_soft=False)
+    with writing(folder):
         try:
             lock.acquire()
         except Timeout:
             raise RunFolderError(
-                f"Another process is writing to {folder.path}. Wait, or choose another --out."
+                f"Another process is writing to {folder}. Wait, or choose another folder."
             ) from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
+            log.warning(f"The file system of {folder} has no locks. Run one job there at a time.")
     try:
-        folder._check_free()
-        yield folder
+        yield
     finally:
         lock.release()
 
@@ -160,49 +183,6 @@ def set_aside(file: Path) -> None:
     if file.exists():
         with writing(file.parent):
             file.rename(old)
-
-
-def check_target(target: str | os.PathLike[str], *inputs: Any) -> Path:
-    """Refuse an output file that would replace an input, or a part of a run.
-
-    `inputs` are paths, judgments or runs. A run, or its folder, stands for what it was made from.
-    """
-    path = Path(target)
-    for place in (path, Path(os.path.realpath(path))):
-        if place.name.lower() in (*OWN_FILES, NAMES) and (place.parent / SUMMARY).exists():
-            raise InputError(f"{path} is one of a run's own files. Choose another name.")
-    given = [Path(one["path"]) for one in inputs_of(inputs)]
-    runs = [one for one in given if (one / SUMMARY).is_file()]
-    summaries = [read_json(run / SUMMARY) for run in runs]
-    refuse_inputs([path], inputs, summaries)
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
-    folders = [
-        one["path"] for one in inputs_of([inputs, summaries]) if Path(one["path"]) not in runs
-    ]
-    is_among_inputs = any(is_same(path.parent, folder) for folder in folders)
-    if is_among_inputs and path.suffix and any(path.parent.glob(f"*{path.suffix}")):
-        raise InputError(
-            f"{path} is in a folder of inputs, and would be read as one. Write somewhere else."
-        )
-    return path
-
-
-def check_csv_target(target: str, *inputs: Any) -> Path:
-    if Path(target).suffix.lower() in (".npy", ".npz", ".xlsx", ".xls", ".mat", ".png", ".pdf"):
-        raise InputError(f"{target} would hold CSV text. End its name in .csv.")
-    return check_target(target, *inputs)
-
-
-def check_folder(folder: str | os.PathLike[str], *inputs: Any) -> None:
-    """Refuse a folder for a run that is one of `inputs`, or whose files would replace one."""
-    if any(is_same(folder, one["path"]) for one in inputs_of(inputs)):
-        raise InputError(
-            f"{folder} is also an input, so the results would be mixed with it or replace it. "
-            "Write somewhere else."
-        )
-    own = [Path(folder, name) for name in OWN_FILES]
-    refuse_inputs([*own, *Path(folder, CHECKPOINTS).glob("*")], inputs)
 
 
 @contextmanager
@@ -253,5 +233,5 @@ def reading(path: Path) -> Iterator[None]:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise RunFolderError(
             f"{path} is missing or damaged ({getattr(error, 'strerror', None) or cause}). "
-            "Restore it from a copy, or fit again with --overwrite."
+            "Restore it from a copy, or fit again with `overwrite=True`."
         ) from error

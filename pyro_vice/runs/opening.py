@@ -11,14 +11,15 @@ from pyro_vice.errors import InputError, RunFolderError
 from pyro_vice.io.files import is_path
 from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.posterior.frozen import Posterior
-from pyro_vice.protection import protect, recorded
+from pyro_vice.protection import recorded
 from pyro_vice.runs.folder import read_arrays
+from pyro_vice.runs.privacy import shareable
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.storage import read_run
 from pyro_vice.runs.summary import Summary
 from pyro_vice.settings import likelihood_parts
 
-_TURN = " If it has a column for each item, as SPoSE saves it, add --transposed."
+_TURN = " If it has a column for each item, as SPoSE saves it, add `transposed=True`."
 _AUTHORS_KEYS = (
     ("pruned_loc", "pruned_scale"),
     ("pruned_q_mu", "pruned_q_sigma"),
@@ -47,13 +48,13 @@ def load_run(
     if path is None or not path.is_dir():
         return _load_foreign(source, path, items, task or "odd-one-out", transposed)
 
-    run = Run(**vars(read_run(path, () if likelihood is None else likelihood_parts(likelihood))))
-    protect(run)
+    stored = read_run(path, () if likelihood is None else likelihood_parts(likelihood))
+    run = shareable(Run(**vars(stored)))  # earlier releases stored paths and ids
     if task not in (None, run.task, *run.task.split("+")):
-        raise InputError(f"{path} was fitted to the {run.task} task. Leave out --task.")
+        raise InputError(f"{path} was fitted to the {run.task} task. Leave out `task`.")
     if items is not None and set(read_items(items)) != set(run.items):
         raise InputError(
-            f"{path} has its own labels, which differ from --items. Leave that out or, to name "
+            f"{path} has its own labels, which differ from `items`. Leave that out or, to name "
             "the items, fit again with it."
         )
     return run
@@ -80,9 +81,9 @@ def _load_foreign(source: Any, path: Path | None, items: Any, task: str, transpo
         loc, scale, rows, columns = loc.T, scale.T, columns, rows
     if names is not None and len(names) != len(loc):
         turn = _TURN * (loc.shape[1] == len(names) and not transposed)
-        raise InputError(f"{path} has {len(loc):,} items, but --items lists {len(names):,}.{turn}")
+        raise InputError(f"{path} has {len(loc):,} items, but `items` lists {len(names):,}.{turn}")
     if names is not None and rows not in (None, names):
-        raise InputError(f"{path} names its own items. Leave out --items.")
+        raise InputError(f"{path} names its own items. Leave out `items`.")
     is_bare = not (names or rows or transposed)
     if is_bare and loc.shape[1] > 2 * len(loc):
         warnings.append(
@@ -96,7 +97,6 @@ def _load_foreign(source: Any, path: Path | None, items: Any, task: str, transpo
     summary: Summary = {"imported_from": str(path or "an array"), "warnings": warnings}
     summary["inputs"] = recorded(path, items if is_path(items) else None)
     summary["unlabelled"] = is_bare
-    protect(summary)
     if not scale.any() and (negative := (loc < 0).mean()):
         summary["warnings"].append(
             f"{negative:.0%} of the values in {path or 'the embedding'} are negative and count as "

@@ -31,6 +31,7 @@ from pyro_vice.runs.folder import (
     write_json,
 )
 from pyro_vice.runs.names import read_names, write_names
+from pyro_vice.runs.privacy import shareable
 from pyro_vice.runs.record import Record
 from pyro_vice.runs.summary import Summary
 
@@ -49,6 +50,7 @@ def save_run(run: Record, path: str | os.PathLike[str], overwrite: bool = False)
 
 
 def write_run(run: Record, folder: Path) -> None:
+    run = shareable(run)
     posterior, summary = run.posterior, run.summary
     labels: dict[str, Any] = {"items": posterior.items, "dimensions": posterior.dimensions}
     tables = dict(run.tables) | ({} if run.history is None else {"history": run.history})
@@ -198,7 +200,7 @@ def read_run(folder: Path, likelihood: Sequence[Any] = ()) -> Record:
 def _read_summary(folder: Path) -> Summary:
     if not (folder / SUMMARY).exists():
         if (folder / CHECKPOINTS).exists():
-            raise RunFolderError(f"{folder} is unfinished. Repeat its command with --resume.")
+            raise RunFolderError(f"{folder} is unfinished. Repeat its command with `resume=True`.")
         raise RunFolderError(
             f"{folder} has no {SUMMARY}, so it is not a finished run. To open another program's "
             "result, name its .npz or matrix file."

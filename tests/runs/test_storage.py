@@ -99,7 +99,7 @@ def test_pickles_are_not_loaded(tmp_path):
 def test_overwriting_removes_only_the_runs_own_files(fitted, run_folder):
     (run_folder / "notes.txt").write_text("mine")
     (run_folder / "dimension_names.csv").write_text("dimension,name\ndim_1,old\n")
-    with pytest.raises(RunFolderError, match="--overwrite"):
+    with pytest.raises(RunFolderError, match="`overwrite=True`"):
         fitted.save(run_folder)
     fitted.save(run_folder, overwrite=True)
     assert (run_folder / "notes.txt").read_text() == "mine"
@@ -134,11 +134,22 @@ def test_a_folder_has_one_writer(fitted, tmp_path):
         fitted.save(tmp_path)
 
 
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_takes_a_run(plain, tmp_path, monkeypatch, code):
+    def refuse(*arguments):
+        raise OSError(code, "no locks")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    (tmp_path / ".lock").write_text("1\nanother-node\n")  # as a job that was killed leaves it
+    plain.save(tmp_path)
+    assert load_run(tmp_path).dimensions == plain.dimensions
+
+
 def test_the_authors_file_and_a_matrix_load(fitted, run_folder, judgments):
     theirs = load_run(run_folder / "pruned_params.npz", items=fitted.items)
     assert theirs.score(judgments) == Run(replace(fitted.posterior, full=None)).score(judgments)
     assert np.allclose(load_run(run_folder / "embedding.csv").embedding, fitted.embedding)
-    with pytest.raises(InputError, match="--items lists 3"):
+    with pytest.raises(InputError, match="`items` lists 3"):
         load_run(run_folder / "pruned_params.npz", items=["a", "b", "c"])
 
 
