@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import DATA, LAB, THINGS, run_sections, table, timed_python
+from scipy.special import expit
 
 from pyro_vice import (
     Judgments,
@@ -86,12 +87,15 @@ def true_columns() -> str:
     lines = []
     for label, name, part in cases:
         judgments, true = study(name)
-        columns, cells = true.filter(regex=f"^{part}"), []
+        columns, found = true.filter(regex=f"^{part}"), []
         for rows, samples in ((200, 10), (1000, 3), (3000, 2), (None, 1)):
             samples = 1 if name == "THINGS" else samples
             parts = (sample(judgments, rows, seed) for seed in range(samples))
-            cells.append(tally([hypothesis_verdicts(part, columns) for part in parts]))
-        lines.append([label, *cells, f"{len(judgments):,}"])
+            found.append(pd.concat(hypothesis_verdicts(part, columns) for part in parts))
+        for title, which in ((label, "kind != 'classes'"), ("- as classes", "kind == 'classes'")):
+            if len(found[0].query(which)):
+                cells = [tally([each.query(which)]) for each in found]
+                lines.append([title, *cells, f"{len(judgments):,}"])
     return table(["True columns", "200 rows", "1,000", "3,000", "All", "Rows in all"], lines)
 
 
@@ -162,13 +166,46 @@ def planted() -> str:
         judgments = simulated(columns, effects, rows, seed)
         hypothesis = pd.DataFrame(columns[:, :5], judgments.items, list(truth))
         found[rows].append(hypothesis_verdicts(judgments, hypothesis).set_index("column"))
+    return against_truth(truth, found, "rows")
+
+
+def against_truth(truth: dict[str, float], found: dict[int, list[pd.DataFrame]], unit: str) -> str:
     lines = []
     for name, effect in truth.items():
         cells = [[result.loc[[name]] for result in results] for results in found.values()]
         every = pd.concat(itertools.chain(*cells))
         covered = ((every["low"] <= effect) & (effect <= every["high"])).mean()
         lines.append([name, *map(tally, cells), f"{covered:.0%}"])
-    return table(["Planted column", *(f"{rows:,} rows" for rows in found), "Covered"], lines)
+    return table(["Planted column", *(f"{size:,} {unit}" for size in found), "Covered"], lines)
+
+
+def with_votes(similarity: np.ndarray, votes: int, random: np.random.Generator) -> Judgments:
+    """A thousand anchor questions, each answered `votes` times."""
+    shown = random.random((1000, len(similarity))).argsort(1)[:, :3]
+    lead = similarity[shown[:, 0], shown[:, 1]] - similarity[shown[:, 0], shown[:, 2]]
+    first = random.binomial(votes, expit(lead))
+    rows, counts = np.vstack([shown, shown[:, [0, 2, 1]]]), np.append(first, votes - first)
+    items = tuple(f"item{k}" for k in range(len(similarity)))
+    return Judgments(rows[counts > 0], items, "anchor", votes=counts[counts > 0])
+
+
+def kinds_and_votes() -> str:
+    """Graded columns and classes among 30 items, beside twelve properties that are left out."""
+    truth = {"graded": 0.5, "idle graded": 0.0, "a0 + a1 + a2": 0.5, "b0 + b1 + b2": 0.0}
+    found: dict[int, list[pd.DataFrame]] = {1: [], 100: [], 1_000_000: []}
+    for votes, seed in itertools.product(found, range(10)):
+        random = np.random.default_rng([votes, seed])
+        amounts, unlisted = random.normal(size=(30, 2)), random.normal(0, 0.4, (30, 12))
+        classes = {name: random.permutation(30) % 3 for name in "ab"}
+        squares = np.subtract.outer(amounts[:, 0], amounts[:, 0]) ** 2
+        apart = squares / np.average(squares, weights=squares)
+        apart += np.not_equal.outer(classes["a"], classes["a"])
+        judgments = with_votes(unlisted @ unlisted.T - 0.5 * apart, votes, random)
+        columns = {"graded": amounts[:, 0], "idle graded": amounts[:, 1]}
+        columns |= {f"{name}{k}": classes[name] == k for name in "ab" for k in range(3)}
+        hypothesis = pd.DataFrame(columns, judgments.items)
+        found[votes].append(hypothesis_verdicts(judgments, hypothesis).set_index("column"))
+    return against_truth(truth, found, "votes")
 
 
 def winners(train: Judgments, test: object, likelihood: str) -> tuple[str, str]:
@@ -214,4 +251,4 @@ def speed() -> str:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, true_columns, random_columns, planted, same_model, speed)
+    run_sections(__doc__, true_columns, random_columns, planted, kinds_and_votes, same_model, speed)

@@ -12,6 +12,7 @@ from pyro_vice.analyses.hypotheses.verdicts import judge
 from pyro_vice.errors import InputError
 from pyro_vice.io.hypothesis import read_hypothesis
 from pyro_vice.io.reading import misreading_signs, read_triplets
+from pyro_vice.report.sentences.hypotheses import verdict_table
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import Settings
 from pyro_vice.workflow.analysis import analyse
@@ -141,7 +142,8 @@ def hypothesis_verdicts(
     judged = read_triplets(judgments, **reading)
     for warning in (*judged.reading.warnings, *misreading_signs(judged)):
         log.warning(warning)
-    return judge(judged, read_hypothesis(hypothesis, judged.items), settings.smallest_effect)
+    properties = read_hypothesis(hypothesis, judged.items)
+    return verdict_table(judge(judged, properties, settings.smallest_effect))
 
 
 def _warned(run: Run) -> Run:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
-from pyro_vice.limits import MAX_ITEMS, MAX_ROWS
+from pyro_vice.limits import MAX_ITEMS, MAX_JUDGMENTS, MAX_ROWS
 
 Rows = slice | NDArray[Any]
 SAMPLING, ACTIVE = "sampling", "active"  # the column that says how a trial was chosen, and a mark
@@ -134,6 +134,11 @@ class Judgments:
                 raise InputError(f"`{name}` needs one value for each row.")
         if self.votes is not None and (self.votes.dtype.kind not in "iu" or (self.votes < 1).any()):
             raise InputError("`votes` must be whole numbers, 1 or more.")
+        if self.total > MAX_JUDGMENTS:
+            raise InputError(
+                f"The votes add up to {self.total:,} judgments, beyond the limit of "
+                f"{MAX_JUDGMENTS:,}. Check that the column holds counts of people's answers."
+            )
         for task, rows, part in self.parts():
             if (twice := task.repeats_an_item(part)).any():
                 raise InputError(

@@ -14,6 +14,7 @@ from pyro_vice.io.cells import cell_text, lacks_category
 from pyro_vice.io.items import distinct_labels
 from pyro_vice.io.labels import as_meant
 from pyro_vice.io.tables import is_word, read_cells, to_numbers
+from pyro_vice.limits import MAX_CATEGORIES, MAX_PROPERTIES
 
 
 def read_hypothesis(source: Any, items: Sequence[str]) -> tuple[Property, ...]:
@@ -21,6 +22,11 @@ def read_hypothesis(source: Any, items: Sequence[str]) -> tuple[Property, ...]:
     where, cells, _, names = read_cells(source, items)
     if not names or any(re.fullmatch(r"dim_\d+", name) for name in names):
         raise InputError(f"{where} needs a header with a name, other than dim_N, for each column.")
+    if len(names) > MAX_PROPERTIES:
+        raise InputError(
+            f"{where} has {len(names):,} columns, but a hypothesis may have {MAX_PROPERTIES}. Keep "
+            "those that you mean to test, or give a table of many measures as `features`."
+        )
     hypothesis = tuple(
         _property(where, name, column, tuple(items))
         for name, column in zip(names, cells.T, strict=True)
@@ -46,6 +52,11 @@ def _property(where: str, name: str, cells: NDArray[Any], items: tuple[str, ...]
             raise InputError(
                 f"In {where}, column {name!r} gives every item a word of its own, so no two items "
                 "share a category. Remove the column."
+            )
+        if len(categories) > MAX_CATEGORIES:
+            raise InputError(
+                f"In {where}, column {name!r} has {len(categories):,} categories, but a column may "
+                f"have {MAX_CATEGORIES}. Merge the small ones."
             )
         values = np.eye(len(categories))[codes]
     elif words.any():

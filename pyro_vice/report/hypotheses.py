@@ -10,7 +10,7 @@ _LOOKS = {"supported": (BLUE, "o"), "undecided": (GREY, "D"), "absent": (RED, "s
 
 
 def plot_hypothesis(run: Run, ax: Axes) -> None:
-    """Each hypothesised column's effect, with its 95% interval and its verdict."""
+    """Plot each hypothesised column's effect, with its 95% interval and its verdict."""
     table = run.tables["hypothesis"]
     smallest = table["smallest_effect"].iloc[0]
     ax.axvline(0, color="black", linewidth=0.6)
@@ -36,6 +36,14 @@ def hypothesis_methods(run: Run) -> str:
     if (table := run.tables.get("hypothesis")) is None:
         return ""
     by_person = run.summary["data"].get("participants", 0) > 1
+    details = ""
+    if "step" in table and (table["kind"] == "graded").any():  # earlier runs used the whole range
+        details += (
+            " A graded property's effect is for its typical difference between two items (the "
+            "root of the mean squared difference, weighted by itself)."
+        )
+    if (table["kind"] == "classes").any():
+        details += " Binary properties that divided the items into classes were also tested as one."
     return (
         "Apart from that fit, the hypothesised properties were tested together in a multinomial "
         "logit model of the choices, in which the similarity of two items fell with their squared "
@@ -44,5 +52,5 @@ def hypothesis_methods(run: Run) -> str:
         f"{' (clustered by participant)' if by_person else ''} lay above zero and it beat its own "
         "permutations across the items (up to 1,999; one-sided p ≤ 0.025, uncorrected). Otherwise "
         f"it counted as absent if the interval lay below {table['smallest_effect'].iloc[0]:g} log "
-        "odds and its half-width was under twice that."
+        f"odds and its half-width was under twice that.{details}"
     )

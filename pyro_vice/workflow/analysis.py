@@ -20,6 +20,7 @@ from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.posterior.pruning import importance
 from pyro_vice.posterior.remainder import remainder_tables
+from pyro_vice.report.sentences.hypotheses import verdict_table
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import Share, Summary
 from pyro_vice.settings import Unavailable, name_of
@@ -66,7 +67,8 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
     tables = remainder_tables(posterior)
     if study.hypothesis:
         summary["hypothesis"] = followed_columns(posterior.embedding, study.hypothesis)
-        tables["hypothesis"] = judge(study.judgments, study.hypothesis, settings.smallest_effect)
+        verdicts = judge(study.judgments, study.hypothesis, settings.smallest_effect)
+        tables["hypothesis"] = verdict_table(verdicts)
     members = [_as_member(fit, len(fits)) for fit in fits.values() if fit.kept or posterior.full]
     found = [member for member in members if member.dimensions]
     consensus = agreement.consensus(found) if len(found) > 1 else None

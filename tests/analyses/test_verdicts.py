@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.special import expit
 
 from pyro_vice import (
     InputError,
@@ -16,10 +17,12 @@ from pyro_vice import (
     load_run,
     make_figure,
 )
+from pyro_vice.analyses.hypotheses.classes import sets_of_classes
 from pyro_vice.analyses.hypotheses.shuffles import overlap, shuffle_p
 from pyro_vice.data.judgments import join
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import RunFolderError
+from pyro_vice.io.hypothesis import read_hypothesis
 from pyro_vice.report.methods import methods_paragraph
 
 N = 24
@@ -36,10 +39,11 @@ TABLE = pd.DataFrame(
 
 
 def apart(name):
-    """Items x items: 0 for the same value, 1 for opposite ones."""
+    """Items x items: 0 for the same value, and 1 for the typical difference."""
     values = TABLE[name].to_numpy()
     if name == "weight":
-        return (np.subtract.outer(values, values) / np.ptp(values)) ** 2
+        squares = np.subtract.outer(values, values) ** 2
+        return squares / np.average(squares, weights=squares)
     return 1.0 * (values[:, None] != values)
 
 
@@ -59,16 +63,70 @@ def verdicts(judgments, table, **options):
 
 @pytest.fixture(scope="module")
 def study():
-    return choices(-apart("big") - 0.6 * apart("colour") - 1.5 * apart("weight"), 8000)
+    return choices(-apart("big") - 0.6 * apart("colour") - 0.7 * apart("weight"), 8000)
 
 
 def test_planted_effects_of_each_kind_are_recovered_and_an_idle_column_is_absent(study):
     found = verdicts(study, TABLE)
     assert found["kind"].tolist() == ["binary", "categorical", "graded", "binary"]
     assert found["verdict"].tolist() == ["supported"] * 3 + ["absent"]
-    assert (found["low"] < [1, 0.6, 1.5, 0]).all() and (found["high"] > [1, 0.6, 1.5, 0]).all()
+    assert (found["low"] < [1, 0.6, 0.7, 0]).all() and (found["high"] > [1, 0.6, 0.7, 0]).all()
     assert (found["high"] - found["low"]).max() < 0.7
     assert found["sentence"]["idle"].startswith("The data ruled out an effect of 'idle' of 0.2")
+
+
+def test_one_unsure_item_hardly_changes_a_rare_columns_effect():
+    rare = np.arange(N) < 4
+    judgments = choices(-1.0 * np.not_equal.outer(rare, rare), 3000)
+    binary, graded = (
+        verdicts(judgments, pd.DataFrame({"rare": values}, ITEMS)).iloc[0]
+        for values in (rare, np.append(rare[:-1], 0.1))
+    )
+    assert (binary["kind"], graded["kind"]) == ("binary", "graded")
+    assert graded["effect"] == pytest.approx(binary["effect"], rel=0.05)
+
+
+def test_columns_that_divide_the_items_are_also_tested_as_one(study):
+    columns = TABLE[["big"]].join(pd.get_dummies(TABLE["colour"]))
+    together = verdicts(study[:1500], columns).iloc[-1]
+    assert (together.name, together["kind"]) == ("blue + green + red", "classes")
+    words = verdicts(study[:1500], TABLE[["colour", "big"]]).iloc[0]
+    assert together["verdict"] == words["verdict"] == "supported"
+    figures = ["effect", "low", "high", "p"]
+    assert list(together[figures]) == pytest.approx(list(words[figures]), abs=0.01)
+
+
+def test_classes_are_found_among_broader_and_crossing_columns():
+    ids = np.arange(N)
+    columns = {"broad": ids < 12, "lone": ids == 0}
+    for k in range(4):  # the sixth of the items that has no shape is one more class
+        columns |= {f"shape{k}": ids // 5 == k, f"colour{k}": ids % 4 == k}
+    found = sets_of_classes(read_hypothesis(pd.DataFrame(columns, ITEMS), ITEMS))
+    assert {together.name for together, _ in found} == {
+        " + ".join(f"{name}{k}" for k in range(4)) for name in ("shape", "colour")
+    }
+    sparse_columns = pd.DataFrame({f"pair{k}": ids // 2 == k for k in range(3)}, ITEMS)
+    assert not list(sets_of_classes(read_hypothesis(sparse_columns, ITEMS)))
+
+
+def test_a_million_votes_a_question_keep_the_verdicts(study):
+    shown, similarity = study.indices[:800], -apart("big") - apart("colour")
+    lead = similarity[shown[:, 0], shown[:, 1]] - similarity[shown[:, 0], shown[:, 2]]
+    first = np.random.default_rng(0).binomial(10**6, expit(lead))
+    rows, votes = np.vstack([shown, shown[:, [0, 2, 1]]]), np.append(first, 10**6 - first)
+    found = verdicts(Judgments(rows, ITEMS, "anchor", votes=votes), TABLE[["big", "idle"]])
+    assert found["verdict"].tolist() == ["supported", "absent"]
+    assert (found["low"] < [1, 0]).all() and (found["high"] > [1, 0]).all()
+    with pytest.raises(InputError, match="limit of 2,000,000,000"):
+        Judgments(rows, ITEMS, "anchor", votes=1000 * votes)
+
+
+def test_a_huge_table_is_refused():
+    items = [f"item{k}" for k in range(402)]
+    with pytest.raises(InputError, match="101 columns, but a hypothesis may have 100"):
+        read_hypothesis(pd.DataFrame(np.eye(402, 101), items).add_prefix("x"), items)
+    with pytest.raises(InputError, match="201 categories"):
+        read_hypothesis(pd.DataFrame({"x": items[:201] * 2}, items), items)
 
 
 def test_few_data_or_a_stricter_size_leave_a_column_undecided(study):

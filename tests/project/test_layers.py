@@ -24,6 +24,7 @@ ORDER = [
     "inference",
     "runs",
     "analyses",
+    "report.sentences",
     "workflow",
     "planning",
     "diagnostics",
@@ -38,9 +39,13 @@ ORDER = [
 ONLY_IN = {"arviz": "diagnostics", "matplotlib": "report", "jinja2": "report", "llvmlite": "speed"}
 
 
+def part_of(path):
+    return next(part for part in (".".join(path[:2]), path[0]) if part in ORDER)
+
+
 def imports():
     for file in PACKAGE.rglob("*.py"):
-        part = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        part = part_of(file.relative_to(PACKAGE).with_suffix("").parts)
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 yield part, node.module.split(".")
@@ -49,7 +54,7 @@ def imports():
 
 
 def test_imports_run_one_way():
-    own = [(part, module[1]) for part, module in imports() if module[0] == "pyro_vice"]
+    own = [(part, part_of(module[1:])) for part, module in imports() if module[0] == "pyro_vice"]
     assert [(a, b) for a, b in own if ORDER.index(b) > ORDER.index(a)] == []
 
 

@@ -9,8 +9,9 @@ both signs, that penalty is the nuclear norm: a column that merely overlaps the 
 people do follow earns little, as an outlier moves a median little.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -32,12 +33,15 @@ PENALTY = 0.35  # times the root of an item's trials; from about 1, noise alone 
 EFFECT_SCALE = 5.0  # keeps an effect finite when no choice goes against it
 DAMPING = 0.05  # of the free dimensions' penalty: turning them into each other changes nothing
 NUDGE = 1e-5  # the step of a finite difference
+# Far more judgments than this for each pair of items would let every trace of misfit outweigh the
+# penalty, and a true column stand out no more than those. So they count only as this many.
+MAX_PER_PAIR = 1000
 MAX_STEPS = 150
 MAX_REDUCED_STEPS = 60  # a permutation test is exact however rough the fit beneath it
 
 
-class Estimate(NamedTuple):
-    effect: float
+class Effect(NamedTuple):
+    size: float
     margin: float  # half the width of its 95% interval
 
 
@@ -69,8 +73,11 @@ class Regression:
 
     def __init__(self, judgments: Judgments, columns: Sequence[Vector]) -> None:
         self.judgments, self.n_items = judgments, len(judgments.items)
-        distinct, self._row = _pool_equal_rows(judgments)
-        self._votes = torch.tensor(distinct.weights, dtype=torch.float64)
+        distinct, self._row = _distinct_rows(judgments)
+        pairs = min(math.comb(self.n_items, 2), len(distinct))
+        worth = min(1.0, MAX_PER_PAIR * pairs / judgments.total)
+        self._weights = worth * judgments.weights
+        self._votes = torch.tensor(np.bincount(self._row, self._weights))
         self._parts = list(trials_of(distinct, Design(judgments.tasks)))
         vectors = np.hstack([np.empty((self.n_items, 0)), *columns])
         widths = [column.shape[1] for column in columns]
@@ -80,7 +87,7 @@ class Regression:
         trends = np.hstack([vectors, vectors**2])
         self._trends = torch.tensor(trends)
 
-        shown, rank = judgments.times_shown(), len(FREE_SIGNS)
+        shown, rank = worth * judgments.times_shown(), len(FREE_SIGNS)
         self._sizes = [len(columns), trends.shape[1], self.n_items, self.n_items * rank]
         self._block = np.repeat(np.arange(4), self._sizes)
         self._precision = np.concatenate(
@@ -92,7 +99,7 @@ class Regression:
         )
         rough_information = np.concatenate(
             [
-                [0.2 * judgments.total * np.square(x.T @ x / len(x)).sum() for x in columns],
+                [0.2 * self._weights.sum() * np.square(x.T @ x / len(x)).sum() for x in columns],
                 0.1 * shown @ trends**2,
                 0.1 * shown,
                 np.repeat(0.05 * shown, rank),
@@ -102,9 +109,9 @@ class Regression:
         noise = np.random.default_rng(0).normal(0, 0.1, len(self._block))
         self._start = noise * (self._block == 3)
 
-    def estimates(self) -> list[Estimate]:
+    def effects(self) -> Iterator[Effect]:
         best = self._fit(self._start, self._block >= 0, MAX_STEPS)
-        return [Estimate(best[k], self._margin(best, k)) for k in range(self._sizes[0])]
+        return (Effect(best[k], self._margin(best, k)) for k in range(self._sizes[0]))
 
     def residuals(self) -> sparse.csr_array:
         """Items x items: how much more often each pair won than the model expects.
@@ -168,8 +175,8 @@ class Regression:
             self._log_answers(torch.tensor(at)).numpy() for at in (best, best + NUDGE * response)
         )
         influence = (after - before)[self._row] / NUDGE
-        person, votes = pd.factorize(self.judgments.participants)[0], self.judgments.weights
-        variance, freedom = clustered_variance(influence, votes, person)
+        person = pd.factorize(self.judgments.participants)[0]
+        variance, freedom = clustered_variance(influence, self._weights, person)
         return float(max(margin, special.stdtrit(freedom, 0.975) * variance**0.5))
 
     def _response(self, best: Vector, column: int) -> Vector:
@@ -193,12 +200,10 @@ class Regression:
         return solution
 
 
-def _pool_equal_rows(judgments: Judgments) -> tuple[Judgments, NDArray[np.intp]]:
-    """Equal rows as one with their votes, and where each row went."""
+def _distinct_rows(judgments: Judgments) -> tuple[Judgments, NDArray[np.intp]]:
+    """One of each set of equal rows, and where each row went."""
     cells = pd.DataFrame(judgments.indices).assign(
         kind=0 if judgments.kinds is None else judgments.kinds
     )
     row = cells.groupby(list(cells.columns)).ngroup().to_numpy()
-    first = np.unique(row, return_index=True)[1]
-    votes = np.bincount(row, judgments.weights).astype(np.int32)
-    return replace(judgments[first], votes=votes), row
+    return judgments[np.unique(row, return_index=True)[1]], row

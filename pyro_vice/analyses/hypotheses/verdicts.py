@@ -1,96 +1,84 @@
-"""A verdict for each column of a hypothesis, and a sentence that states it."""
+"""A verdict for each column of a hypothesis, and for each set of classes among its columns."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Literal
 
-import pandas as pd
-
-from pyro_vice.analyses.hypotheses.regression import Regression
+from pyro_vice.analyses.hypotheses.classes import sets_of_classes
+from pyro_vice.analyses.hypotheses.regression import Effect, Regression
 from pyro_vice.analyses.hypotheses.shuffles import has_pattern, lookalikes, shuffle_p
 from pyro_vice.data.hypothesis import Property
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.phrases import p_value, quoted
 
 LEVEL = 0.025  # one-sided, like each end of a 95% interval
 MAX_MARGIN = 2  # in smallest effects; a small study must not rule one out by a stray low estimate
 
 
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """Whether the choices follow one property. docs/hypotheses.md explains the fields."""
+
+    column: str
+    kind: str
+    effect: float
+    low: float
+    high: float
+    p: float
+    smallest_effect: float
+    step: float
+    is_testable: bool
+    has_rivals: bool
+    alike: tuple[str, ...]
+    opposites: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> Literal["supported", "absent", "undecided"]:
+        if self.p <= LEVEL and self.low > 0:
+            return "supported"
+        is_narrow = self.high - self.effect < MAX_MARGIN * self.smallest_effect
+        return "absent" if is_narrow and self.high < self.smallest_effect else "undecided"
+
+
 def judge(
     judgments: Judgments, hypothesis: Sequence[Property], smallest_effect: float
-) -> pd.DataFrame:
-    """The table of hypothesis.csv."""
-    # A column and its opposite draw one distinction, so the first stands for both.
-    tested: list[Property] = []
-    stand_in = {}
-    for column in hypothesis:
-        stand_in[column] = next(filter(column.is_opposite_of, tested), column)
-        if stand_in[column] is column:
-            tested.append(column)
+) -> list[Verdict]:
+    """Test each column beside the others, and then each set of classes as one column."""
 
-    estimates = Regression(judgments, [column.vectors for column in tested]).estimates()
-    found: dict[Property, dict[str, Any]] = {}
-    for column, (effect, margin) in zip(tested, estimates, strict=True):
-        others = [other for other in tested if other is not column]
+    def test(column: Property, effect: Effect, others: list[Property]) -> Verdict:
         rivals = [other.vectors for other in others]
-        p = shuffle_p(Regression(judgments, rivals).residuals(), column.vectors, rivals)
-        if p <= LEVEL and effect > margin:
-            verdict = "supported"
-        elif effect + margin < smallest_effect and margin < MAX_MARGIN * smallest_effect:
-            verdict = "absent"
-        else:
-            verdict = "undecided"
-        found[column] = {
-            "verdict": verdict,
-            "effect": effect,
-            "low": effect - margin,
-            "high": effect + margin,
-            "p": p,
-            "smallest_effect": smallest_effect,
-            "alike": [others[other].name for other in lookalikes(column.vectors, rivals)],
-        }
-
-    rows = []
-    for column, twin in stand_in.items():
-        row = {"column": column.name, "kind": column.kind, **found[twin]}
-        opposites = [x.name for x in hypothesis if stand_in[x] is twin and x is not column]
-        row["note"] = _note(column, row, opposites)
-        row["sentence"] = _sentence(row, len(tested) > 1)
-        rows.append(row | {"alike": "; ".join(row["alike"] + opposites)})
-    return pd.DataFrame(rows)
-
-
-def _sentence(row: dict[str, Any], has_rivals: bool) -> str:
-    name, smallest = repr(row["column"]), row["smallest_effect"]
-    beyond = " beyond the other hypothesised properties" if has_rivals else ""
-    figures = (
-        f"(effect {row['effect']:.2f} log odds, 95% CI {row['low']:.2f} to {row['high']:.2f}; "
-        f"one-sided permutation {p_value(row['p'])})"
-    )
-    if row["verdict"] == "supported":
-        return f"Choices followed {name}{beyond} {figures}."
-    if row["verdict"] == "absent":
-        return f"The data ruled out an effect of {name} of {smallest:g} or more{beyond} {figures}."
-    if row["low"] > 0:
-        return (
-            f"Choices went with {name}{beyond}, but not clearly more than with the same values "
-            f"shuffled across the items, so the test was undecided {figures}."
+        return Verdict(
+            column=column.name,
+            kind=column.kind,
+            effect=effect.size,
+            low=effect.size - effect.margin,
+            high=effect.size + effect.margin,
+            p=shuffle_p(Regression(judgments, rivals).residuals(), column.vectors, rivals),
+            smallest_effect=smallest_effect,
+            step=column.step,
+            is_testable=has_pattern(column.vectors),
+            has_rivals=bool(others),
+            alike=tuple(others[other].name for other in lookalikes(column.vectors, rivals)),
         )
-    if row["high"] < smallest:
-        return f"The effect of {name}{beyond} was too uncertain for a verdict {figures}."
-    return (
-        f"The data neither showed an effect of {name}{beyond} nor ruled out one of {smallest:g} "
-        f"{figures}."
-    )
 
+    # A column and its opposite draw one distinction, so the first stands for both.
+    stand_in: dict[Property, Property] = {}
+    for column in hypothesis:
+        stand_in[column] = next(filter(column.is_opposite_of, stand_in.values()), column)
+    tested = list(dict.fromkeys(stand_in.values()))
 
-def _note(column: Property, row: dict[str, Any], opposites: list[str]) -> str:
-    name, alike, notes = repr(column.name), quoted(row["alike"]), []
-    if not has_pattern(column.vectors):
-        notes.append(f"Too few items share {name} for any test.")
-    if opposites:
-        notes.append(f"{name} is the opposite of {quoted(opposites)}; they were tested as one.")
-    if alike and row["verdict"] == "undecided":
-        notes.append(f"{name} and {alike} are too alike to be told apart by these data.")
-    elif alike:
-        notes.append(f"{name} and {alike} are alike; only what sets {name} apart was tested.")
-    return " ".join(notes)
+    effects = Regression(judgments, [column.vectors for column in tested]).effects()
+    found = {
+        column: test(column, effect, [other for other in tested if other is not column])
+        for column, effect in zip(tested, effects, strict=True)
+    }
+    verdicts = []
+    for column, twin in stand_in.items():
+        opposites = tuple(x.name for x in hypothesis if stand_in[x] is twin and x is not column)
+        verdicts.append(replace(found[twin], column=column.name, opposites=opposites))
+
+    for together, members in sets_of_classes(hypothesis):
+        replaced = [stand_in[member] for member in members]
+        others = [other for other in tested if other not in replaced]
+        effect = next(Regression(judgments, [x.vectors for x in (together, *others)]).effects())
+        verdicts.append(replace(test(together, effect, others), kind="classes"))
+    return verdicts
