@@ -75,10 +75,6 @@ def prepare(
     more: dict[str, Any] = {} if group is None else {"carry": dict.fromkeys([*carried, group])}
     judged = read_triplets(judgments, group_table=group_table, **reading | more)
     warnings = [*judged.reading.warnings, *misreading_signs(judged)]
-    if "prior" in settings.own_objects():  # not an error, for compatibility
-        idle: dict[str, Any] = {x: None for x in ("spike", "slab", "pi") if getattr(settings, x)}
-        warnings += [f"`{name}` has no effect on a prior given as an object." for name in idle]
-        settings = replace(settings, **idle)
     facts: DataFacts = {"id_base": judged.reading.id_base, "reading": asdict(judged.reading)}
     if judged.participants is not None:
         facts["participants"] = len(judged.people)
