@@ -19,7 +19,7 @@ from pyro_vice.identification.collocation import (
     check_setting,
     checked_queries,
 )
-from pyro_vice.identification.dictionary import Dictionary, Match
+from pyro_vice.identification.dictionary import Dictionary, Solution
 from pyro_vice.identification.selection import CANDIDATES, choose_settings
 from pyro_vice.identification.solvers import VARIANTS
 
@@ -28,9 +28,10 @@ __all__ = ["CollocationClassifier"]
 
 @dataclass(frozen=True)
 class Explanation:
-    """What carried one decision. Both series hold shares that sum to 1, largest first.
+    """Says which training instances and which features carried one decision.
 
-    They are empty when the query has nothing in common with any concept.
+    Both series hold shares that sum to 1, largest first. They are empty when the query has nothing
+    in common with any concept.
     """
 
     concept: Any
@@ -89,7 +90,7 @@ class CollocationClassifier(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def from_paper(cls, variant: str = "nonnegative", **changes: Any) -> Self:
-        """The method as the paper states it, with `changes` to any parameter."""
+        """Return the method as the paper states it, with `changes` to any parameter."""
         paper = cls(
             variant,
             weight_power=1,
@@ -101,7 +102,7 @@ class CollocationClassifier(ClassifierMixin, BaseEstimator):
         return paper.set_params(**changes)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups` names each row's rater, so that settings are chosen on held-out raters."""
+        """Learn the concepts. If `groups` names each row's rater, whole raters are held out."""
         self._check_parameters()
         instances, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
         check_no_negatives(instances)
@@ -119,24 +120,25 @@ class CollocationClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the best concept for each row."""
         return self.rank(X)[:, 0]
 
     def rank(self, X: ArrayLike) -> NDArray[Any]:
-        """Each row's concepts, smallest residual first. Ties go to the nearer concept mean."""
+        """Order the concepts for each row, smallest residual first. The nearer mean wins a tie."""
         ranking = self.match(X).ranking
         return self.classes_[ranking]
 
     def residuals(self, X: ArrayLike) -> Floats:
-        """What each concept leaves unexplained, as rows x `classes_`."""
+        """Return what each concept leaves unexplained, as rows x `classes_`."""
         return self.match(X).residuals
 
-    def match(self, X: ArrayLike) -> Match:
-        """From one solve: the `codes`, the `residuals` and the `ranking` as class positions."""
+    def match(self, X: ArrayLike) -> Solution:
+        """Solve once for the `codes`, the `residuals` and the `ranking` of class positions."""
         queries = checked_queries(self, X)
         return self._dictionary.match(queries)
 
     def explain(self, X: ArrayLike) -> list[Explanation]:
-        """For each row, the training instances and the features that carried its prediction."""
+        """Say for each row which training instances and features carried its prediction."""
         queries = checked_queries(self, X)
         match = self._dictionary.match(queries)
         names = getattr(self, "feature_names_in_", None)
@@ -162,12 +164,12 @@ class CollocationClassifier(ClassifierMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         for name, choices in (("variant", VARIANTS), ("atoms", ("auto", *CANDIDATES["atoms"]))):
             if (value := getattr(self, name)) not in choices:
-                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+                raise InputError(f"`{name}` must be one of {', '.join(choices)}, not {value!r}.")
         for name in ("weight_power", "smoothing", "noise_discount", "penalty"):
             if (value := getattr(self, name)) != "auto":
                 check_setting(name, value)
         if self.penalty != "auto" and not 0 < float(self.penalty) < 1:
-            raise InputError(f"penalty must lie between 0 and 1, not {self.penalty!r}.")
+            raise InputError(f"`penalty` must lie between 0 and 1, not {self.penalty!r}.")
 
 
 def _largest_first(shares: Floats, labels: Any) -> pd.Series:

@@ -23,17 +23,17 @@ Indices = NDArray[np.intp]
 
 
 def cue_validity(X: ArrayLike, y: ArrayLike) -> Floats:
-    """p(concept | feature), as sorted concepts x features; 0 for a feature that nothing has."""
+    """Return p(concept | feature) as sorted concepts x features. A feature never seen gets 0."""
     return _validities(*_checked(X, y))[0]
 
 
 def category_validity(X: ArrayLike, y: ArrayLike) -> Floats:
-    """p(feature | concept), as sorted concepts x features."""
+    """Return p(feature | concept) as sorted concepts x features."""
     return _validities(*_checked(X, y))[1]
 
 
 def maximum_collocation(X: ArrayLike, y: ArrayLike, *, smoothing: float = 0.0) -> Floats:
-    """Each feature's largest p(concept | feature) p(feature | concept).
+    """Return each feature's largest product of p(concept | feature) and p(feature | concept).
 
     `smoothing` adds that many instances, half of them with the feature, to each p(feature |
     concept), which a few raters estimate poorly.
@@ -49,6 +49,10 @@ class CollocationWeighting(OneToOneFeatureMixin, TransformerMixin, BaseEstimator
     """Multiply each feature by its maximum collocation to the power `power` (the paper: 1).
 
     `fit` sets `weights_`. See `maximum_collocation` for `smoothing`.
+
+    >>> X, y = [[1, 1], [1, 1], [0, 1], [0, 0]], ["cat", "cat", "eel", "eel"]
+    >>> CollocationWeighting().fit(X, y).transform([[1, 1]]).round(2)
+    array([[1.  , 0.67]])
     """
 
     def __init__(self, power: float = 1.0, smoothing: float = 0.0) -> None:
@@ -73,7 +77,7 @@ class CollocationWeighting(OneToOneFeatureMixin, TransformerMixin, BaseEstimator
 
 def check_setting(name: str, value: object) -> None:
     if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-        raise InputError(f"{name} must be a number of 0 or more, not {value!r}.")
+        raise InputError(f"`{name}` must be a number of 0 or more, not {value!r}.")
 
 
 def check_no_negatives(X: Floats) -> None:
@@ -89,7 +93,7 @@ def checked_queries(estimator: BaseEstimator, X: ArrayLike) -> Floats:
 
 
 def collocation_weights(instances: Floats, concepts: Indices, smoothing: float) -> Floats:
-    """`maximum_collocation` for checked input without unknown cells; concepts count from 0."""
+    """Do as `maximum_collocation`, on checked input that has no unknown cells."""
     cue, category = _validities(instances, concepts, smoothing)
     return (cue * category).max(axis=0)
 

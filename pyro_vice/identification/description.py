@@ -22,8 +22,9 @@ _PRIOR_STRENGTHS = (1.0, 0.125, 0.25, 0.5, 2.0, 4.0, 8.0)
 def rank_concepts(
     ratings: Ratings, has: str | Iterable[str] = (), lacks: str | Iterable[str] = ()
 ) -> pd.DataFrame:
-    """Every `concept` with its `probability`, best first, and the raters who agree on each feature.
+    """Rank the concepts by how well they fit the features that one `has` and `lacks`.
 
+    The table gives each `concept`, its `probability`, and how many raters agree on each feature.
     Features that are not listed are unknown, not absent, so only the listed ones count: their
     category validities, smoothed towards each feature's base rate, are multiplied. Concepts that
     were rated on none of the features are left out.
@@ -97,5 +98,5 @@ def _no_such_feature(name: str, features: Sequence[str]) -> str:
     else:
         advice = f"The nearest: {quoted([by_key[other] for other in nearest], 6)}."
     if re.search(r"\b(no|not|cannot|never)\b|n't\b", key):
-        advice += " To deny a feature, list it as lacking (--lacks)."
+        advice += " To deny a feature, list it under `lacks`."
     return f"No feature is named {name!r}. {advice}"

@@ -23,8 +23,8 @@ _MAX_NOISE_DIRECTIONS = 32
 
 
 @dataclass(frozen=True)
-class Settings:
-    """The parameters of `CollocationClassifier`, with none left at "auto"."""
+class Parameters:
+    """These are the parameters of `CollocationClassifier`, with none left at "auto"."""
 
     variant: str
     weight_power: float
@@ -35,16 +35,16 @@ class Settings:
     penalty: float
 
 
-class Match(NamedTuple):
+class Solution(NamedTuple):
     codes: Floats  # queries x atoms
     residuals: Floats  # queries x concepts
     ranking: Indices  # queries x concepts, best first
 
 
 class Dictionary:
-    """Training instances, weighted by collocation. `concepts` counts from 0 without gaps."""
+    """Holds the training instances, weighted by collocation. `concepts` counts up from 0."""
 
-    def __init__(self, instances: Floats, concepts: Indices, settings: Settings) -> None:
+    def __init__(self, instances: Floats, concepts: Indices, settings: Parameters) -> None:
         instances = fill_unknown(instances, concepts)
         self.settings = settings
         self.concepts = concepts
@@ -66,7 +66,7 @@ class Dictionary:
             self._atoms = self._instances / self._lengths(discount(self._instances))
             self.atom_concepts = concepts
 
-    def match(self, queries: Floats) -> Match:
+    def match(self, queries: Floats) -> Solution:
         """Code the queries on their known features, and rank the concepts by residual."""
         codes = np.empty((len(queries), len(self._atoms)))
         residuals = np.empty((len(queries), len(self._means)))
@@ -75,10 +75,10 @@ class Dictionary:
             codes[rows] = sparse_codes(atoms, targets, self.settings.variant, self.settings.penalty)
             residuals[rows] = self._residuals(atoms, targets, codes[rows])
         # Most concepts get no coefficient and tie; the distance to their mean orders those.
-        return Match(codes, residuals, np.lexsort((self.distances(queries), residuals)))
+        return Solution(codes, residuals, np.lexsort((self.distances(queries), residuals)))
 
     def distances(self, queries: Floats) -> Floats:
-        """Squared distances to the concepts' means, less a constant for each query."""
+        """Return the squared distances to the concepts' means, less a constant for each query."""
         distances = np.empty((len(queries), len(self._means)))
         for rows, known, discount, targets in self._targets(queries):
             means = discount(self._means[:, known])
@@ -86,7 +86,7 @@ class Dictionary:
         return distances
 
     def support(self, query: Floats, code: Floats, concept: int) -> tuple[Floats, Floats]:
-        """The overlap of a query with a concept's part of its code, by instance and by feature."""
+        """Divide a query's overlap with a concept among the instances, and among the features."""
         known = ~np.isnan(query)
         discount = _Discount(self._noise[:, known])
         own = np.where(self.atom_concepts == concept, code, 0)

@@ -17,7 +17,7 @@ NO_DOMAIN = "(no domain)"
 
 
 def read_domains(source: Any, words: Sequence[str]) -> dict[str, list[str]]:
-    """Each domain's words, from a table with words first and a column named `domain`.
+    """Read each domain's words from a table with the words first and a column named `domain`.
 
     A word in two domains takes two rows, which is why `read_labelled_table` cannot serve.
     """

@@ -38,7 +38,7 @@ class Fold(NamedTuple):
 
 
 def baselines() -> dict[str, BaseEstimator]:
-    """The paper's three comparisons, at scikit-learn's defaults but for one neighbour."""
+    """Return the paper's three comparisons, at scikit-learn's defaults but for one neighbour."""
     models = {
         "nearest neighbour": KNeighborsClassifier(n_neighbors=1),
         "logistic regression": LogisticRegression(max_iter=1000),
@@ -72,8 +72,9 @@ def rater_folds(ratings: Ratings) -> Iterator[Fold]:
 
 
 def leave_one_rater_out(ratings: Ratings, models: Mapping[str, BaseEstimator]) -> pd.DataFrame:
-    """A row for each `method`, held-out `rater` and `word`, with the `prediction`.
+    """Train each model without one rater at a time, and name that rater's words.
 
+    The table has the `prediction` for each `method`, held-out `rater` and `word`.
     For a `CollocationClassifier`, `rank` and `residual` are those of the true word.
     """
     parts = []
@@ -89,7 +90,7 @@ def leave_one_rater_out(ratings: Ratings, models: Mapping[str, BaseEstimator]) -
 def accuracy_table(
     predictions: pd.DataFrame, domains: Mapping[str, Sequence[str]] | None = None
 ) -> pd.DataFrame:
-    """The number of `words` and each method's accuracy, by domain and over all words."""
+    """Tabulate the number of `words` and each method's accuracy, by domain and over all words."""
     correct = predictions["prediction"] == predictions["word"]
     rows = []
     for domain, words in [*(domains or {}).items(), (ALL_WORDS, predictions["word"])]:
@@ -102,7 +103,7 @@ def accuracy_table(
 def concept_table(
     predictions: pd.DataFrame, domains: Mapping[str, Sequence[str]] | None = None
 ) -> pd.DataFrame:
-    """The data of the paper's Figure 1, from the predictions of one `CollocationClassifier`.
+    """Tabulate the paper's Figure 1 from the predictions of one `CollocationClassifier`.
 
     `rank` orders the words by their mean `residual`; 1 is the least ambiguous. A word in two
     domains has two rows.
@@ -148,7 +149,7 @@ def _check_can_hold_out(ratings: Ratings) -> None:
             f"No other table has any of the words in {ratings.raters[0]} "
             f"({quoted(ratings.words, 3)}). To hold a rater out, give one table for each of two "
             "or more raters, with the same words in the first column. To rank concepts from one "
-            "table, list features with --has."
+            "table, list features with `has`."
         )
     judged = ~np.isnan(ratings.values).all(axis=2)
     for number, rater in enumerate(ratings.raters):

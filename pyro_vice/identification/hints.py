@@ -18,14 +18,18 @@ log = logging.getLogger(__name__)
 def dimension_hints(
     embedding: pd.DataFrame, features: Any, top: int = 5
 ) -> dict[str, list[tuple[str, float]]]:
-    """Each dimension's `top` features with their collocations (0 to 1), best first.
+    """Return each dimension's `top` features with their collocations (0 to 1), best first.
 
     `embedding` is item labels x dimensions. `features` is a word-by-feature table or a list of
     them. A dimension acts as a concept to which an item belongs by its weight over the dimension's
     largest, and an item has a feature by the share of raters who say so.
+
+    >>> embedding = pd.DataFrame({"dim_1": [2.0, 0.0]}, ["cat", "eel"])
+    >>> dimension_hints(embedding, pd.DataFrame({"purrs": [1, 0], "eats": [1, 1]}, ["cat", "eel"]))
+    {'dim_1': [('purrs', 1.0), ('eats', 0.5)]}
     """
     if top < 1:
-        raise InputError(f"top must be 1 or more, not {top}.")
+        raise InputError(f"`top` must be 1 or more, not {top}.")
     weights = embedding.to_numpy(dtype=float)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("The embedding must hold finite weights of 0 or more.")

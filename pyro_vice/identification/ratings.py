@@ -32,24 +32,24 @@ _SLIPS_SHOWN = 10
 
 @dataclass(frozen=True)
 class Ratings:
-    """`values` is raters x words x features: 1 for yes, 0 for no, NaN for unknown."""
+    """Holds the raters' answers. In `values`, 1 is yes, 0 is no and NaN is unknown."""
 
-    values: Floats
+    values: Floats  # raters x words x features
     raters: tuple[str, ...]
     words: tuple[str, ...]
     features: tuple[str, ...]
 
     def instances(self) -> tuple[Floats, Indices, Indices]:
-        """A row for each word that a rater judged, with that word's and that rater's position."""
+        """Return a row for each word that a rater judged, and the positions of both."""
         raters, words = np.nonzero(~np.isnan(self.values).all(axis=2))
         return self.values[raters, words], words, raters
 
     def counts(self) -> tuple[Floats, Floats]:
-        """How many raters said yes, and how many answered, as words x features."""
+        """Count the raters who said yes, and those who answered, as words x features."""
         return np.nansum(self.values, axis=0), (~np.isnan(self.values)).sum(axis=0, dtype=float)
 
     def sets(self) -> list["Ratings"]:
-        """The groups of tables that share no word with one another, such as animals and tools."""
+        """Split the tables into groups that share no word, such as animals and tools."""
         known = ~np.isnan(self.values)
         judged = np.asarray(known.any(axis=2))
         count, set_of = connected_components(judged @ judged.T, directed=False)
@@ -141,7 +141,7 @@ def _read_answers(source: Any, name: str) -> pd.DataFrame:
             f"{places[0]}, and {slips.sum():,} of {slips.size:,} cells are neither yes nor no. "
             "Give words in the first column and a column for each feature, holding yes/no, "
             "TRUE/FALSE or 1/0. Recode counts or ratings first. For `identify`, a table of "
-            "domains goes after --domains."
+            "domains goes in `domains`."
         )
     for place in places:
         log.warning(f"{place}, which is neither yes nor no. It counts as unknown.")

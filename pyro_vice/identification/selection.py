@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 
 from pyro_vice.identification.collocation import Floats, Indices
-from pyro_vice.identification.dictionary import Dictionary, Settings
+from pyro_vice.identification.dictionary import Dictionary, Parameters
 
 # A setting's first value wins ties, and stands when no concept has an instance to hold out.
 CANDIDATES: dict[str, tuple[Any, ...]] = {
@@ -30,7 +30,7 @@ _MAX_INSTANCE_ATOMS = 4_000
 
 def choose_settings(
     instances: Floats, concepts: Indices, raters: Indices | None, requested: Mapping[str, Any]
-) -> Settings:
+) -> Parameters:
     """Choose the weights, then the noise discount, then the sparse code.
 
     The first two are judged by the log loss of distances to the concepts' means, which needs no
@@ -43,23 +43,23 @@ def choose_settings(
         # Too slow to search with. Mixing features would also spread its few large errors.
         fixed = {"atoms": "instances", "penalty": _L1_ERROR_PENALTY, "noise_discount": 0.0}
         free.update({name: (value,) for name, value in fixed.items() if name in free})
-    best = Settings(**{**requested, **{name: values[0] for name, values in free.items()}})
+    best = Parameters(**{**requested, **{name: values[0] for name, values in free.items()}})
     folds = _folds(concepts, raters) or _folds(concepts, None)
 
-    def trials(settings: Settings) -> Iterator[tuple[Dictionary, Floats, Indices]]:
+    def trials(settings: Parameters) -> Iterator[tuple[Dictionary, Floats, Indices]]:
         for training, queries in folds:
             seen, renumbered = np.unique(concepts[training], return_inverse=True)
             dictionary = Dictionary(instances[training], renumbered, settings)
             yield dictionary, instances[queries], np.searchsorted(seen, concepts[queries])
 
     @cache
-    def log_loss(settings: Settings) -> float:
+    def log_loss(settings: Parameters) -> float:
         return sum(
             _softmax_loss(dictionary.distances(queries), truth)
             for dictionary, queries, truth in trials(settings)
         )
 
-    def rank_loss(settings: Settings) -> float:
+    def rank_loss(settings: Parameters) -> float:
         return -sum(
             (1 / ranks_of(truth, dictionary.match(queries).ranking)).sum()
             for dictionary, queries, truth in trials(settings)
@@ -78,7 +78,7 @@ def choose_settings(
 
 
 def ranks_of(truth: Any, ranking: Any) -> Indices:
-    """The place, from 1, of each row's true concept in that row of `ranking`."""
+    """Return the place, from 1, of each row's true concept in that row of `ranking`."""
     return 1 + (ranking == truth[:, None]).argmax(axis=1)
 
 

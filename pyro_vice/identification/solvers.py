@@ -22,7 +22,7 @@ _TOLERANCE = 1e-6
 
 
 def sparse_codes(atoms: Floats, queries: Floats, variant: str, penalty: float) -> Floats:
-    """The coefficients t of each query, as queries x atoms."""
+    """Return the coefficients t of each query, as queries x atoms."""
     if variant == "nonnegative":
         return _nonnegative_codes(atoms, queries, penalty)
     if variant == "lasso":

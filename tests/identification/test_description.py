@@ -52,7 +52,7 @@ def test_concepts_rated_on_other_features_are_left_out():
     [
         ("has a tale", (), "nearest: 'has a tail'"),
         ("swim", (), "nearest: 'can swim'"),
-        ("cannot swim", (), "--lacks"),
+        ("cannot swim", (), "`lacks`"),
         ("zzz", (), "such as 'can swim'"),
         ("can swim", "can swim", "both present and absent"),
         (" ", (), "at least one"),

@@ -36,7 +36,7 @@ def test_unmatched_items_are_counted(caplog):
         (EMBEDDING.reset_index(drop=True), 5, "None of the items"),
         (-EMBEDDING, 5, "0 or more"),
         (EMBEDDING * np.nan, 5, "finite"),
-        (EMBEDDING, 0, "top must be"),
+        (EMBEDDING, 0, "`top` must be"),
     ],
 )
 def test_unusable_input(embedding, top, message):
