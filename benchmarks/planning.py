@@ -17,7 +17,6 @@ from pyro_vice.planning.active import FEWEST_CANDIDATES, choose, information
 from pyro_vice.planning.simulation import simulate_choices
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.posterior.prediction import predict
-from pyro_vice.posterior.scores import mean_and_error
 from pyro_vice.runs.rebuilding import sample_model
 
 PILOTS = {
@@ -85,7 +84,7 @@ def forecasts() -> str:
         pilot, larger = (fit_embedding(train[:count], folds=1) for count in (size, 5 * size))
         last = forecast_study(pilot, 5 * size).iloc[-1]
         each = larger.predictions(test).log_answers - pilot.predictions(test).log_answers
-        gain, error = mean_and_error(test, each)
+        gain, error = test.mean_and_error(each)
         rows.append(
             [
                 name,

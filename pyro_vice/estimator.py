@@ -16,7 +16,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.io.cells import cell_text
 from pyro_vice.limits import MAX_ITEMS
 from pyro_vice.phrases import counted, quoted
-from pyro_vice.posterior.scores import shared_credit
+from pyro_vice.tasks.choice import shared_credit
 
 __all__ = ["VICE"]
 
@@ -153,7 +153,8 @@ class VICE(TransformerMixin, BaseEstimator):
         chances = np.full((len(rows), len(self._task.options)), 1 / len(self._task.options))
         if usable.any():
             asked = Judgments(rows[usable], self.run_.items, self.task, tasks=(self._task,))
-            chances[usable] = self.run_.predictions(asked).chances
+            predicted = self.run_.predictions(asked).chances
+            chances[usable] = predicted / predicted.sum(1, keepdims=True)
         return chances
 
 

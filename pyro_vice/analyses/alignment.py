@@ -23,9 +23,9 @@ from pyro_vice.io import files
 from pyro_vice.phrases import by_reason, counted, quoted
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import predict
-from pyro_vice.posterior.scores import shared_credit
 from pyro_vice.runs.privacy import short_names
 from pyro_vice.runs.run import Run
+from pyro_vice.tasks.choice import shared_credit
 
 log = logging.getLogger(__name__)
 

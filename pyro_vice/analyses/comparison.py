@@ -15,8 +15,8 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import Predictions, predict
-from pyro_vice.posterior.scores import correct
 from pyro_vice.runs.run import UNAVERAGED, Run
+from pyro_vice.tasks.choice import correct
 
 log = logging.getLogger(__name__)
 

@@ -18,6 +18,7 @@ from pyro_vice.limits import MAX_ITEMS, MAX_JUDGMENTS, MAX_ROWS
 
 Rows = slice | NDArray[Any]
 SAMPLING, ACTIVE = "sampling", "active"  # the column that says how a trial was chosen, and a mark
+NUMBERS_BY_ROW = ("screen", "votes", "kinds", "values")  # the optional arrays of `Judgments`
 FEWEST_FOR_CEILING = 60  # judgments, as of 30 questions asked twice
 
 
@@ -95,13 +96,14 @@ class Judgments:
     votes: NDArray[np.int32] | None = None  # how many judgments a row stands for; default 1
     tasks: tuple[Task, ...] = ()  # default: `task`, with one choice among all the columns
     kinds: NDArray[np.uint8] | None = None
+    values: NDArray[np.float32] | None = None  # answers that are numbers; NaN in a row of a choice
 
     def __post_init__(self) -> None:
         indices = np.asarray(self.indices)
         items = tuple(str(item) for item in self.items)
-        if indices.ndim != 2 or indices.shape[1] < 3 or indices.dtype.kind not in "iu":
+        if indices.ndim != 2 or indices.shape[1] < 2 or indices.dtype.kind not in "iu":
             raise InputError(
-                "Judgments need integers with a row a trial and three columns or more, not "
+                "Judgments need integers, with a row a trial and a column an item, not "
                 f"{indices.dtype} {indices.shape}."
             )
         if len(items) > MAX_ITEMS or len(indices) > MAX_ROWS:
@@ -194,6 +196,8 @@ class Judgments:
         return () if self.participants is None else tuple(map(str, pd.unique(self.participants)))
 
     def design(self, personal: bool) -> Design:
+        """What a model knows of these judgments. A `personal` one knows who answered."""
+        personal = personal or any(task.response.is_personal for task in self.tasks)
         if not personal or self.participants is None:
             return Design(self.tasks)
         return Design(self.tasks, self.people, self.screen is not None)
@@ -253,6 +257,14 @@ class Judgments:
         counts = np.bincount(cells, self.votes, size).astype(np.int64)
         return Distinct(questions[example], counts.reshape(-1, self.n_options), group)
 
+    def mean_and_error(self, values: NDArray[Any]) -> tuple[float, float | None]:
+        """The mean of a value a row, and its error with a question's repeats as one unit."""
+        mean = float(np.average(values, weights=self.weights))
+        sums = np.bincount(self.distinct.group, self.weights * (values.astype(float) - mean))
+        if len(sums) < 2:
+            return mean, None
+        return mean, float(sums.std(ddof=1) * len(sums) ** 0.5 / self.total)
+
     def noise_ceiling(self, fewest: int = 1) -> float | None:
         """The majority answer's mean share over repeated questions.
 
@@ -281,7 +293,7 @@ class Judgments:
         return digest.hexdigest()
 
     def _by_row(self) -> dict[str, Any]:
-        fields = {n: getattr(self, n) for n in ("participants", "screen", "votes", "kinds")}
+        fields = {n: getattr(self, n) for n in ("participants", *NUMBERS_BY_ROW)}
         return {name: np.asarray(values) for name, values in fields.items() if values is not None}
 
     @cached_property
@@ -322,6 +334,7 @@ def join(parts: Sequence[Judgments]) -> Judgments:
     if any(SAMPLING in part.columns for part in parts):  # a pilot may have no marks
         parts = [replace(x, columns={SAMPLING: np.full(len(x), ""), **x.columns}) for x in parts]
         first = parts[0]
+    values = [np.full(len(x), np.nan, np.float32) if x.values is None else x.values for x in parts]
     has_votes = any(part.votes is not None for part in parts)
     names = [name for name in first.columns if all(name in part.columns for part in parts)]
     return replace(
@@ -331,6 +344,7 @@ def join(parts: Sequence[Judgments]) -> Judgments:
         screen=stacked([None if part.screen is None else widened(part.screen) for part in parts]),
         columns={name: stacked([part.columns[name] for part in parts]) for name in names},
         votes=stacked([part.weights for part in parts]) if has_votes else None,
+        values=stacked(values) if any(part.values is not None for part in parts) else None,
         tasks=tasks,
         kinds=stacked([kinds(part) for part in parts]) if len(tasks) > 1 else None,
     )

@@ -1,4 +1,4 @@
-"""The tasks that people are given. A task says which pairs of items compete.
+"""The tasks that people are given. A task says which pairs of items count, and how people answer.
 
 Inside the package, a trial's items stand in *answer order*: the chosen option is option 0, the
 second choice of a ranking is option 1, and so on.
@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyro_vice.errors import InputError
+from pyro_vice.tasks.choice import Choice
+from pyro_vice.tasks.response import Response
 
 Pair = tuple[int, int]
 
@@ -40,7 +42,10 @@ def _closer_pair(size: int) -> list[Option]:
     return [Option(pair, (pair,)) for pair in ((0, 1), (2, 3))]
 
 
-class _Description(NamedTuple):
+class Description(NamedTuple):
+    """What all the trials of one name have in common."""
+
+    response: Response
     options: Callable[[int], list[Option]]
     sizes: range  # how many items a trial may show
     # The headings of a table: of what is chosen, of option n's items, and of any items before.
@@ -51,12 +56,13 @@ class _Description(NamedTuple):
 
 
 MAX_SHOWN = 32
+_CHOICE, _ANY_SIZE = Choice(), range(3, MAX_SHOWN + 1)
 _ANCHORED = "option", ("option_{}",), ("anchor",)
 TASKS = {
-    "odd-one-out": _Description(_odd_one_out, range(3, MAX_SHOWN + 1), "odd", ("item_{}",)),
-    "anchor": _Description(_nearest_to_anchor, range(3, 4), *_ANCHORED),
-    "rank": _Description(_nearest_to_anchor, range(3, MAX_SHOWN + 1), *_ANCHORED, ordered=True),
-    "pairs": _Description(_closer_pair, range(4, 5), "pair", ("pair_{}_a", "pair_{}_b")),
+    "odd-one-out": Description(_CHOICE, _odd_one_out, _ANY_SIZE, "odd", ("item_{}",)),
+    "anchor": Description(_CHOICE, _nearest_to_anchor, range(3, 4), *_ANCHORED),
+    "rank": Description(_CHOICE, _nearest_to_anchor, _ANY_SIZE, *_ANCHORED, ordered=True),
+    "pairs": Description(_CHOICE, _closer_pair, range(4, 5), "pair", ("pair_{}_a", "pair_{}_b")),
 }
 
 
@@ -85,7 +91,11 @@ class Task:
                 f"A {self.name} trial of {self.size} items cannot have {self.picks} choices."
             )
         # The last place of a full order is no choice.
-        object.__setattr__(self, "picks", min(int(self.picks), len(self.options) - 1))
+        object.__setattr__(self, "picks", min(int(self.picks), len(self.options) - 1) or 1)
+
+    @property
+    def response(self) -> Response:
+        return TASKS[self.name].response
 
     @cached_property
     def options(self) -> tuple[Option, ...]:

@@ -14,8 +14,9 @@ from pyro_vice.inference.nuts import Chains
 from pyro_vice.phrases import counted, quoted
 from pyro_vice.posterior.frozen import central_interval
 from pyro_vice.posterior.prediction import Predictions, predict_each
-from pyro_vice.posterior.scores import calibration, score_predictions
+from pyro_vice.posterior.scores import score_predictions
 from pyro_vice.runs.run import Run
+from pyro_vice.tasks.choice import calibration
 
 REPLICATES = 200
 MIN_REPEATED = 20

@@ -58,13 +58,13 @@ def check_likelihood(model: ViceModel, guide: ColumnGuide, train: Judgments) -> 
         return
     _, rule = poutine.condition(model.latent, guide.median())()
     for _, trials in trials_of(train[:: 1 + len(train) // 500], model.design, guide.loc.device):
-        totals = rule.log_chances(trials).exp().sum(-1)
+        totals = trials.task.response.expected(rule, trials).sum(-1)
         if totals.isnan().any():
             raise InputError(
                 "The likelihood gives NaN at the start of the fit. Look for a logarithm or a root "
                 "of a negative number, or a division by zero: many weights are exactly 0."
             )
-        if (totals - 1).abs().max() > 1e-3:
+        if not trials.task.response.is_numeric and (totals - 1).abs().max() > 1e-3:
             raise InputError(
                 "The likelihood's probabilities do not add up to 1. Its `choose` must return log "
                 "probabilities, as log_softmax(-1) does."

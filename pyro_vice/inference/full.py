@@ -108,7 +108,11 @@ class FullModel:
 
 def _merged(judgments: Judgments, design: Design) -> Judgments:
     """Equal answers as one row with votes, where the model cannot tell them apart."""
-    if design.people or any(task.picks > 1 for task in judgments.tasks):
+    if (
+        design.people
+        or judgments.values is not None
+        or any(task.picks > 1 for task in judgments.tasks)
+    ):
         return judgments
     # Only a study of few items repeats itself enough to repay the search.
     if len(judgments.items) ** 3 > 100 * len(judgments):

@@ -10,9 +10,9 @@ import numpy as np
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.posterior.frozen import Floats, Posterior
-from pyro_vice.posterior.prediction import predict
+from pyro_vice.posterior.gradients import similarity_gradients
+from pyro_vice.posterior.rules import rule_of
 
-MAX_DENSE_ITEMS = 2500
 MIN_PASSING_ITEMS = 200  # message passing rests on sums over many items
 # What a faint dimension looks like: its weights, and the share of items at each.
 LEVELS = np.array([0, 0.4, 0.8, 1.2], dtype=np.float32)
@@ -21,7 +21,8 @@ SHARES = np.array([0.88, 0.07, 0.035, 0.015], dtype=np.float32)
 
 def propose_dimensions(posterior: Posterior, train: Judgments, count: int, seed: int) -> Floats:
     """Items x up to `count` sparse, non-negative columns along which the residuals agree."""
-    residuals = _pair_residuals(posterior, train, seed)
+    rules = [rule_of(posterior, draw) for draw in posterior.each(2, seed)]
+    residuals = similarity_gradients(rules, train)
     size, random = len(posterior.items), np.random.default_rng(seed)
     # A weak group drowns in the noise of all pairs, but not among one dimension's top items.
     cut = np.sort(posterior.loc, axis=0)[-min(size, max(6, size // 8))]
@@ -90,26 +91,3 @@ def _distinct(columns: Floats) -> Floats:
 
 def _unit(columns: Floats) -> Floats:
     return columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-12)
-
-
-def _pair_residuals(posterior: Posterior, train: Judgments, seed: int) -> Any:
-    """Items x items: how much more often each pair was kept together than predicted."""
-    size = len(posterior.items)
-    surplus = -predict(posterior, train, 2, seed).chances.astype(np.float32)
-    surplus[:, 0] += 1
-    surplus *= train.weights[:, None]
-    cells = []
-    for task, rows, items in train.parts():
-        first, second = np.transpose(task.pairs)
-        by_pair = surplus[rows, : len(task.options)] @ task.membership
-        cells.append((items[:, first], items[:, second], by_pair))
-    left, right, surplus = (np.concatenate(parts, axis=None) for parts in zip(*cells, strict=True))
-    matrix: Any
-    if size <= MAX_DENSE_ITEMS:
-        matrix = np.bincount(left * size + right, surplus.ravel(), size * size)
-        matrix = matrix.astype(np.float32).reshape(size, size)
-    else:
-        from scipy.sparse import csr_array
-
-        matrix = csr_array((surplus.ravel(), (left, right)), shape=(size, size))
-    return matrix + matrix.T

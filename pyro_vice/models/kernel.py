@@ -22,6 +22,7 @@ from pyro_vice.speed.sweep import (
     compiled_sweep,
 )
 from pyro_vice.speed.tape import opaque
+from pyro_vice.tasks.choice import Choice
 from pyro_vice.threads import share_out
 
 MIN_SHARD = 12_288  # fewer trials do not repay a second thread
@@ -39,7 +40,8 @@ def suits_kernel(rule: ChoiceRule, trials: Trials) -> bool:
     personal += [x for x in (*numbers, rule.side_bias) if x is not None and x.ndim]
     columns = sum(term.vectors.shape[-1] for term in rule.terms)
     return (
-        rule.choose is softmax
+        isinstance(trials.task.response, Choice)
+        and rule.choose is softmax
         and all(map(_suits, rule.terms))
         and all(x is None or x.ndim < 2 for x in numbers)
         and (trials.people is not None or not personal)

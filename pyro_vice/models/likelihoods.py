@@ -68,6 +68,12 @@ def task_temperatures(rule: ChoiceRule) -> ChoiceRule:
     )
 
 
+def response_parameters(rule: ChoiceRule) -> ChoiceRule:
+    """Each kind of response samples the sites that it needs."""
+    responses = dict.fromkeys(task.response for task in rule.design.tasks)
+    return rule.replace(parameters={each: each.parameters(rule) for each in responses})
+
+
 # The names are those of `settings.LIKELIHOODS`.
 BUILT_IN: dict[str, Part] = {
     "dot": dot_products,
@@ -84,7 +90,11 @@ class Likelihood:
 
     def __init__(self, parts: Any = None) -> None:
         self.given = () if parts is None else likelihood_parts(parts)
-        self.parts: list[Part] = [task_temperatures, *map(_resolved, self.given)]
+        self.parts: list[Part] = [
+            task_temperatures,
+            response_parameters,
+            *map(_resolved, self.given),
+        ]
 
     def __call__(self, rule: ChoiceRule) -> ChoiceRule:
         for part in self.parts:

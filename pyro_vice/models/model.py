@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.distributions import Distribution
 
 from pyro_vice.data.judgments import Design
-from pyro_vice.models.choice import Choice
+from pyro_vice.models.answers import Answers
 from pyro_vice.models.likelihoods import Likelihood
 from pyro_vice.models.priors import Prior, SpikeAndSlab
 from pyro_vice.models.rule import ChoiceRule
@@ -18,14 +18,14 @@ from pyro_vice.models.trials import Trials
 
 
 def observe(rule: ChoiceRule, tasks: Sequence[Trials], rows: Sequence[Tensor] | None) -> None:
-    """One choice a trial, for each task's trials or for a minibatch of `rows` from each."""
+    """One answer a trial, for each task's trials or for a minibatch of `rows` from each."""
     for number, trials in enumerate(tasks):
         suffix, device = f"_{number}" if number else "", str(trials.items.device)
         batch = rows[number] if rows else None
         with pyro.plate(f"trials{suffix}", len(trials), subsample=batch, device=device) as at:
             assert at is not None  # a plate with a size gives indices
-            choice = Choice(rule, trials, at)
-            pyro.sample(f"choice{suffix}", choice, obs=choice.first_option)
+            answers = Answers(rule, trials, at)
+            pyro.sample(f"choice{suffix}", answers, obs=answers.observed)
 
 
 class ViceModel:

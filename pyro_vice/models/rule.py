@@ -13,6 +13,7 @@ from torch import Tensor
 from pyro_vice.data.judgments import Design
 from pyro_vice.errors import InputError
 from pyro_vice.models.trials import Trials
+from pyro_vice.tasks.response import Response
 
 SOFTNESS = 0.1  # rounds the distance's kink at zero
 MAX_MATRIX_ITEMS = 4096  # beyond this, an items x items matrix is not worth its memory
@@ -83,6 +84,13 @@ class Term:
         return chosen.unflatten(-1, left.shape)
 
 
+class _Probe(Term):
+    """Zeros added to each trial's pairs, so that autograd gives each pair's gradient."""
+
+    def of_pairs(self, trials: Trials) -> Tensor:
+        return self.vectors
+
+
 @dataclass(frozen=True, eq=False)
 class ChoiceRule:
     """How people choose, given one value of everything that is unknown.
@@ -106,6 +114,7 @@ class ChoiceRule:
     lapse: Tensor | None = None
     side_bias: Tensor | None = None  # people x places on the screen
     choose: Callable[[Tensor], Tensor] = softmax
+    parameters: Mapping[Response, Any] = field(default_factory=dict)  # each response's own
 
     @classmethod
     def of(cls, embedding: Tensor, design: Design | None = None) -> "ChoiceRule":
@@ -158,12 +167,14 @@ class ChoiceRule:
 
     def log_answer(self, trials: Trials) -> Tensor:
         """The log probability of each trial's whole answer."""
-        scores = self.scores(trials)
-        first, *later = (
-            self.log_choice(scores[..., pick:], trials.people)[..., 0]
-            for pick in range(trials.task.picks)
-        )
-        return sum(later, first)
+        return trials.task.response.log_prob(self, trials)
+
+    def pair_gradients(self, trials: Trials) -> Tensor:
+        """Trials x pairs: the gradient of `log_answer` with respect to each pair's similarity."""
+        with torch.enable_grad():
+            probe = self.embedding.new_zeros(len(trials.task.pairs), len(trials)).requires_grad_()
+            probed = self.replace(terms=(*self.terms, _Probe(probe)))
+            return torch.autograd.grad(probed.log_answer(trials).sum(), probe)[0].mT
 
     def similarities(self, rows: Tensor) -> Tensor:
         """`rows` x all items, on the scale of the scores, for the average person."""

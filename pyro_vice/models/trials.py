@@ -12,7 +12,7 @@ from torch import Tensor
 from pyro_vice.data.judgments import Design, Judgments, Rows
 from pyro_vice.data.tasks import Task
 
-_BY_ROW = ("items", "people", "sides", "votes")
+_BY_ROW = ("items", "people", "sides", "votes", "values")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Trials:
     people: Tensor | None = None  # positions in the design's people; -1 for anyone else
     sides: Tensor | None = None  # trials x options: each one's place on the screen
     votes: Tensor | None = None
+    values: Tensor | None = None  # the answers, where they are numbers
 
     def __len__(self) -> int:
         return len(self.items)
@@ -46,19 +47,20 @@ def trials_of(
     if design.has_sides:
         sides = judgments.sides()
 
-    def tensor(values: Any, kind: torch.dtype) -> Tensor:
-        return torch.as_tensor(np.require(values, requirements=["C", "W"]), device=device).to(kind)
+    def tensor(values: Any, rows: Rows, kind: torch.dtype = torch.int32) -> Any:
+        if values is None:
+            return None
+        return torch.as_tensor(np.require(values[rows], None, ["C", "W"]), device=device).to(kind)
 
     places = max(len(task.options) for task in design.tasks)  # the model knows no further ones
     for task, rows, items in judgments.parts():
-        own = None if sides is None or len(task.options) > places else sides[rows]
-        yield (
-            rows,
-            Trials(
-                task,
-                tensor(items, torch.int32),
-                None if people is None else tensor(people[rows], torch.int32),
-                None if own is None else tensor(own[:, : len(task.options)], torch.int32),
-                None if judgments.votes is None else tensor(judgments.votes[rows], torch.float32),
-            ),
+        count = len(task.options)
+        trials = Trials(
+            task,
+            tensor(items, slice(None)),
+            tensor(people, rows),
+            tensor(None if sides is None or count > places else sides[:, :count], rows),
+            tensor(judgments.votes, rows, torch.float32),
+            tensor(judgments.values, rows, torch.float32),
         )
+        yield rows, trials

@@ -23,10 +23,10 @@ from pyro_vice.planning.simulation import answer
 from pyro_vice.posterior.frozen import Draw, Posterior
 from pyro_vice.posterior.prediction import predict
 from pyro_vice.posterior.rules import Asked, rule_of
-from pyro_vice.posterior.scores import correct
 from pyro_vice.runs.rebuilding import model_of, sample_model
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import PERSONAL
+from pyro_vice.tasks.choice import correct
 from pyro_vice.workflow.progress import job_bar
 
 SCENARIOS = 6

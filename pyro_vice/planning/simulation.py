@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pyro_vice.data.judgments import Design, Judgments, Reading
+from pyro_vice.data.judgments import Design, Judgments, Reading, join
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
 from pyro_vice.io.lists import read_lists
@@ -57,9 +57,8 @@ def simulate_choices(
     for start in range(0, n_trials, step):
         rows = random_trials(len(labels), min(step, n_trials - start), random, asked.size)
         questions = Judgments(rows.astype(np.int32), labels, asked.name, tasks=(asked,))
-        parts.append(answer(rules, questions, random, noise_free).indices)
-    reading = Reading("simulated choices", rows_read=n_trials)
-    return Judgments(np.concatenate(parts), labels, asked.name, reading=reading, tasks=(asked,))
+        parts.append(answer(rules, questions, random, noise_free))
+    return replace(join(parts), reading=Reading("simulated choices", rows_read=n_trials))
 
 
 def answer_lists(
@@ -85,12 +84,12 @@ def answer_lists(
         if len(stated | {task or min(stated)}) > 1:
             raise InputError(
                 f"The lists' column 'task' holds {quoted(sorted(stated))}. Give lists of one task, "
-                "and leave out --task."
+                "and leave out `task`."
             )
         task = min(stated)
     asked = rules[0].design.task_like(task, shown.shape[1], picks)
     trials = [Trials(asked, torch.from_numpy(shown))] * len(rules)
-    order = _in_turn(rules, trials, np.random.default_rng(seed))[:, : asked.picks]
+    order = _in_turn(rules, trials, np.random.default_rng(seed)).reshape(-1, asked.picks)
     chosen = np.array(labels, dtype=object)[np.take_along_axis(shown, asked.columns[order, 0], 1)]
     names = [f"answer_{pick + 1}" for pick in range(asked.picks)] if asked.picks > 1 else ["answer"]
     table[names] = chosen if asked.columns.shape[1] == 1 else order + 1
@@ -107,7 +106,7 @@ def rules_of(
 
     if isinstance(source, Run):
         if names is not None and set(names) != set(source.items):
-            raise InputError("--items differs from the run's own list of items. Leave it out.")
+            raise InputError("`items` differs from the run's own list of items. Leave it out.")
         model = source.posterior.predictor
         return [rule_of(model, draw) for draw in model.typical(source.draws)], source.items
     values, labels, _ = read_matrix(
@@ -123,51 +122,40 @@ def answer(
     random: np.random.Generator,
     noise_free: bool = False,
 ) -> Judgments:
-    """`questions` in answer order. The `rules` take the trials in turn, as a mixture would."""
+    """`questions` with answers. The `rules` take the trials in turn, as a mixture would."""
     from pyro_vice.posterior.rules import Asked, in_chunks
 
     asked = Asked(questions, rules[0].design)
-    indices = questions.indices.copy()
+    indices, values = questions.indices.copy(), None
     screen = None if questions.screen is None else questions.screen.copy()
     for part, (rows, trials) in enumerate(asked.parts()):
         task, places = trials.task, np.arange(len(questions))[rows]
         if noise_free:
-            scores: Any = sum(
-                np.concatenate([rule.scores(x).numpy() for x in in_chunks(rule, trials)])
-                for rule in rules
-            )
-            order = np.lexsort((-random.gumbel(size=np.shape(scores)), -scores))
+            chunks = in_chunks(rules[0], trials)
+            answers = np.concatenate([task.response.noise_free(rules, x, random) for x in chunks])
         else:
             turns = (list(asked.parts(turn))[part][1] for turn in range(len(rules)))
-            order = _in_turn(rules, turns, random)
-        order = task.answer_order(order[:, : task.picks])
+            answers = _in_turn(rules, turns, random)
+        if task.response.is_numeric:
+            values = np.full(len(questions), np.nan, np.float32) if values is None else values
+            values[places] = answers
+            continue
+        order = task.answer_order(answers.reshape(-1, task.picks))
         for cells in (indices, screen):
             if cells is not None:
                 cells[places, : task.size] = task.rearranged(cells[places, : task.size], order)
-    return replace(questions, indices=indices, screen=screen)
+    return replace(questions, indices=indices, screen=screen, values=values)
 
 
 def _in_turn(
     rules: Sequence["ChoiceRule"], turns: Iterable["Trials"], random: np.random.Generator
-) -> NDArray[np.intp]:
+) -> NDArray[Any]:
     """Each of n rules answers every nth trial. `turns` has the trials as each one sees them."""
     from pyro_vice.posterior.rules import in_chunks
 
-    rows, orders = [], []
+    rows, answers = [], []
     for turn, (rule, trials) in enumerate(zip(rules, turns, strict=True)):
         rows.append(np.arange(turn, len(trials), len(rules)))
-        orders += [_ordered(rule, x, random) for x in in_chunks(rule, trials[turn :: len(rules)])]
-    return np.concatenate(orders)[np.concatenate(rows).argsort()]
-
-
-def _ordered(rule: "ChoiceRule", trials: "Trials", random: np.random.Generator) -> NDArray[np.intp]:
-    """Trials x options, with the picks in front."""
-    import torch
-
-    scores = rule.scores(trials)
-    order, each = np.tile(np.arange(scores.shape[1]), (len(trials), 1)), np.arange(len(trials))
-    for pick in range(trials.task.picks):
-        left = rule.log_choice(scores.gather(1, torch.tensor(order[:, pick:])), trials.people)
-        chosen = pick + (left.numpy() + random.gumbel(size=left.shape)).argmax(1)
-        order[each, chosen], order[:, pick] = order[:, pick].copy(), order[each, chosen]
-    return order
+        chunks = in_chunks(rule, trials[turn :: len(rules)])
+        answers += [trials.task.response.sample(rule, chunk, random).numpy() for chunk in chunks]
+    return np.concatenate(answers)[np.concatenate(rows).argsort()]

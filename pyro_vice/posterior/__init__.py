@@ -8,7 +8,7 @@ from pyro_vice.posterior.pruning import (
     prune_by_evidence,
     prune_by_threshold,
 )
-from pyro_vice.posterior.scores import Scores
+from pyro_vice.tasks.choice import Scores
 
 __all__ = [
     "Posterior",

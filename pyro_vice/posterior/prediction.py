@@ -1,4 +1,4 @@
-"""Posterior-predictive choice probabilities, in bounded memory."""
+"""Posterior predictions, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -14,9 +14,13 @@ _LEAST = 1e-30  # keeps a log score finite where float32 underflows
 
 
 class Predictions(NamedTuple):
-    """For each row of some judgments. Option 0 is the one that was chosen."""
+    """What a model predicts for each row of some judgments.
 
-    chances: Floats  # rows x options: that each is the first choice; 0 beyond a task's options
+    `chances` is the mean answer. Of a choice, it is the probability that each option is picked
+    first, and option 0 is the one that was. An answer that is a number has one option.
+    """
+
+    chances: Floats  # rows x options; 0 beyond a task's options
     log_answers: Floats  # of the whole answer, which for a ranking is more than the first choice
 
     def of(self, rows: Rows) -> "Predictions":
@@ -49,7 +53,7 @@ def predict(
 ) -> Predictions:
     """Averaged over the draws and, if there are several, over the posteriors."""
     if draws < 1:
-        raise InputError(f"--draws must be 1 or more, not {draws}.")
+        raise InputError(f"`draws` must be 1 or more, not {draws}.")
     if isinstance(posteriors, Posterior):
         return average(predict_each(posteriors, judgments, posteriors.each(draws, seed)))
     return average(predict(member, judgments, draws, seed) for member in posteriors)
@@ -61,4 +65,4 @@ def average(predictions: Iterable[Predictions]) -> Predictions:
     for each in predictions:
         chances, count = chances + each.chances.astype(float), count + 1
         answers = answers + np.maximum(np.exp(each.log_answers), _LEAST).astype(float)
-    return Predictions(chances / chances.sum(1, keepdims=True), np.log(answers / count))
+    return Predictions(chances / count, np.log(answers / count))

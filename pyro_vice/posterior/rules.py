@@ -80,7 +80,7 @@ class Asked:
 
     @torch.no_grad()
     def predict(self, rule: ChoiceRule, turn: int = 0) -> tuple[Floats, Floats]:
-        """The probability of each first choice, and the log probability of the whole answer."""
+        """The fields of `Predictions`: what is expected, and each answer's log probability."""
         chances, log_answers = np.zeros(self.shape, np.float32), np.zeros(self.shape[0], np.float32)
         for rows, trials in self.parts(turn):
             if not len(trials):
@@ -88,9 +88,12 @@ class Asked:
             if suits_kernel(rule, trials):
                 first, whole = fused_prediction(rule, trials)
             else:
-                chunks = list(in_chunks(rule, trials))
-                first = torch.cat([rule.log_chances(chunk).exp() for chunk in chunks])
-                whole = torch.cat([rule.log_answer(chunk) for chunk in chunks])
+                chunks, response = list(in_chunks(rule, trials)), trials.task.response
+                first = torch.cat([response.expected(rule, chunk) for chunk in chunks])
+                if response.is_numeric and trials.values is None:  # questions without answers
+                    whole = torch.zeros(len(trials))
+                else:
+                    whole = torch.cat([rule.log_answer(chunk) for chunk in chunks])
             chances[rows, : first.shape[1]], log_answers[rows] = first.numpy(), whole.numpy()
         if np.isnan(log_answers).any():
             raise InputError("The likelihood gave NaN for some trials. Check its arithmetic.")

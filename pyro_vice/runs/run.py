@@ -19,10 +19,11 @@ from pyro_vice.io.tables import read_items
 from pyro_vice.phrases import by_reason, quoted, suggestion
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import DRAWS, Predictions, predict, predict_each
-from pyro_vice.posterior.scores import Scores, first_choices, score_predictions
+from pyro_vice.posterior.scores import score_predictions
 from pyro_vice.posterior.similarity import Rows, similarity, similarity_interval
 from pyro_vice.runs.record import Record
 from pyro_vice.runs.storage import save_run
+from pyro_vice.tasks.choice import Scores
 
 log = logging.getLogger(__name__)
 
@@ -125,7 +126,7 @@ class Run(Record):
         table = pd.concat(tables).sort_index()
         if self.posterior.predictor.design.people and asked.participants is not None:
             table.insert(0, "participant", asked.participants)
-        return table[[*table.columns.drop("prediction"), "prediction"]]
+        return table[sorted(table.columns, key="prediction".__eq__)]
 
     def predict_draws(self, shown: Any, **reading: Any) -> Floats:
         """Draws x trials x options: what each draw predicts, in the order of `predict`."""
@@ -281,8 +282,5 @@ class Run(Record):
 
 
 def _prediction_table(task: Task, labels: np.ndarray, chances: Floats) -> pd.DataFrame:
-    chances, (items, options) = chances[:, task.listed], task.headings
-    table = pd.DataFrame(labels, columns=items).join(pd.DataFrame(chances, columns=options))
-    best = np.take_along_axis(labels, task.columns[task.listed][chances.argmax(1)], axis=1)
-    named = best[:, 0] if best.shape[1] == 1 else [" & ".join(pair) for pair in best]
-    return table.assign(prediction=np.where(first_choices(chances).sum(1) > 1, "", named))
+    items = pd.DataFrame(labels, columns=task.headings[0])
+    return items.join(task.response.table(task, chances, labels))

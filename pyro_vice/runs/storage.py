@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.judgments import NUMBERS_BY_ROW, Judgments
 from pyro_vice.data.splits import Split
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import RunFolderError
@@ -122,7 +122,7 @@ def _as_lists(table: pd.DataFrame) -> dict[str, list[Any]]:
 
 def _pack_judgments(judgments: Judgments, name: str) -> dict[str, Any]:
     arrays = {name: judgments.indices.astype(np.min_scalar_type(len(judgments.items)))}
-    arrays |= {f"{name}.{part}": getattr(judgments, part) for part in ("screen", "votes", "kinds")}
+    arrays |= {f"{name}.{part}": getattr(judgments, part) for part in NUMBERS_BY_ROW}
     texts = {f"column.{column}": values for column, values in judgments.columns.items()}
     texts |= {} if judgments.participants is None else {"participants": judgments.participants}
     labels = {}
@@ -139,7 +139,7 @@ def _unpack_judgments(arrays: Arrays, name: str, items: tuple[str, ...], task: s
         return Judgments(arrays[name], items, task)
     about = from_text(arrays[f"{name}.about"])
     texts = {k: np.array(v, object)[arrays[f"{name}.{k}"]] for k, v in about["labels"].items()}
-    by_row: dict[str, Any] = {k: arrays.get(f"{name}.{k}") for k in ("screen", "votes", "kinds")}
+    by_row: dict[str, Any] = {k: arrays.get(f"{name}.{k}") for k in NUMBERS_BY_ROW}
     tasks, people = tuple(Task(*one) for one in about["tasks"]), texts.pop("participants", None)
     columns = {part.removeprefix("column."): values for part, values in texts.items()}
     return Judgments(

@@ -2,8 +2,8 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from pyro_vice.posterior.scores import Scores
 from pyro_vice.protection import Input
+from pyro_vice.tasks.choice import Scores
 
 
 class DataFacts(TypedDict, total=False):

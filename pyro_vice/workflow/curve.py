@@ -14,8 +14,9 @@ from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.phrases import counted
 from pyro_vice.posterior.prediction import predict
-from pyro_vice.posterior.scores import score_predictions, shared_credit
+from pyro_vice.posterior.scores import score_predictions
 from pyro_vice.settings import SWAPPABLE
+from pyro_vice.tasks.choice import shared_credit
 from pyro_vice.workflow.baseline import with_tuned_penalty
 from pyro_vice.workflow.jobs import Runner
 from pyro_vice.workflow.preparation import Study, read_like

@@ -10,8 +10,9 @@ from pyro_vice.data.judgments import Judgments, join
 from pyro_vice.inference.fitting import brief_chain
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.posterior.prediction import Predictions, average
-from pyro_vice.posterior.scores import Scores, calibration, score_predictions
+from pyro_vice.posterior.scores import score_predictions
 from pyro_vice.runs.summary import RemainderFacts, Summary, described_scores
+from pyro_vice.tasks.choice import Scores, calibration
 from pyro_vice.workflow.jobs import Runner
 
 _BEYOND = {"remainder": "the remainder", "people": "the differences between people"}
@@ -103,7 +104,7 @@ def add_scores(
 
 
 def _explain(full: Scores, alone: Scores, n_dimensions: int, rest: str) -> RemainderFacts:
-    chance = full.chance_cross_entropy or 0.0
+    chance = full.chance_cross_entropy
     gain = chance - full.cross_entropy
     if gain <= 2 * (full.cross_entropy_error or np.inf):
         sentence = "These data are too few, or too noisy, to say what dimensions would carry."

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pyro_vice.data.tasks import Task
 from pyro_vice.models import ChoiceRule, LaplaceSpikeAndSlab, SpikeAndSlab
-from pyro_vice.models.choice import Choice
+from pyro_vice.models.answers import Answers
 from pyro_vice.models.trials import Trials
 
 
@@ -15,9 +15,9 @@ from pyro_vice.models.trials import Trials
 def test_choice_by_hand(task, logits):
     embedding = torch.tensor([[1.0, 1.0], [2.0, 0.0], [0.0, 3.0]])
     trials = Trials(Task(task), torch.tensor([[0, 1, 2]]))
-    choice = Choice(ChoiceRule.of(embedding), trials, torch.tensor([0]))
+    choice = Answers(ChoiceRule.of(embedding), trials, torch.tensor([0]))
     expected = np.array(logits) - np.log(np.exp(logits).sum())
-    assert choice.log_prob(choice.first_option).item() == pytest.approx(expected[0])
+    assert choice.log_prob(choice.observed).item() == pytest.approx(expected[0])
     assert choice.log_prob(torch.tensor([1])).item() == pytest.approx(expected[1])
 
 

@@ -14,6 +14,7 @@ ORDER = [
     "atomic",
     "threads",
     "settings",
+    "tasks",
     "data",
     "io",
     "identification",
@@ -46,7 +47,10 @@ def part_of(path):
 def imports():
     for file in PACKAGE.rglob("*.py"):
         part = part_of(file.relative_to(PACKAGE).with_suffix("").parts)
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        tree = ast.parse(file.read_text(encoding="utf-8"))
+        if part == "tasks":  # the later parts call a response with their own objects
+            tree.body = [x for x in tree.body if not ast.unparse(x).startswith("if TYPE_CHECKING")]
+        for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom):
                 yield part, node.module.split(".")
             elif isinstance(node, ast.Import):

@@ -24,7 +24,7 @@ from torch import Tensor
 from pyro_vice.analyses.clusters import clustered_variance
 from pyro_vice.data.judgments import Design, Judgments
 from pyro_vice.models.rule import ChoiceRule, Term, added
-from pyro_vice.models.trials import Trials, trials_of
+from pyro_vice.models.trials import trials_of
 
 Vector = NDArray[np.float64]
 
@@ -56,13 +56,6 @@ class _Weighted(Term):
 
     def matrix(self, rows: Tensor) -> Tensor:
         return (self.vectors * self.counts)[rows] @ self.vectors.T
-
-
-class _Probe(Term):
-    """Zeros added to each trial's pairs, so that autograd gives each pair's residual."""
-
-    def of_pairs(self, trials: Trials) -> Tensor:
-        return self.vectors
 
 
 class Regression:
@@ -124,9 +117,7 @@ class Regression:
         rule, size = self._rule(torch.tensor(best)), (self.n_items, self.n_items)
         total = sparse.csr_array(size)
         for rows, trials in self._parts:
-            probe = self._votes.new_zeros(len(trials.task.pairs), len(trials)).requires_grad_()
-            probed = rule.replace(terms=(*rule.terms, _Probe(probe)))
-            (slope,) = torch.autograd.grad(probed.log_answer(trials) @ self._votes[rows], probe)
+            slope = rule.pair_gradients(trials).mT * self._votes[rows]
             left, right = trials.items.numpy().T[np.array(trials.task.pairs).T].reshape(2, -1)
             total += sparse.csr_array((slope.numpy().ravel(), (left, right)), size)
         return total + total.T
