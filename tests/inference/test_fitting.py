@@ -82,6 +82,7 @@ def test_other_models_find_the_truth_and_can_be_stored(
     assert best_matches(planted, run).min() > 0.8
     if "pruning" in options:  # only the default rule goes on to try new dimensions
         assert "grow" in set(plain.history["stage"]) - set(run.history["stage"])
+        assert len(run.dimensions) == planted.shape[1]
     else:
         assert run.history["loss"].iloc[-1] != plain.history["loss"].iloc[-1]
     guide = options.get("guide", "point" if "method" in options else None)
@@ -202,3 +203,19 @@ def test_a_signal_that_is_slow_to_catch_is_found(fit_plain, real_data):
     shapes = read_triplets(real_data / "lab" / "shapes300_anchor.csv")
     run = fit_plain(shapes, validation_fraction=0.6)
     assert run.summary["scores"]["tuning_half"]["accuracy"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("pruning", "count"), [("evidence", 3), ("clusters", 3), ("threshold", 2), ("none", 8)]
+)
+def test_each_pruning_rule_keeps_its_own_share_of_a_fit(fit_plain, pruning, count):
+    """Two groups have ten items, and one has fewer than the threshold of five."""
+    truth = np.repeat(2 * np.eye(3), [10, 10, 4], axis=0)
+    run = fit_plain(simulate_choices(truth, 5000), pruning=pruning, dimensions=8)
+    assert len(run.dimensions) == count
+    assert (best_matches(truth, run) > 0.9).tolist() == [True, True, count > 2]
+
+
+def test_a_setting_of_the_spike_is_refused_beside_a_prior_object(judgments):
+    with pytest.raises(InputError, match=r"spike.* has no effect"):
+        prepare(judgments, prior=dist.Normal(0.0, 1.0), spike=0.2)

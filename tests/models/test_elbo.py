@@ -14,6 +14,16 @@ from pyro_vice.models import FeaturePrior, HypothesisPrior, SpikeAndSlab, ViceMo
 from pyro_vice.planning.questions import random_trials
 
 
+@pytest.fixture(params=["plain", "kernel"])
+def either_path(request, monkeypatch):
+    """Runs a test on one way of computing the likelihood, with the other out of reach."""
+    if request.param == "plain":
+        monkeypatch.setattr("pyro_vice.models.kernel.can_compile", lambda: False)
+        monkeypatch.delattr("pyro_vice.models.kernel.compiled_sweep")
+    else:
+        monkeypatch.delattr("pyro_vice.models.rule.Term.of_pairs")
+
+
 def trials(n_items, count):
     return torch.tensor(random_trials(n_items, count, np.random.default_rng(0)))
 
@@ -23,10 +33,10 @@ def log_likelihoods(weights, triplets):
     return log_softmax([(a * b).sum(1), (a * c).sum(1), (b * c).sum(1)], axis=0)[0]
 
 
-@pytest.mark.parametrize("n_items", [8, 500], ids=["plain", "kernel"])
-def test_elbo_is_the_papers_equation_6(n_items):
-    triplets, rows = trials(n_items, 200), torch.arange(0, 200, 5)
-    model = ViceModel(n_items, 3, SpikeAndSlab(0.25, 1.0, 0.4))
+@pytest.mark.usefixtures("either_path")
+def test_elbo_is_the_papers_equation_6():
+    triplets, rows = trials(8, 200), torch.arange(0, 200, 5)
+    model = ViceModel(8, 3, SpikeAndSlab(0.25, 1.0, 0.4))
     guide = MeanFieldNormal(model)
     pyro.set_rng_seed(1)
     loss = Trace_ELBO().loss(model, guide, triplets, rows)
@@ -39,6 +49,7 @@ def test_elbo_is_the_papers_equation_6(n_items):
     assert loss / 200 == pytest.approx(by_hand, rel=1e-5)
 
 
+@pytest.mark.usefixtures("either_path")
 def test_spose_loss_is_an_l1_penalty_less_the_log_likelihood():
     triplets, model = trials(8, 50), ViceModel(8, 3, dist.Laplace(0.0, 1 / 5.75))
     guide = PointEstimate(model)
@@ -48,18 +59,18 @@ def test_spose_loss_is_an_l1_penalty_less_the_log_likelihood():
     assert Trace_ELBO().loss(model, guide, triplets) == pytest.approx(by_hand + constant, rel=1e-5)
 
 
-@pytest.mark.parametrize("n_items", [8, 500], ids=["plain", "kernel"])
-def test_a_point_weight_at_zero_is_still_drawn_up_by_the_data(n_items):
-    model = ViceModel(n_items, 1, dist.Laplace(0.0, 1 / 2))
+@pytest.mark.usefixtures("either_path")
+def test_a_point_weight_at_zero_is_still_drawn_up_by_the_data():
+    model = ViceModel(8, 1, dist.Laplace(0.0, 1 / 2))
     guide = PointEstimate(model)
     guide.loc.data.zero_()[1] = 1
     Trace_ELBO().differentiable_loss(model, guide, torch.tensor([[0, 1, 2]] * 30)).backward()
     assert guide.loc.grad[0].item() == pytest.approx(2 - 30 * (1 - 1 / 3), rel=1e-3)
 
 
-@pytest.mark.parametrize("n_items", [8, 500], ids=["plain", "kernel"])
-def test_minibatch_gradients_average_to_the_full_gradient(n_items):
-    triplets, model = trials(n_items, 120), ViceModel(n_items, 3)
+@pytest.mark.usefixtures("either_path")
+def test_minibatch_gradients_average_to_the_full_gradient():
+    triplets, model = trials(8, 120), ViceModel(8, 3)
     guide = MeanFieldNormal(model)
 
     def gradient(rows):

@@ -40,6 +40,7 @@ def work(judgments, planted, fitted):
             "people": run.tables["participants"].select_dtypes(float),
             "predictions": [each.predict(few).filter(like="p_odd") for each in (run, fitted)],
             "similarity": fitted.similarity(),
+            "verdicts": pyro_vice.hypothesis_verdicts(few, planted[["a"]])["effect"],
             "placed": pyro_vice.place_items(fitted, renamed).embedding,
             "simulated": pyro_vice.simulate_choices(fitted, 50).indices,
         }
