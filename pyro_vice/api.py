@@ -41,6 +41,11 @@ def fit_embedding(
 ) -> Run:
     """Find the dimensions, fit the full model, and score both.
 
+    For example, this fits a platform's export, keeps the run in a folder, and lists its dimensions:
+
+        run = fit_embedding("study.csv", reading={"choice": "odd_one"}, out="run")
+        run.top_items()
+
     Args:
         judgments: `Judgments`, or anything that `read_triplets` takes.
         validation: Held-out judgments. By default the score is cross-validated, and the final
@@ -91,10 +96,12 @@ def tune_prior(
     progress: bool = False,
     **options: Any,
 ) -> Run:
-    """As `fit_embedding`, at the best point of `grid` (default: the paper's).
+    """Search a grid of the prior's settings, and fit at the best as `fit_embedding` would.
 
-    It takes no folder; save the run that it returns.
-    `search` is "quick" or "full". Every fit's score is in `summary["tuning"]["fits"]`.
+    The default `grid` is the paper's, and `search` is "quick" or "full". Every fit's score is in
+    the run's `summary["tuning"]["fits"]`. Nothing is written until you save the run:
+
+        tune_prior("study.csv", grid={"spike": [0.1, 0.2], "pi": [0.4, 0.6]}).save("tuned")
     """
     study = prepare(judgments, validation, **options)
     return _warned(tune(study, Runner(jobs, scheduler, progress), grid, search, seeds, halves))
@@ -113,9 +120,11 @@ def learning_curve(
     progress: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
-    """VICE's and SPoSE's scores, with 95% intervals, on disjoint `fractions` of the judgments.
+    """Fit VICE and SPoSE to `fractions` of the judgments, to see whether more data would help.
 
-    They are scored on `test`, or else on the tuning half of the validation data.
+    Each fraction is drawn up to `subsets` times without overlap, and fitted with `seeds` seeds. The
+    table has a row for each method and size, with its scores and their 95% intervals. The fits are
+    scored on `test`, or else on the tuning half of the validation data.
     """
     study, runner = prepare(judgments, validation, **options), Runner(jobs, scheduler, progress)
     judged = unseen_test(study, test, options.get("reading") or {})
@@ -132,11 +141,13 @@ def hypothesis_verdicts(
     smallest_effect: float = Settings.smallest_effect,
     **reading: Any,
 ) -> pd.DataFrame:
-    """Do the choices follow each column of `hypothesis`, beyond what its other columns explain?
+    """Test whether the choices follow each column of `hypothesis`, beyond its other columns.
 
-    This is the table of hypothesis.csv, without fitting an embedding. A column's `verdict` is
+    This gives the table of hypothesis.csv, and fits no embedding. A column's `verdict` is
     "supported", "absent" (an effect of `smallest_effect` log odds is ruled out) or "undecided".
-    Other keywords go to `read_triplets`.
+    Other keywords go to `read_triplets`:
+
+        hypothesis_verdicts("study.csv", "properties.csv", task="anchor")[["column", "verdict"]]
     """
     settings = Settings(smallest_effect=smallest_effect)
     judged = read_triplets(judgments, **reading)

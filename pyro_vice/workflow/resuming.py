@@ -33,7 +33,7 @@ def working_in(
     resume: bool,
     overwrite: bool,
 ) -> Iterator[OutputFolder | None]:
-    """The locked folder, where `runner` now keeps checkpoints; None if `plan` is finished there."""
+    """Lock the folder and keep `runner`'s checkpoints there. Yield None if `plan` is finished."""
     if not runner.scheduler:
         choose_device(study.problem.settings.device)
     with claim(path, resume, overwrite, study.inputs) as folder:

@@ -9,6 +9,7 @@ from pyro_vice.analyses.hypotheses.regression import Effect, Regression
 from pyro_vice.analyses.hypotheses.shuffles import has_pattern, lookalikes, shuffle_p
 from pyro_vice.data.hypothesis import Property
 from pyro_vice.data.judgments import Judgments
+from pyro_vice.threads import usual_torch
 
 LEVEL = 0.025  # one-sided, like each end of a 95% interval
 MAX_MARGIN = 2  # in smallest effects; a small study must not rule one out by a stray low estimate
@@ -39,6 +40,7 @@ class Verdict:
         return "absent" if is_narrow and self.high < self.smallest_effect else "undecided"
 
 
+@usual_torch()
 def judge(
     judgments: Judgments, hypothesis: Sequence[Property], smallest_effect: float
 ) -> list[Verdict]:
