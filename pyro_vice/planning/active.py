@@ -49,7 +49,7 @@ def design_batch(
             "Give a run that `pyro-vice fit` made with the default method."
         )
     if not 0 <= random_share <= 1:
-        raise InputError(f"--random-share is between 0 and 1, such as 0.2, not {random_share}.")
+        raise InputError(f"`random_share` is between 0 and 1, such as 0.2, not {random_share}.")
     questions = Questions(model.design.task_like(task, shown), len(run.items))
     first = _next_participant(run) if first_participant is None else first_participant
     request = Request(participants, trials, shared, repeats, catch, first, seed)
@@ -61,6 +61,7 @@ def design_batch(
         rows = balanced_trials(questions, participants * n_random, random, avoid)
         fair = deal(questions, rows, participants, random)
         wanted = np.clip(CANDIDATES * participants * n_active, FEWEST_CANDIDATES, MOST_CANDIDATES)
+        wanted = min(wanted, questions.most_planned)
         pool = questions.sample(max(wanted, trials), random, avoid)
         values = information(model, questions.as_judgments(pool, run.items), run.draws, progress)
         keys, chosen = questions.keys(pool), []

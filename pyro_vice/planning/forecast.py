@@ -14,7 +14,6 @@ from scipy import stats
 from pyro_vice.data.judgments import Judgments, join
 from pyro_vice.errors import InputError
 from pyro_vice.inference.assembly import design_of
-from pyro_vice.limits import MAX_ROWS
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.models.together import kept_together
@@ -35,6 +34,7 @@ STEPS, DRAWS = 600, 50  # of one refit
 SCORED_TRIALS = 30_000
 COMPARED_ITEMS = 100  # among which the similarities are judged
 MASS = 0.9
+MOST_SCALING = 3  # of the scenarios' gains, if they all happen to lie near the pilot's estimate
 WORTHWHILE = 0.01  # nats, for twice the trials
 
 
@@ -88,7 +88,8 @@ def forecast_study(
 def advice(table: pd.DataFrame) -> str:
     """Where more data stop paying, in a sentence."""
     trials, gain = table["trials"].to_numpy(), table["gain"].to_numpy()
-    rates = np.diff(gain) / np.diff(np.log2(trials))  # nats a doubling
+    # In nats a doubling. A step shorter than that must not promise more than the whole gain.
+    rates = np.minimum(np.diff(gain) / np.diff(np.log2(trials)), gain[-1])
     paying = np.flatnonzero(rates >= WORTHWHILE)
     rule = f"twice the trials lower the cross-entropy by less than {WORTHWHILE} nats"
     if trials[-1] < 1.5 * trials[0]:
@@ -147,13 +148,14 @@ def _pilot(run: Run) -> tuple[Judgments, ViceModel]:
 
 
 def _check(pilot: Judgments, trials: int, scenarios: int, seed: int) -> None:
-    if not isinstance(trials, int | np.integer) or not pilot.total < trials <= MAX_ROWS:
+    most = min(Questions(task, len(pilot.items)).most_planned for task in pilot.tasks)
+    if not isinstance(trials, int | np.integer) or not pilot.total < trials <= most:
         raise InputError(
-            f"--trials is the study's total, the pilot's {pilot.total:,} included, so it must be "
-            f"a whole number above that and at most {MAX_ROWS:,}; not {trials}."
+            f"`trials` is the study's total, the pilot's {pilot.total:,} included, so it must be "
+            f"a whole number above that and at most {most:,}; not {trials}."
         )
     if not 2 <= scenarios <= DRAWS or seed < 0:
-        raise InputError(f"--scenarios must be between 2 and {DRAWS}, and --seed 0 or more.")
+        raise InputError(f"`scenarios` must be between 2 and {DRAWS}, and `seed` 0 or more.")
 
 
 def _sizes(pilot: int, last: int) -> list[int]:
@@ -179,9 +181,17 @@ def _more_like(
 def _summarise(rows: pd.DataFrame, scenarios: int, limit: float) -> pd.DataFrame:
     # Truths differ much in how far they are from the pilot's estimate, and little in the share of
     # that gap which more trials close. So only the share is taken from the few scenarios.
-    rows[["gain", "gain_limit"]] *= max(limit, 0) / max(rows["gain_limit"].mean(), 1e-6)
+    limit = max(limit, 0)
+    rows["gain"] *= limit / max(rows["gain_limit"].mean(), limit / MOST_SCALING, 1e-6)
     by_size = rows.groupby("trials")
-    table = by_size.mean()
+    if by_size["gain"].std().max() > max(limit, WORTHWHILE):
+        raise InputError(
+            "This pilot is too small to forecast from: its scenarios differ by more than all that "
+            f"there is to gain ({limit:.3f} nats). Give a pilot with more items or more trials."
+        )
+    table = by_size.mean().assign(gain_limit=limit)
+    # On average, more trials cannot harm, nor do more than knowing the truth.
+    table["gain"] = table["gain"].clip(0, limit).cummax()
     # For one more scenario, which is the real study; not for the scenarios' mean.
     reach = by_size["gain"].std() * stats.t.ppf(0.5 + MASS / 2, scenarios - 1)
     reach *= math.sqrt(1 + 1 / scenarios)

@@ -11,7 +11,6 @@ from pyro_vice.data.judgments import ACTIVE, SAMPLING
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.pictures import read_items_or_pictures
-from pyro_vice.limits import MAX_ROWS
 from pyro_vice.phrases import counted
 from pyro_vice.planning.balance import balanced_trials, connect, deal
 from pyro_vice.planning.questions import Keys, Questions, Rows
@@ -33,8 +32,9 @@ class Request:
         for name, value in vars(self).items():
             least = int(name in ("participants", "trials"))
             if not isinstance(value, int | np.integer) or value < least:
-                flag = f"--{name.replace('_', '-')}"
-                raise InputError(f"{flag} must be a whole number, {least} or more, not {value!r}.")
+                raise InputError(
+                    f"`{name}` must be a whole number, {least} or more, not {value!r}."
+                )
         task, different = questions.task, self.trials + self.shared
         if questions.n_items < task.size:
             raise InputError(
@@ -44,15 +44,19 @@ class Request:
             raise InputError(
                 f"{questions.n_items} items make only "
                 f"{counted(questions.count, f'different {task.name} trial')}, and each list would "
-                f"need {different:,}. Lower --trials{' or --shared' if self.shared else ''}; "
-                "--repeats shows a person some trials twice."
+                f"need {different:,}. Lower `trials`{' or `shared`' if self.shared else ''}; "
+                "`repeats` shows a person some trials twice."
             )
         if self.repeats > different:
             raise InputError(
-                f"--repeats can be at most {different:,}, which shows every trial twice."
+                f"`repeats` can be at most {different:,}, which shows every trial twice."
             )
-        if (rows := self.participants * (different + self.repeats + self.catch)) > MAX_ROWS:
-            raise InputError(f"The lists would have {rows:,} rows; the limit is {MAX_ROWS:,}.")
+        rows = int(self.participants) * int(different + self.repeats + self.catch)
+        if rows > questions.most_planned:
+            raise InputError(
+                f"The lists would have {rows:,} rows; the limit is {questions.most_planned:,}. "
+                "Make them in waves, each with its own `first_participant`."
+            )
 
 
 def design_trials(
@@ -82,14 +86,14 @@ def design_trials(
     """
     labels = read_items_or_pictures(items)
     if task == "rank" and not shown:
-        raise InputError("Say with --shown how many items a rank trial shows, the anchor included.")
+        raise InputError("Say with `shown` how many items a rank trial shows, the anchor included.")
     questions = Questions(Task(task, shown or 0), len(labels))
     request = Request(participants, trials, shared, repeats, catch, first_participant, seed)
     request.check(questions)
     if participants * trials < (needed := -(-(len(labels) - 1) // (questions.task.size - 1))):
         raise InputError(
             f"It takes at least {needed:,} trials to link {len(labels):,} items with each other, "
-            f"and the lists would have {participants * trials:,}. Raise --participants or --trials."
+            f"and the lists would have {participants * trials:,}. Raise `participants` or `trials`."
         )
 
     def own_trials(random: np.random.Generator, avoid: Keys) -> dict[str, Rows]:

@@ -57,7 +57,7 @@ def simulate_people(
     from pyro_vice.analyses.profiles import for_the_typical_person
 
     if within and len(groups or ()) < 2:
-        raise InputError("--within needs two conditions or more. Give each with --group.")
+        raise InputError("`within` needs two conditions or more. Name each in `groups`.")
     kinds = dict(groups or {"": {}})
     each = len(kinds) if within else 1
     if n_people * each < len(kinds) or not 1 <= n_people * each * n_trials <= MAX_ROWS or seed < 0:
@@ -66,7 +66,7 @@ def simulate_people(
             "in all, with a seed of 0 or more."
         )
     if not (0 <= careless <= n_people and 0 <= spread <= 3):
-        raise InputError(f"--careless must be from 0 to {n_people} people, and --spread 0 to 3.")
+        raise InputError(f"`careless` must be from 0 to {n_people} people, and `spread` 0 to 3.")
     if isinstance(embedding, Run) and embedding.dimensions:
         embedding = embedding.dimensions_alone()
     rules, labels = rules_of(embedding, None if items is None else read_items(items))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import Task
+from pyro_vice.limits import MAX_PLANNED_PAIRS
 
 Rows = NDArray[np.int64]  # trials x the items shown
 Keys = NDArray[np.int64]
@@ -32,6 +33,11 @@ class Questions:
     @property
     def count(self) -> int:
         return math.comb(self.n_items, self.task.size) * len(self._castings)
+
+    @property
+    def most_planned(self) -> int:
+        """The most trials that a design or a forecast takes. Larger trials cost more."""
+        return MAX_PLANNED_PAIRS // math.comb(self.task.size, 2)
 
     def keys(self, rows: Rows) -> Keys:
         """A 64-bit hash of the pairs that a row compares, which are what makes its question."""

@@ -10,6 +10,7 @@ from pyro_vice.posterior.frozen import Draw, Floats, Posterior, central_interval
 
 KINDS = ("choice", "dot")
 MAX_VALUES = 100_000_000  # held at once, as float32
+MAX_TRIOS = 400_000_000_000  # pairs x third items x draws: some minutes
 MAX_DRAWS_VALUES = 30_000_000  # over the draws that a chain's mean similarities rest on
 _BLOCK_VALUES = 65_536  # what stays in the cache
 
@@ -55,8 +56,9 @@ def _check(posterior: Posterior, kind: str, rows: Rows, draws: int) -> None:
     if kind not in KINDS:
         raise InputError(f"Unknown similarity {kind!r}. Choose from: {', '.join(KINDS)}.")
     width = len(posterior.items) if kind == "choice" else len(rows)
-    if len(rows) * max(width, len(rows) * draws // 2) > MAX_VALUES:
+    is_slow = kind == "choice" and len(rows) ** 2 * width * draws > MAX_TRIOS
+    if is_slow or len(rows) * max(width, len(rows) * draws // 2) > MAX_VALUES:
         raise InputError(
-            f"That would hold over {MAX_VALUES:,} numbers at once for {len(rows):,} items. "
-            f"Choose some items with --subset{', or fewer --draws' if draws > 1 else ''}."
+            f"The similarities of {len(rows):,} items would take too much time or memory. "
+            f"Choose some items with `subset`{', or fewer `draws`' if draws > 1 else ''}."
         )

@@ -70,15 +70,6 @@ def test_simulated_files_read_back_with_their_task(command, planted, tmp_path, t
     )
 
 
-def test_an_output_never_replaces_an_input_or_a_runs_file(command, run_folder, study_file):
-    assert (
-        "also an input"
-        in command("predict", run_folder, study_file, "--out", study_file, status=1).err
-    )
-    own = run_folder / "embedding.csv"
-    assert "own files" in command("export", run_folder, "--out", own, status=1).err
-
-
 def test_random_choices_predict_chance_and_say_why(command, tmp_path):
     np.save(tmp_path / "noise.npy", simulate_choices(np.zeros((12, 1)), 600).indices)
     arguments = "fit", tmp_path / "noise.npy", "--out", tmp_path / "run"

@@ -35,7 +35,7 @@ def test_the_evaluation_prints_and_writes_its_results(tmp_path, capsys):
 def test_the_papers_method_can_be_asked_for(tmp_path):
     residuals = []
     for options in ([], ["--paper"], ["--paper", "--variant", "l1_error"]):
-        assert main(["identify", *RATERS, "--out", "results", *options]) == 0
+        assert main(["identify", *RATERS, "--out", "results", "--overwrite", *options]) == 0
         residuals.append(pd.read_csv(tmp_path / "results" / "concepts.csv")["residual"].sum())
     assert len(set(residuals)) == 3
 
@@ -57,7 +57,7 @@ def test_a_typed_list_gets_a_ranking(capsys):
         (["ann.csv", "--has", "purs"], "'purrs'"),
         (["ann.csv", "--has", "purrs", "--out", "results"], "--out belongs to the evaluation"),
         (["ann.csv", "--has", "purrs", "--top", "0"], "--top needs"),
-        ([*RATERS, "--out", "ann.csv"], "Cannot make the folder"),
+        ([*RATERS, "--out", "domains.csv"], "Cannot write to domains.csv"),
         ([*RATERS, "domains.csv"], "--domains"),
     ],
 )

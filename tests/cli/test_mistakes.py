@@ -1,10 +1,14 @@
 """Ordinary slips must not cost a file, or give a wrong number without a word."""
 
+import io
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from pyro_vice import InputError, Run, compare_runs, load_run, simulate_choices, tune_prior
+from pyro_vice.cli import main
 
 
 @pytest.fixture
@@ -19,10 +23,10 @@ def here(tmp_path, monkeypatch, planted, run_folder):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("export matrix.npy --items x_items.txt --out x.npy", "also an input"),
-        ("export run --subset x_items.txt --out x.npy", "also an input"),
-        ("simulate matrix.npy --items x_items.txt --trials 3 --out x_items.txt", "also an input"),
-        ("report matrix.npy --out run/report.html", "a run's own files"),
+        ("export matrix.npy --items x_items.txt --out x.npy", "is an input"),
+        ("export run --subset x_items.txt --out x.npy", "is an input"),
+        ("simulate matrix.npy --items x_items.txt --trials 3 --out x_items.txt", "is an input"),
+        ("report matrix.npy --out run/embedding.csv", "would be replaced"),
         ("predict run STUDY --out x.xlsx", "would hold CSV text"),
         ("plan run --trials 9000 --out forecast.png", "would hold CSV text"),
         ("export run --items other.txt --out x.csv", "its own labels"),
@@ -40,7 +44,7 @@ def test_a_slip_is_refused_and_changes_no_file(command, here, study_file, line, 
 
 def test_intervals_from_an_earlier_export_are_pointed_out(command, here):
     assert not command("export", "run", "--out", "e.csv").err
-    assert "earlier export" in command("export", "matrix.npy", "--out", "e.csv").err
+    assert "earlier export" in command("export", "matrix.npy", "--out", "e.csv", "--overwrite").err
 
 
 def test_ids_with_gaps_are_never_read_as_positions(planted):
@@ -85,3 +89,11 @@ def test_tuning_checks_its_last_step_before_the_search(judgments, monkeypatch):
     monkeypatch.delattr("pyro_vice.workflow.jobs.Runner.run")
     with pytest.raises(InputError, match="needs two participants"):
         tune_prior(judgments, halves="participants")
+
+
+def test_redirected_output_is_utf_8_whatever_the_system_uses(tmp_path, monkeypatch):
+    (items := tmp_path / "items.txt").write_text("猫\ncafé\ndog", encoding="utf-8")
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(file := io.BytesIO(), encoding="cp1252"))
+    assert main(["design", str(items), "--trials", "1"]) == 0
+    sys.stdout.flush()
+    assert {"猫", "café"} < set(file.getvalue().decode().split(","))

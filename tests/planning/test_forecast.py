@@ -62,8 +62,22 @@ def test_where_more_data_stop_paying(gains, sentence):
     assert sentence in forecast.advice(table)
 
 
+def scenarios(*gains):
+    rows = [{"trials": 100 * 2**n, "gain": x} for own in gains for n, x in enumerate(own)]
+    return pd.DataFrame(rows).assign(
+        gain_limit=0.04, accuracy=1, similarity_r=1, similarity_error=0
+    )
+
+
+def test_noisy_scenarios_give_a_forecast_that_agrees_with_itself_or_none():
+    table = forecast._summarise(scenarios([0, -0.02, 0.06, 0.02], [0, 0.01, 0.04, 0.03]), 2, 0.04)
+    assert list(table["gain"]) == [0, 0, 0.04, 0.04]
+    with pytest.raises(InputError, match="too small to forecast"):
+        forecast._summarise(scenarios([0, -0.2, 0.1], [0, 0.1, 0.0]), 2, 0.04)
+
+
 def test_what_cannot_be_forecast_is_refused(command, run_folder, planted):
-    for trials in (4000, 5000):
+    for trials in (4000, 5000, 40_000_000):
         assert "pilot's 5,000" in command("plan", run_folder, "--trials", trials, status=1).err
     with pytest.raises(InputError, match="needs a pilot's judgments"):
         forecast_study(pyro_vice.load_run(planted), 9000)

@@ -152,12 +152,13 @@ def test_the_seed_decides():
         (5, {"trials": 8, "shared": 3}, "would need 11"),
         (30, {"trials": 7}, "at least 15 trials to link 30 items"),
         (2, {"trials": 1}, "there are only 2"),
-        (9, {"trials": 0}, "--trials must be a whole number, 1 or more"),
-        (9, {"trials": 2.5}, "--trials must be a whole number"),
-        (9, {"trials": 5, "catch": -1}, "--catch must be"),
+        (9, {"trials": 0}, "`trials` must be a whole number, 1 or more"),
+        (9, {"trials": 2.5}, "`trials` must be a whole number"),
+        (9, {"trials": 5, "catch": -1}, "`catch` must be"),
         (9, {"trials": 5, "repeats": 6}, "at most 5"),
-        (9, {"trials": 5, "task": "rank"}, "--shown"),
-        (900, {"trials": 10**8}, "the limit is 50,000,000"),
+        (9, {"trials": 5, "task": "rank"}, "`shown`"),
+        (900, {"trials": 6_000_000}, "the limit is 5,000,000"),
+        (900, {"trials": 500_000, "task": "rank", "shown": 9}, "the limit is 416,666"),
     ],
 )
 def test_what_cannot_be_met_is_refused(items, options, message):

@@ -139,7 +139,7 @@ def test_one_entry_adds_a_plot_to_the_command_and_the_report(
         ({"dimensions": "2-9"}, "numbers from 1 to 4"),
         ({"top": 0}, "between 1 and 100"),
         ({"width": 3.5}, "millimetres"),
-        ({"item": "item00"}, "serves --plot profile"),
+        ({"item": "item00"}, "serves the plot profile"),
         ({"plot": "profile"}, "whose profile"),
         ({"plot": "profile", "item": "itme00"}, "meant to be 'item00'"),
     ],

@@ -33,6 +33,13 @@ def test_the_authors_unpruned_file(tmp_path, planted):
     np.testing.assert_allclose(run.posterior.scale, 0.1)
 
 
+@pytest.mark.parametrize(("items", "interval"), [(8000, None), (2001, 0.9)])
+def test_similarities_that_would_take_too_long_are_refused(items, interval):
+    run = load_run(np.ones((items, 2)))
+    with pytest.raises(InputError, match="Choose some items with `subset`"):
+        run.similarity_interval() if interval else run.similarity()
+
+
 def test_a_label_with_a_line_break_is_not_listed_as_two(tmp_path):
     run = load_run(np.eye(3), items=["ice\ncream", "b", "c"])
     with pytest.raises(InputError, match="line break"):
