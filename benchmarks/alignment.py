@@ -26,6 +26,7 @@ def things() -> str:
         timed_python("-m", "pyro_vice", *fit, "--out", run)
         for name in FEATURES:
             align = ["-m", "pyro_vice", "align", run, THINGS / name, "--feature-items", items]
+            align.append("--overwrite")
             usual, _ = timed_python(*align, "--out", out)
             seconds, peak = timed_python(
                 *align, "--test", THINGS / "test_repeats.txt", "--out", out

@@ -207,7 +207,8 @@ def speed() -> str:
         }
         rows = []
         for name, command in commands.items():
-            seconds, memory = timed_python("-m", "pyro_vice", *command, "--out", folder / "out.csv")
+            out = "--out", folder / "out.csv", "--overwrite"
+            seconds, memory = timed_python("-m", "pyro_vice", *command, *out)
             rows.append([name, f"{seconds:.0f}", f"{memory:.2f}"])
     return table(["Command", "Seconds", "GB"], rows)
 

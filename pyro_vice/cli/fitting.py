@@ -9,7 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pyro_vice.cli.output import named_inputs
+from pyro_vice.cli.output import add_overwrite_argument, named_inputs
 from pyro_vice.cli.printing import describe_run
 from pyro_vice.cli.reading import add_reading_arguments, describe_reading, reading_options
 from pyro_vice.cli.report import add_content_arguments, hints_for
@@ -46,9 +46,9 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
             help=setting.metadata["help"] + default,
         )
 
-    add = parser.add_argument_group("running").add_argument
+    add_overwrite_argument(running := parser.add_argument_group("running"))
+    add = running.add_argument
     add("--resume", action="store_true", help="continue an interrupted run")
-    add("--overwrite", action="store_true", help="replace the run in DIR; other files stay")
     add("--jobs", type=int, metavar="N", help="fits at a time (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="send the fits to this Dask scheduler")
     add(

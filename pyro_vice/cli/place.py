@@ -3,7 +3,7 @@
 import argparse
 
 from pyro_vice.cli.opening import RUN_HELP, open_run
-from pyro_vice.cli.output import named_inputs
+from pyro_vice.cli.output import add_overwrite_argument, named_inputs
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
 from pyro_vice.io.tables import read_items
 from pyro_vice.runs.folder import claim
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("triplets", nargs="*", metavar="TRIPLETS", help="judgments that include the new items")
     add("--features", metavar="FILE", help="a table with a row for the old and the new items")
     add("--out", required=True, metavar="DIR", help="the folder for the enlarged run")
-    add("--overwrite", action="store_true", help="replace the run in DIR; other files stay")
+    add_overwrite_argument(parser)
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add_reading_arguments(parser)
 

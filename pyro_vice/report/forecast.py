@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pyro_vice.atomic import atomic_path
+from pyro_vice.report.figures import save_figure
 from pyro_vice.report.plots import GREY
 
 _PANELS = {
@@ -31,5 +31,4 @@ def save_forecast(table: pd.DataFrame, files: Iterable[Path]) -> None:
     axes[0].axhline(table["gain_limit"].iloc[0], color=GREY, linestyle=":", label="endless trials")
     axes[0].legend(frameon=False, loc="lower right")
     for file in files:
-        with atomic_path(file) as partial:
-            figure.savefig(partial, dpi=150)
+        save_figure(figure, file, dpi=150)

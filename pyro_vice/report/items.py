@@ -15,7 +15,7 @@ from pyro_vice.posterior.frozen import Floats
 from pyro_vice.report.lettering import MM_A_POINT, fitted
 from pyro_vice.report.pictures import pictures_of
 from pyro_vice.report.plots import BLUE, DARK_BLUE, PALE_BLUE
-from pyro_vice.report.top_items import chosen_dimensions
+from pyro_vice.report.top_items import chosen_dimensions, known_as
 from pyro_vice.runs.run import Run
 
 MOST_TRIED = 200  # labels or pictures on a map
@@ -35,16 +35,10 @@ def plot_profile(
     (row,), columns = run.rows([item]), np.array(chosen_dimensions(run, dimensions))
     if dimensions is None:
         columns = columns[np.argsort(-run.posterior.loc[row], kind="stable")]
-    figure, top = ax.get_figure(root=True), run.top_items(2)
+    figure, names = ax.get_figure(root=True), known_as(run)
     assert figure is not None
     width = figure.get_figwidth() * 25.4
-
-    def name(column: int) -> str:
-        """A dimension that is only numbered is known by its top items."""
-        given = run.dimensions[column]
-        return f"{given} ({', '.join(top[given])})" if given == f"dim_{column + 1}" else given
-
-    labels = [fitted(name(column), 0.45 * width, most=3) for column in columns]
+    labels = [fitted(names[column], 0.45 * width, most=3) for column in columns]
     edges = np.cumsum([0, *(label.height + 1.2 for label in labels)])
     places = (edges[1:] + edges[:-1]) / 2
     ax.barh(places, run.posterior.embedding[row, columns], 2.6, color=PALE_BLUE)

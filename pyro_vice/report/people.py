@@ -10,6 +10,7 @@ from pyro_vice.analyses.permutation import PERMUTATIONS
 from pyro_vice.phrases import counted
 from pyro_vice.report.lettering import shortened
 from pyro_vice.report.plots import COLOURS, GREY, _axes, _need
+from pyro_vice.report.top_items import known_as
 from pyro_vice.runs.run import Run
 
 MAX_INTERVALS = 60  # people, beyond which a plot is too crowded for them
@@ -126,11 +127,7 @@ def _by_group(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def _by_dimension(run: Run, ax: Axes, label: str, per_row: int) -> None:
     """A row for each dimension, named by the user or else by its top items."""
-    tops, keys = run.top_items(2).items(), run.posterior.dimensions
-    names = [
-        f"{number}. {', '.join(items)}" if name == key and key.startswith("dim_") else name
-        for number, (key, (name, items)) in enumerate(zip(keys, tops, strict=True), 1)
-    ]
+    names = [name.removeprefix("dim_") for name in known_as(run)]
     ax.axvline(1, color=GREY, linewidth=0.6, linestyle=":", zorder=0)
     ax.set_yticks(range(len(names)), map(_short, names), fontsize=7, parse_math=False)
     ax.set(xscale="log", xlabel=label, ylim=(len(names) - 0.5, -0.5))

@@ -125,6 +125,15 @@ def chosen_dimensions(run: Run, wanted: Sequence[str | int] | str | None) -> lis
     return list(dict.fromkeys(columns))
 
 
+def known_as(run: Run) -> list[str]:
+    """Each dimension's name. One that is only numbered is known by its top items too."""
+    short = dict(zip(run.items, captions(run.items), strict=True))
+    return [
+        f"{name} ({', '.join(map(short.__getitem__, items))})" if name == f"dim_{number}" else name
+        for number, (name, items) in enumerate(run.top_items(2).items(), 1)
+    ]
+
+
 def _top_rows(run: Run, column: int, top: int | None, fitting: int) -> np.ndarray:
     """`top` rows or else, of those that fit a line, the ones with a quarter of the top weight."""
     weights = run.posterior.loc[:, column]
