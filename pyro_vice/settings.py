@@ -111,7 +111,7 @@ class Settings:
         if self.method == "spose" and (prior, guide) != ("laplace", "point"):
             raise InputError(
                 "SPoSE is a laplace prior with a point guide. For another pairing, leave out "
-                "--method spose."
+                "`method='spose'`."
             )
         usual = "clusters" if self.recipe == "paper" else "evidence"
         defaults["pruning"] = "magnitude" if is_point(guide) else usual
@@ -136,9 +136,9 @@ class Settings:
         for name in {"spike", "slab", "pi", "scale", "l1"} - set(used):
             if getattr(self, name) is not None:
                 raise InputError(
-                    f"{flag(name)} has no effect on this model, whose prior takes "
-                    f"{', '.join(map(flag, used)) or 'no setting'}. Leave it out, or change "
-                    "--prior or --method."
+                    f"`{name}` has no effect on this model, whose prior takes "
+                    f"{', '.join(f'`{x}`' for x in used) or 'no setting'}. Leave it out, or change "
+                    "`prior` or `method`."
                 )
             del defaults[name]
         full = replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
@@ -184,22 +184,22 @@ class Settings:
         if self.spike is not None and self.spike >= self.slab:
             raise InputError(
                 f"The spike ({self.spike}) must be narrower than the slab ({self.slab}). "
-                "Lower --spike or raise --slab."
+                "Lower `spike` or raise `slab`."
             )
         if is_point(self.guide) and self.is_sampled:
             raise InputError(
                 "A point estimate has no posterior from which to sample the remainder or people. "
-                "Use --likelihood dot without --people and --group, or another method or guide."
+                "Use `likelihood='dot'` without `people` and `group`, or another method or guide."
             )
         if is_point(self.guide) and self.pruning not in ("magnitude", "none"):
             raise InputError(
                 f"Pruning by {self.pruning} reads the guide's scale, which a point estimate lacks. "
-                "Use --pruning magnitude."
+                "Use `pruning='magnitude'`."
             )
         if self.dimensions > MAX_DIMENSIONS or self.dimensions * n_items > MAX_WEIGHTS:
             raise InputError(
                 f"{self.dimensions:,} dimensions for {n_items:,} items are beyond the limits of "
-                f"{MAX_DIMENSIONS:,} dimensions and {MAX_WEIGHTS:,} weights. Lower --dimensions."
+                f"{MAX_DIMENSIONS:,} dimensions and {MAX_WEIGHTS:,} weights. Lower `dimensions`."
             )
 
 
@@ -228,14 +228,14 @@ def likelihood_parts(given: Any) -> tuple[Any, ...]:
             not isinstance(part, Unavailable)
         ):
             raise InputError(
-                f"--likelihood takes a list from {', '.join(LIKELIHOODS)} or, in Python, a "
+                f"`likelihood` takes a list from {', '.join(LIKELIHOODS)} or, in Python, a "
                 f"function from a ChoiceRule to another; not {part!r}."
             )
         if isinstance(part, type):
             raise InputError(f"Give an instance as the likelihood: {part.__name__}().")
     names = [part for part in parts if isinstance(part, str)]
     if len(set(names)) < len(names) or {"dot", "distance"} <= set(names):
-        raise InputError("--likelihood takes each part once, and only one of dot and distance.")
+        raise InputError("`likelihood` takes each part once, and only one of dot and distance.")
     return tuple(sorted(parts, key=lambda part: SAMPLED.index(part) if part in SAMPLED else -1))
 
 
@@ -255,10 +255,6 @@ def is_built_in(likelihood: Iterable[Any]) -> bool:
     return all(isinstance(part, str) for part in likelihood)
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def _check(name: str, value: Any, kind: type, choices: tuple[str, ...], **_: Any) -> None:
     if kind is str:
         valid = isinstance(value, str) and (not choices or value in choices)
@@ -272,4 +268,4 @@ def _check(name: str, value: Any, kind: type, choices: tuple[str, ...], **_: Any
     else:
         valid, wanted = isinstance(value, Real) and 0 < float(value) < math.inf, "above 0"
     if not valid:
-        raise InputError(f"{flag(name)} must be {wanted}, not {value!r}.")
+        raise InputError(f"`{name}` must be {wanted}, not {value!r}.")

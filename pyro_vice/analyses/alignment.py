@@ -20,7 +20,7 @@ from pyro_vice.analyses.item_statistics import (
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.io import files
-from pyro_vice.phrases import by_reason, counted, quoted
+from pyro_vice.phrases import by_reason, captions, counted, quoted
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import predict
 from pyro_vice.runs.privacy import short_names
@@ -76,7 +76,7 @@ def align_run(
     from pyro_vice.analyses import probing
 
     if similarity not in SIMILARITIES:
-        raise InputError(f"--similarity must be one of {', '.join(SIMILARITIES)}.")
+        raise InputError(f"`similarity` must be one of {', '.join(SIMILARITIES)}.")
     others = {k: describe(run, k, source, feature_items) for k, source in _named(features).items()}
     items = _shared_items(run, others, subset)
     judged, own, source = _judgments(run, items, test, reading)
@@ -140,11 +140,11 @@ def _shared_items(run: Run, others: dict[str, Description], subset: Any) -> tupl
     if len(items) < FEWEST_ITEMS:
         raise InputError(
             f"All of these together share {counted(len(items), 'item')}, which is too few: "
-            f"{FEWEST_ITEMS} are needed. Align them one at a time, or widen --subset."
+            f"{FEWEST_ITEMS} are needed. Align them one at a time, or widen `subset`."
         )
     if len(items) > MOST_ITEMS:
         raise InputError(
-            f"Choose at most {MOST_ITEMS:,} of the {len(items):,} items with --subset."
+            f"Choose at most {MOST_ITEMS:,} of the {len(items):,} items with `subset`."
         )
     return items
 
@@ -163,14 +163,14 @@ def _judgments(
         judged, source = run.split.validation, "the run's held-out data"
         chances = run.predictions(judged).chances
     else:
-        log.warning("The run holds no held-out judgments, so no choices are scored. Add --test.")
+        log.warning("The run holds no held-out judgments, so no choices are scored. Add `test`.")
         return nothing
     position = pd.Index(items).get_indexer(pd.Index(run.items))
     rows = np.flatnonzero((position[judged.indices] >= 0).all(1))
     if judged.weights[rows].sum() < FEWEST_ROWS:
         log.warning(
             f"Only {counted(len(rows), 'row')} of {source} show nothing but the shared items, "
-            "which is too few to score choices. Give more with --test."
+            "which is too few to score choices. Give more with `test`."
         )
         return nothing
     if len(rows) > MOST_ROWS:  # whole questions, so that their repeats stay together
@@ -236,11 +236,13 @@ def _dimension_table(
 ) -> pd.DataFrame:
     comparable = other.run is not None or values.shape[1] <= MOST_MATCHED
     partners, r = match(embedding, values if comparable else values[:, :0])
+    short = dict(zip(run.items, captions(run.items), strict=True))
+    tops = [", ".join(short[item] for item in top) for top in run.top_items(3).values()]
     return pd.DataFrame(
         {
             "features": name,
             "dimension": list(run.dimensions),
-            "top_items": [", ".join(items) for items in run.top_items(3).values()],
+            "top_items": tops,
             "r2": maps.explained(embedding) if run.dimensions else [],
             "match": [other.columns[column] if column >= 0 else "" for column in partners],
             "match_r": np.where(partners >= 0, r, np.nan),

@@ -74,7 +74,7 @@ def compare_runs(
     if len(bases) > 1 and judged.reading.id_base is not None and reading.get("id_base") is None:
         raise InputError(
             "Some of these runs counted ids from 0, and some from 1. Say how the test data count "
-            "them, with --id-base."
+            "them, with `id_base`."
         )
     set_aside = dict(judged.reading.set_aside)
     for name, run in runs.items():
@@ -84,7 +84,7 @@ def compare_runs(
         if not known.all() and reading.get("unknown") != "skip":
             raise InputError(
                 f"{name} lacks items that the test data show. Check that the runs label their "
-                "items alike, or add --unknown skip to set such rows aside."
+                "items alike, or add `unknown='skip'` to set such rows aside."
             )
         judged = _without(judged, ~known, f"item unknown to {name}", set_aside)
         judged = _without(
@@ -140,7 +140,7 @@ def _shared_held_out(
         ):
             each = {k: run.predictions(splits[k].validation, average) for k, run in runs.items()}
             return judged, {name: predictions.of(rows) for name, predictions in each.items()}
-    raise InputError("These runs do not share their validation data. Give --test FILE.")
+    raise InputError("These runs do not share their validation data. Give `test`.")
 
 
 def _without(triplets: Judgments, rows: np.ndarray, why: str, tally: dict[str, int]) -> Judgments:

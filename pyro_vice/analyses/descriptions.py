@@ -66,7 +66,7 @@ def _labels_of_bare(
     listed = run.items if labels is None else read_items(labels)
     if len(listed) != shape[0]:
         whose = "the run" if labels is None else labels if files.is_path(labels) else "their list"
-        advice = "Give it a first column of labels, or list its rows' items with --feature-items."
+        advice = "Give it a first column of labels, or list its rows' items with `feature_items`."
         if len(listed) == shape[1]:
             advice = "If its columns are the items, transpose it."
         raise InputError(
@@ -76,7 +76,7 @@ def _labels_of_bare(
     if labels is None:
         log.warning(
             f"{name} has no labels, so its rows are taken in the run's order: {quoted(listed, 3)}. "
-            "If they are in another, list their items with --feature-items."
+            "If they are in another, list their items with `feature_items`."
         )
     return listed
 

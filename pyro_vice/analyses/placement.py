@@ -53,7 +53,7 @@ def place_items(
     if judgments is None and features is None:
         raise InputError("Give judgments that include the new items, their features, or both.")
     if seed < 0:
-        raise InputError(f"--seed must be 0 or more, not {seed}.")
+        raise InputError(f"`seed` must be 0 or more, not {seed}.")
     old = run.posterior
     reading = {"task": run.task, "items": items, **reading}
     trials = None if judgments is None else read_triplets(judgments, **reading)
@@ -72,7 +72,7 @@ def place_items(
     ):
         raise InputError(
             f"The judgments must be of the run's task ({run.task}) and show some of its items, "
-            f"such as {quoted(run.items, 3)}. If they hold ids, give --items."
+            f"such as {quoted(run.items, 3)}. If they hold ids, give `items`."
         )
 
     regress = partial(_regress, run, table, new)
@@ -125,7 +125,7 @@ def _read_features(source: Any, items: Any) -> pd.DataFrame:
     values, rows, columns = read_matrix(source)
     if rows is None and (names is None or len(names) != len(values)):
         raise InputError(
-            "The features need a first column of labels, or --items with a name for each row."
+            "The features need a first column of labels, or `items` with a name for each row."
         )
     return pd.DataFrame(values, list(rows or names or ()), columns and list(columns))
 

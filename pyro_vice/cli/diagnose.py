@@ -36,8 +36,9 @@ def run(args: argparse.Namespace) -> None:
     diagnosis = diagnose(fitted, test, chains=chains)
     for check in diagnosis.checks:
         print(f"{_MARKS[check.passed]:<5} {check.name}")
-        print(textwrap.fill(check.finding, 96, initial_indent=" " * 6, subsequent_indent=" " * 6))
-    print("\n" + textwrap.fill(f"Verdict: {diagnosis.verdict}", 96))
+        finding = args.as_flags(check.finding)
+        print(textwrap.fill(finding, 96, initial_indent=" " * 6, subsequent_indent=" " * 6))
+    print("\n" + textwrap.fill(f"Verdict: {args.as_flags(diagnosis.verdict)}", 96))
     if target:
         judged = test if fitted.split is None else None
         to_netcdf(fitted, target, judged, chains=chains, overwrite=args.overwrite)

@@ -15,7 +15,7 @@ from pyro_vice.cli.reading import add_reading_arguments, describe_reading, readi
 from pyro_vice.cli.report import add_content_arguments, hints_for
 from pyro_vice.report.pictures import find_pictures
 from pyro_vice.runs.folder import REPORT, check_folder
-from pyro_vice.settings import Settings, flag
+from pyro_vice.settings import Settings
 from pyro_vice.workflow.preparation import Study, prepare
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
         kind, choices = setting.metadata["kind"], setting.metadata["choices"] or None
         default = "" if setting.default is None else f" (default: {setting.default})"
         add(
-            flag(setting.name),
+            f"--{setting.name.replace('_', '-')}",
             type=kind,
             choices=choices,
             metavar=None if choices else {int: "N", float: "X", str: "NAME"}[kind],

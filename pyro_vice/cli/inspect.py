@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     triplets = read_triplets(args.triplets, **options)
     sections = [part(triplets) for part in (describe_reading, _examples, _coverage, _repeats)]
     if args.group is not None:
-        check_people(triplets, "--group")
+        check_people(triplets, "`group`")
         check_groups(triplets, args.group, args.group_table)
         sections.append(_groups(triplets, args.group))
     print("\n\n".join(sections))

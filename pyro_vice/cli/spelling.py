@@ -6,7 +6,7 @@ import re
 import shlex
 
 _KEYWORDS = re.compile(r"`(\w+(?:=[^`]+)?)`")
-_OTHER_NAMES = {"carry": "group", "groups": "group", "mass": "interval"}
+_OTHER_NAMES = {"carry": "group", "groups": "group", "judgments": "test"}
 
 
 def as_flags(text: str, parser: argparse.ArgumentParser) -> str:

@@ -92,7 +92,7 @@ def check_convergence(run: Run) -> Check:
         f"The ELBO gained {gain:.4f} nats a judgment over the last quarter of the search, and the "
         f"number of dimensions with a significant item ended "
         f"{'steady' if steady else 'still changing'} ({last.min()} to {last.max()}).",
-        "Training had not settled: fit again with more --epochs.",
+        "Training had not settled: fit again with more `epochs`.",
         {"elbo_gain": gain},
     )
 
@@ -239,7 +239,7 @@ def check_nuts(run: Run, chains: Chains, seed: int) -> list[Check]:
             mixed,
             f"For 95% of {exact.shape[-1]} similarities, R-hat is at most {r_hat:.3f} and ESS at "
             f"least {ess:.0f}. {diverging:.1%} of the steps diverged.",
-            "The NUTS chains have not mixed, so they are a rough check: raise --samples.",
+            "The NUTS chains have not mixed, so they are a rough check: raise `samples`.",
             {"r_hat": r_hat, "ess": ess},
         ),
         Check(

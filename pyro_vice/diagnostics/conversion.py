@@ -159,5 +159,5 @@ def _judgments(run: Run, judgments: Any) -> Judgments:
     if judgments is not None:
         return run.read(judgments)
     if run.split is None:
-        raise InputError("An imported embedding holds no judgments. Give some, with --test FILE.")
+        raise InputError("An imported embedding holds no judgments. Give some, as `judgments`.")
     return run.split.train

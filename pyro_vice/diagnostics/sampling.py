@@ -35,7 +35,7 @@ def sample_nuts(
     A prior that was given as an object is not stored with a run, so pass it again.
     """
     if chains < 2 or samples < 10:
-        raise InputError("NUTS needs --chains 2 and --samples 10 at least, to judge its mixing.")
+        raise InputError("NUTS needs `chains=2` and `samples=10` at least, to judge its mixing.")
     model = model_of(run, prior)
     if model is None or run.split is None or run.posterior.is_point:
         raise InputError(
@@ -47,7 +47,7 @@ def sample_nuts(
     if weights > MAX_NUTS_WEIGHTS or len(train) > MAX_NUTS_ROWS:
         raise InputError(
             f"NUTS is for up to {MAX_NUTS_WEIGHTS:,} weights and {MAX_NUTS_ROWS:,} judgments; this "
-            f"run has {weights:,} and {len(train):,}. Leave out --nuts."
+            f"run has {weights:,} and {len(train):,}. Diagnose it without NUTS."
         )
     starts = list(run.posterior.each(chains, seed, mirrored=False))
     replay = prior is None and is_built_in(model.likelihood.given)

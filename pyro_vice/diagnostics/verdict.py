@@ -62,7 +62,7 @@ def _held_out(run: Run, test: Any, seed: int) -> tuple[Judgments, Predictions | 
         judged, scope = judged[~seen], f"They are from {judged.reading.source or 'the test data'}"
         scope += f", less {seen.sum():,} whose triplet was trained on." if seen.any() else "."
     elif run.split is None or not len(run.split.validation):
-        raise InputError("This run holds no held-out judgments. Give some, with --test FILE.")
+        raise InputError("This run holds no held-out judgments. Give some, as `test`.")
     else:
         judged, scope = run.split.validation, "They are from the validation data."
         stored = run.held_out if run.is_cross_validated else None

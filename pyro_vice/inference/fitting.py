@@ -115,12 +115,12 @@ def _finish(
     warnings = []
     if not position.converged:
         epochs = math.ceil(schedule.limit / schedule.per_epoch)
-        warnings.append(f"The fit had not converged after {epochs:,} epochs. Raise --epochs.")
+        warnings.append(f"The fit had not converged after {epochs:,} epochs. Raise `epochs`.")
     live = np.count_nonzero(importance(posterior, settings.fdr))
     if live > 0.9 * settings.dimensions and settings.pruning != "none":
         warnings.append(
             f"{live} of the {settings.dimensions} starting dimensions are in use, so the data may "
-            "hold more. Raise --dimensions."
+            "hold more. Raise `dimensions`."
         )
     weights = split.validation.weights * split.is_tuning
     tuning = float(-(held_out.log_answers @ weights) / max(1, weights.sum()))

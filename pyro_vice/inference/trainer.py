@@ -155,7 +155,7 @@ class Trainer:
 
 def diverged(step: int) -> FitError:
     return FitError(
-        f"The loss diverged by step {step}. Lower --learning-rate; with a prior, guide or "
+        f"The loss diverged by step {step}. Lower `learning_rate`; with a prior, guide or "
         "likelihood of your own, check that it gives no NaN or infinity wherever the guide "
         "can draw."
     )

@@ -40,7 +40,7 @@ class HypothesisPrior(Prior):
         if len(names) > n_dimensions:
             raise InputError(
                 f"The hypothesis names {len(names)} dimensions, but the model starts with "
-                f"{n_dimensions}. Raise --dimensions."
+                f"{n_dimensions}. Raise `dimensions`."
             )
         pi = free.pi.expand(len(self.start), n_dimensions).clone()
         pi[:, : len(names)] = 1 - DOUBT - (1 - 2 * DOUBT) * self.start

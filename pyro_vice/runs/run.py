@@ -242,21 +242,21 @@ class Run(Record):
             return read(self.items, task, source, **options)
         turn = (
             f"{self.summary['imported_from']} has {n_rows:,} rows and {n_columns:,} columns. If it "
-            "has a column for each item, as SPoSE saves it, add --transposed."
+            "has a column for each item, as SPoSE saves it, add `transposed=True`."
         )
         try:
             judged = read(self.items, task, source, **options)
         except InputError as error:
-            if n_columns > n_rows and "the model does not know" in str(error):
-                raise InputError(
-                    f"{turn} As it is, {str(error).split(' To set such')[0]}"
-                ) from None
-            raise
+            try:
+                read(tuple(map(str, range(n_columns))), task, source, **options)
+            except InputError:
+                raise error from None
+            raise InputError(f"The trials' ids fit the columns, not the rows. {turn}") from None
         shown = np.flatnonzero(judged.times_shown())
         if len(shown) == n_columns and shown[-1] - shown[0] == n_columns - 1 and shown[0] <= 1:
             raise InputError(
                 f"The trials show just the first {n_columns:,} items, and {turn} If it has a row "
-                "for each, name them with --items."
+                "for each, name them with `items`."
             )
         return judged
 
@@ -269,15 +269,15 @@ class Run(Record):
         ids = self.summary.get("data", {}).get("reading", {}).get("ids", ())
         options = {"id_base": self.id_base, "ids": ids, "task": self.task, **reading}
         if options["task"] not in (self.task, *self.task.split("+")):
-            raise InputError(f"This run was fitted to the {self.task} task. Leave out --task.")
+            raise InputError(f"This run was fitted to the {self.task} task. Leave out `task`.")
         items = options.pop("items", None)
         if items is None and reading.get("id_base") is not None and self._has_ids_with_gaps():
             raise InputError(
                 "This run's items are ids with gaps, so an id is a label and not a position. "
-                "Leave out --id-base, and number the items as in the run's own data."
+                "Leave out `id_base`, and number the items as in the run's own data."
             )
         if items is not None and read_items(items) != self.items:
-            raise InputError("--items differs from the run's own list of items. Leave it out.")
+            raise InputError("`items` differs from the run's own list of items. Leave it out.")
         return options
 
 

@@ -165,13 +165,13 @@ def _too_few(problem: Problem) -> str:
         return (
             f"No dimension survived SPoSE's penalty on {len(train):,} judgments of "
             f"{len(train.items):,} items. Lower --l1, choose it with `pyro-vice tune`, or leave "
-            "out --method spose: VICE needs fewer data."
+            "out `method='spose'`: VICE needs fewer data."
         )
     return (
         f"No dimension survived pruning: {len(train):,} judgments of {len(train.items):,} items "
         f"({train.times_shown().mean():,.0f} an item) are too few, or no better than "
         "chance. Check with `pyro-vice inspect` that the choices are read rightly. Then collect "
-        "more judgments, study fewer items, or add --features. The default likelihood, "
+        "more judgments, study fewer items, or add `features`. The default likelihood, "
         "dot,remainder, predicts even where there is no dimension."
     )
 
@@ -223,19 +223,19 @@ def _shares(scores: list[Any]) -> Share | None:
 def checked_halves(study: Study, seeds: int, by: str | None) -> tuple[Judgments, Judgments] | None:
     """Refuses what `analyse` could not do, before any long work."""
     if seeds < 1:
-        raise InputError(f"--seeds must be 1 or more, not {seeds}.")
+        raise InputError(f"`seeds` must be 1 or more, not {seeds}.")
     if by is None:
         return None
     train = study.problem.split.train
     if by not in HALVES:
-        raise InputError(f"--halves must be one of {', '.join(HALVES)}, not {by!r}.")
+        raise InputError(f"`halves` must be one of {', '.join(HALVES)}, not {by!r}.")
     if by == "trials":
         return split_by_question(train, 0.5, study.problem.settings.split_seed + 1)
     codes, people = pd.factorize(np.empty(0) if train.participants is None else train.participants)
     if len(people) < 2:
         raise InputError(
-            "--halves participants needs two participants or more. Name their column with "
-            "--participant, or use --halves trials."
+            "`halves='participants'` needs two participants or more. Name their column with "
+            "`participant`, or use `halves='trials'`."
         )
     first = (
         np.random.default_rng(study.problem.settings.split_seed).permutation(len(people))[codes] % 2

@@ -53,9 +53,9 @@ def curve_fits(
     """A row for each fit of VICE and SPoSE to disjoint subsets of the training judgments."""
     train = study.problem.split.train
     if not all(0 < share <= 1 and share * train.total >= 1 for share in fractions):
-        raise InputError("Each of --fractions must be at most 1, and leave a trial to train on.")
+        raise InputError("Each of `fractions` must be at most 1, and leave a trial to train on.")
     if subsets < 1 or seeds < 1:
-        raise InputError("--subsets and --seeds must be 1 or more.")
+        raise InputError("`subsets` and `seeds` must be 1 or more.")
     # Votes are drawn one by one: a whole row would make its question look unanimous.
     row_of_vote = np.repeat(np.arange(len(train)), train.weights)
     order = np.random.default_rng(study.problem.settings.split_seed).permutation(row_of_vote)
@@ -119,7 +119,7 @@ def advice(table: pd.DataFrame) -> str:
     """Whether more data would help, from the first method's two largest sizes."""
     own = table[table["method"] == table["method"].iloc[0]]
     if len(own) < 2:
-        return "Give two --fractions or more to see a trend."
+        return "Give two `fractions` or more to see a trend."
     before, last = own.iloc[-2], own.iloc[-1]
     gain = before["cross_entropy"] - last["cross_entropy"]
     change = (

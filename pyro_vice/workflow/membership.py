@@ -14,19 +14,19 @@ MAX_GROUPS = 20
 _NO_PERSON = ("", "(no name)")
 
 
-def check_people(judgments: Judgments, flag: str) -> list[str]:
+def check_people(judgments: Judgments, asker: str) -> list[str]:
     """Returns warnings."""
     source = judgments.reading.source or "the data"
     if judgments.participants is None:
         raise InputError(
-            f"{flag} needs to know who answered, but no participant column was found in {source}. "
-            "Name it with --participant COLUMN, or give one file for each person."
+            f"{asker} needs to know who answered, but no participant column was found in {source}. "
+            "Name it with `participant`, or give one file for each person."
         )
     if not (count := int(pd.Series(judgments.participants).isin(_NO_PERSON).sum())):
         return []
     blank = f"In {source}, the participant is blank for {counted(count, 'trial')}"
-    if flag == "--group":
-        raise InputError(f"{blank}, and --group counts people. Fill it in, or --drop those rows.")
+    if asker == "`group`":
+        raise InputError(f"{blank}, and `group` counts people. Fill it in, or `drop` those rows.")
     return [f"{blank}, which are modelled as if one further person had given them."]
 
 
@@ -43,8 +43,8 @@ def check_groups(judgments: Judgments, column: str, table: object = None) -> Non
         people = map(str, pd.unique(judgments.participants[rows]))
         raise InputError(
             f"{where} gives no group for {counted(len(rows), 'trial')} by {quoted(people)}. Give "
-            "one for every trial, or for every person in a --group-table, or leave those rows out "
-            "with --drop."
+            "one for every trial, or for every person in a `group_table`, or leave those rows out "
+            "with `drop`."
         )
     if (is_repeated := names.map(as_meant).duplicated(keep=False)).any():
         raise InputError(
@@ -54,11 +54,11 @@ def check_groups(judgments: Judgments, column: str, table: object = None) -> Non
     if len(names) == 1:
         raise InputError(
             f"{where} holds only one group, {names[0]!r}, so there is nothing to compare. Name "
-            "another column, or use --people without --group."
+            "another column, or use `people` without `group`."
         )
     if len(names) > MAX_GROUPS:
         raise InputError(
-            f"{where} has {len(names):,} different values ({quoted(names, 3)}), and --group "
-            f"compares at most {MAX_GROUPS}. Gather them into a few groups, or use --people and "
+            f"{where} has {len(names):,} different values ({quoted(names, 3)}), and `group` "
+            f"compares at most {MAX_GROUPS}. Gather them into a few groups, or use `people` and "
             "relate participants.csv to that column yourself."
         )

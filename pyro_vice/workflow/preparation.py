@@ -90,7 +90,7 @@ def prepare(
         settings = replace(settings, folds=settings.folds or 0)  # they were set apart to stay out
     resolved = settings.resolve(len(judged.items), split.train.total)
     if people or group is not None or "people" in resolved.likelihood:
-        warnings += check_people(judged, "--people" if group is None else "--group")
+        warnings += check_people(judged, "`people`" if group is None else "`group`")
         check_people(split.validation, "A fit of people")
         if group is not None:
             check_groups(judged, group, group_table)
@@ -100,7 +100,7 @@ def prepare(
     if len(split.validation.distinct.questions) < 2 and not resolved.is_sampled:
         raise InputError(
             "The validation data hold fewer than 2 distinct questions, which is too few to fit and "
-            "judge a model. Collect more judgments, or raise --validation-fraction."
+            "judge a model. Collect more judgments, or raise `validation_fraction`."
         )
     shown = (split.everything if resolved.folds else split.train).times_shown()
     if unseen := [judged.items[item] for item in np.flatnonzero(shown == 0)]:

@@ -70,7 +70,7 @@ def add_scores(
     if judged.is_active.any():
         summary["warnings"].append(
             "The score includes actively chosen trials, which are harder than most, so it "
-            "understates the model. For a fair one, mix in more random trials (--random-share)."
+            "understates the model. For a fair one, mix in more random trials (`random_share`)."
         )
     elif split.train.is_active.any():
         source += "; no actively chosen trial is scored"

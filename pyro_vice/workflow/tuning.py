@@ -11,7 +11,7 @@ import numpy as np
 from pyro_vice.errors import InputError
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import Summary
-from pyro_vice.settings import Settings, flag
+from pyro_vice.settings import Settings
 from pyro_vice.workflow.analysis import analyse, checked_halves
 from pyro_vice.workflow.jobs import Runner
 from pyro_vice.workflow.preparation import Study
@@ -34,7 +34,7 @@ def candidates(study: Study, grid: Grid | None = None) -> list[dict[str, float]]
     """Every valid combination. By default, the grid of each prior setting that is not fixed."""
     settings = study.problem.settings
     if fixed := [name for name in grid or () if name in GRIDS and getattr(settings, name)]:
-        raise InputError(f"{flag(fixed[0])} is both fixed and in the grid. Leave out one of them.")
+        raise InputError(f"`{fixed[0]}` is both fixed and in the grid. Leave out one of them.")
     if grid is None:
         if "prior" in settings.own_objects():
             raise InputError("A prior given as an object has no settings to tune. Give a grid.")
@@ -69,7 +69,7 @@ def tune(
 ) -> Run:
     """Search the grid, and return the run at its best point."""
     if search not in SEARCHES:
-        raise InputError(f"--search must be one of {', '.join(SEARCHES)}, not {search!r}.")
+        raise InputError(f"`search` must be one of {', '.join(SEARCHES)}, not {search!r}.")
     checked_halves(study, seeds, halves)
     points = candidates(study, grid)
     table: list[dict[str, Any]] = []
@@ -121,7 +121,7 @@ def _at(settings: Settings, point: dict[str, Any]) -> Settings:
 
 
 def _label(point: dict[str, float]) -> str:
-    return " ".join(f"{flag(name)} {value:g}" for name, value in point.items())
+    return " ".join(f"`{name}={value:g}`" for name, value in point.items())
 
 
 def _shortened(study: Study) -> Settings:

@@ -54,7 +54,7 @@ def test_halves_of_the_participants_agree_only_on_what_they_share(fit_plain, pla
     indices[1::2] = np.random.default_rng(0).permutation(24)[indices[1::2]]
     at_odds = replace(judgments, indices=indices, participants=np.arange(5000) % 2)
     assert fit_plain(at_odds, halves="participants", jobs=1).summary["halves"]["reliable"] < 0.3
-    with pytest.raises(InputError, match="--participant"):
+    with pytest.raises(InputError, match="`participant`"):
         fit_plain(judgments, halves="participants")
 
 

@@ -56,7 +56,7 @@ def test_ids_with_gaps_are_never_read_as_positions(planted):
 
 def test_runs_that_counted_ids_differently_need_the_base_of_the_test_data(fitted):
     runs = {str(base): Run(fitted.posterior, {"data": {"id_base": base}}) for base in (0, 1)}
-    with pytest.raises(InputError, match="--id-base"):
+    with pytest.raises(InputError, match="`id_base`"):
         compare_runs(runs, [(1, 2, 9), (3, 4, 20)])
     assert not compare_runs(runs, [(1, 2, 9), (3, 4, 20)], id_base=0)["difference"].any()
 

@@ -140,12 +140,12 @@ def test_the_papers_settings_and_start(judgments):
 
 def test_warnings_name_the_setting_to_raise(fit_plain, judgments):
     warnings = " ".join(fit_plain(judgments, epochs=10, dimensions=2).summary["warnings"])
-    assert "Raise --epochs" in warnings
-    assert "Raise --dimensions" in warnings
+    assert "Raise `epochs`" in warnings
+    assert "Raise `dimensions`" in warnings
 
 
 def test_a_diverging_loss_is_named(fit_plain, judgments, recwarn):
-    with pytest.raises(FitError, match=r"diverged.*--learning-rate"):
+    with pytest.raises(FitError, match=r"diverged.*`learning_rate`"):
         fit_plain(judgments, learning_rate=1000)
     assert not recwarn
 
