@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class VICE(TransformerMixin, BaseEstimator):
-    """`fit_embedding`, for cross-validation and searches in scikit-learn.
+    """This wraps `fit_embedding` for cross-validation and searches in scikit-learn.
 
     A row of `X` is a trial, and holds ids or names of items. Without `y`, it is in answer order:
 
@@ -34,6 +34,11 @@ class VICE(TransformerMixin, BaseEstimator):
 
     Otherwise `y` is the column of the chosen item, from 0; of a pair, its first column. With two
     options it may also be True or 1 for the first and False or -1 for the second, as in cblearn.
+
+    For example, this compares two priors by five-fold cross-validation:
+
+        search = GridSearchCV(VICE(), {"prior": ["spike-and-slab", "laplace"]}).fit(X)
+        search.best_estimator_.embedding_
 
     Args:
         task: "odd-one-out", "anchor", "rank" or "pairs".
@@ -103,7 +108,7 @@ class VICE(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any = None) -> NDArray[np.float64]:
-        """For each trial, its items' vectors side by side. Without `X`, this is `embedding_`."""
+        """Put the vectors of each trial's items side by side. Without `X`, return `embedding_`."""
         check_is_fitted(self)
         if X is None:
             return self.embedding_
@@ -111,17 +116,17 @@ class VICE(TransformerMixin, BaseEstimator):
         return np.hstack([self._vectors(column) for column in cells.T])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Trials x `classes_`. A trial with an item that the fit never saw is a guess."""
+        """Return the probabilities as trials x `classes_`. A trial with a new item is a guess."""
         check_is_fitted(self)
         return self._chances(self._cells(X))[:, self._options]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest answer to each trial, as `y` would give it."""
+        """Return the likeliest answer to each trial, as `y` would give it."""
         chances = self.predict_proba(X)
         return self.classes_[chances.argmax(1)]
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The share of first choices that are predicted. A tie counts as a guess."""
+        """Return the share of first choices that are predicted. A tie counts as a guess."""
         check_is_fitted(self)
         chances = self._chances(_in_answer_order(self._task, self._cells(X), y))
         return float(shared_credit(chances).mean())
@@ -165,7 +170,7 @@ def _as_items(cells: NDArray[Any]) -> NDArray[Any]:
     if cells.dtype.kind not in "fiu":
         return np.vectorize(cell_text, otypes=[object])(cells)
     if (cells % 1 != 0).any():
-        raise InputError("X must hold the ids or names of items, but it has fractions.")
+        raise InputError("`X` must hold the ids or names of items, but it has fractions.")
     return cells.astype(np.int64)
 
 
