@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import DATA, LAB, THINGS, run_sections, table, things, timed_python
+from scipy.special import expit, logit
 
 from pyro_vice import Judgments, fit_embedding, read_triplets, simulate_people
 from pyro_vice.analyses.agreement import correlations
@@ -121,6 +122,36 @@ def false_flags() -> str:
     return table(["Dimensions from", "20 trials", "50 trials", "200 trials"], rows)
 
 
+def with_sides(lefts: list[float], biases: np.ndarray, trials: int, seed: int) -> Judgments:
+    """Anchor trials of people who press left blindly at these rates, then of attentive people."""
+    random, n_people = np.random.default_rng(seed), len(lefts) + len(biases)
+    person, similarity = np.repeat(np.arange(n_people), trials), (PLANTED @ PLANTED.T).to_numpy()
+    shown = random.random((len(person), len(PLANTED))).argsort(1)[:, :3]
+    lead = similarity[shown[:, 0], shown[:, 1]] - similarity[shown[:, 0], shown[:, 2]]
+    precision = np.append(np.zeros(len(lefts)), random.lognormal(0, 0.4, len(biases)))
+    odds = precision[person] * lead + np.append(logit(lefts), biases)[person]
+    screen = np.where((random.random(len(odds)) < expit(odds))[:, None], [0, 1, 2], [0, 2, 1])
+    answers, items = np.take_along_axis(shown, screen, 1), tuple(map(str, PLANTED.index))
+    return Judgments(answers, items, "anchor", person, screen=screen.astype(np.int8))
+
+
+def one_key() -> str:
+    """Flags among people who favour a side, in two simulated studies of each length."""
+    blind = {f"Blind, {share:.0%} left": share for share in (1, 0.95, 0.8)}
+    labels = np.repeat([*blind, "Attentive, bias 2.5", "Attentive, bias SD 0.5"], [5, 5, 5, 5, 50])
+    found = {}
+    for trials in (20, 50, 200):
+        flags = []
+        for seed in range(2):
+            biases = np.append([2.5] * 5, np.random.default_rng(seed).normal(0, 0.5, 50))
+            judgments = with_sides(list(np.repeat(list(blind.values()), 5)), biases, trials, seed)
+            run = fit(judgments, people=True, folds=0, sampler_steps=800)
+            flags.append(run.tables["participants"]["careless"].set_axis(labels) > 0.5)
+        counts = pd.concat(flags).groupby(level=0, sort=False)
+        found[f"{trials} trials"] = counts.agg(lambda own: f"{own.sum()} of {len(own)}")
+    return table(["People", *found], pd.DataFrame(found).reset_index().to_numpy())
+
+
 def random_splits(count: int = 200) -> str:
     """The people's estimates do not depend on the labels, so one fit serves all splits."""
     rows, random = [], np.random.default_rng(0)
@@ -211,5 +242,5 @@ def speed() -> str:
 
 
 if __name__ == "__main__":
-    sections = scores, careless, false_flags, random_splits, power, noisier, real_groups, speed
-    run_sections(__doc__, *sections)
+    sections = scores, careless, false_flags, one_key, random_splits, power, noisier, real_groups
+    run_sections(__doc__, *sections, speed)

@@ -5,11 +5,13 @@ follow the others only faintly, to go by one dimension alone, and to be steady i
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import log_ndtr, logsumexp
+from scipy.special import expit, log_ndtr, logsumexp
 
 from pyro_vice.analyses.profiles import for_the_typical_person
 from pyro_vice.data.judgments import Judgments
@@ -21,44 +23,71 @@ from pyro_vice.posterior.rules import Asked, rule_of
 # The prior of each way. An attentive person has one of these shares of the typical precision.
 CARELESS, ONE_DIMENSION, OWN_WAY = 0.1, 0.003, 0.003
 ATTENTIVE = {0.1: 0.003, 0.25: 0.003, 0.5: 0.018, 0.75: 0.22, 1.0: 0.45, 1.4: 0.2}
+# A strong bias to a side explains one key pressed throughout, whatever the person attends to. So
+# the priors must tell: such a habit is common among the careless, and rare among the others.
+CARELESS_HABIT, HABIT = 0.5, 0.001
+MILD_BIAS = 1.0  # log odds of a place against the mean place: 88% for one of two
 LEAST_LAPSE = 0.05  # so that a few slips never count against attention
 DRAWS, SIMULATIONS = 10, 100
 STEADINESS = 3.0  # the prior scale of an own way's z score
 
 
-def careless_probability(posterior: Posterior, judgments: Judgments, seed: int = 0) -> Floats:
-    """For each of `judgments.people`, whom the posterior's full model must know."""
+@dataclass(frozen=True, eq=False)
+class Screening:
+    """The probability that each person answered without regard to the items."""
+
+    people: tuple[str, ...]
+    probability: Floats
+
+    @property
+    def careless(self) -> list[str]:
+        """The people who more probably did than not."""
+        return list(compress(self.people, self.probability > 0.5))
+
+    @property
+    def unclear(self) -> list[str]:
+        """The people of whom the data cannot say."""
+        return list(compress(self.people, (self.probability >= 0.02) & (self.probability <= 0.5)))
+
+
+def screen(posterior: Posterior, judgments: Judgments, seed: int = 0) -> Screening:
+    """Screen `judgments.people`, whom the posterior's full model must know."""
     full, person = posterior.predictor, person_of(judgments)
     asked = Asked(judgments, full.design)
-    typical = [for_the_typical_person(rule_of(full, draw)) for draw in full.each(DRAWS)]
+    fitted = [rule_of(full, draw) for draw in full.each(DRAWS)]
+    typical = [for_the_typical_person(rule) for rule in fitted]
 
-    def predicted(rules: Iterable[ChoiceRule], precision: float = 1.0) -> Predictions:
+    def predicted(rules: Iterable[ChoiceRule], precision: float) -> Predictions:
         return average(Predictions(*asked.predict(_with(rule, precision))) for rule in rules)
 
-    blind = predicted(typical, 0.0)  # only the bias to a side is left
+    def log_evidence(rules: list[ChoiceRule], precision: float, habit: float = HABIT) -> Floats:
+        """With the prior probability `habit`, the bias to a side may be more than mild."""
+        strong, mild = (
+            np.bincount(person, predicted(each, precision).log_answers * judgments.weights)
+            for each in (rules, map(_with_mild_bias, rules))
+        )
+        return np.logaddexp(strong + np.log(habit), mild + np.log1p(-habit))
 
-    def log_odds(way: Predictions, prior: float) -> Floats:
-        gains = (way.log_answers - blind.log_answers) * judgments.weights
-        return np.bincount(person, gains) + np.log(prior / CARELESS)
-
-    ways = [log_odds(predicted(typical, share), prior) for share, prior in ATTENTIVE.items()]
+    careless = log_evidence(typical, 0.0, CARELESS_HABIT) + np.log(CARELESS)
+    ways = [log_evidence(typical, share) + np.log(prior) for share, prior in ATTENTIVE.items()]
     named = for_the_typical_person(rule_of(posterior, posterior.centre()))
     for column in named.embedding.T:
         alone = named.with_dimensions(vectors=column[:, None]).replace(
             design=full.design, side_bias=typical[0].side_bias
         )
-        ways.append(log_odds(predicted([alone]), ONE_DIMENSION / len(posterior.dimensions)))
-    in_doubt = logsumexp(ways, axis=0)[person] < 5
+        ways.append(log_evidence([alone], 1.0) + np.log(ONE_DIMENSION / len(posterior.dimensions)))
+    in_doubt = (logsumexp(ways, axis=0) - careless)[person] < 5
     z = np.zeros(len(judgments.people))
     if in_doubt.any():
+        blind = predicted(fitted, 0.0)  # only each person's bias to a side and lapses are left
         z[pd.unique(person[in_doubt])] = steadiness(
             judgments[in_doubt], blind.chances[in_doubt], np.random.default_rng(seed)
         )
     # The Bayes factor of a z score whose mean is HalfNormal, against a mean of zero.
     kept = STEADINESS**2 / (1 + STEADINESS**2)
     factor = kept * z**2 / 2 + log_ndtr(z * kept**0.5) + np.log(2 * (1 - kept) ** 0.5)
-    ways.append(factor + np.log(OWN_WAY / CARELESS))
-    return np.exp(-np.logaddexp(0, logsumexp(ways, axis=0)))
+    ways.append(log_evidence(typical, 0.0) + factor + np.log(OWN_WAY))
+    return Screening(judgments.people, expit(careless - logsumexp(ways, axis=0)))
 
 
 def steadiness(judgments: Judgments, chances: Floats, random: np.random.Generator) -> Floats:
@@ -94,3 +123,9 @@ def _with(rule: ChoiceRule, precision: float) -> ChoiceRule:
     sharpness = precision * (torch.ones(()) if rule.sharpness is None else rule.sharpness)
     lapse = torch.zeros(()) if rule.lapse is None else rule.lapse
     return rule.replace(sharpness=sharpness, lapse=lapse.clamp(min=LEAST_LAPSE))
+
+
+def _with_mild_bias(rule: ChoiceRule) -> ChoiceRule:
+    if (bias := rule.side_bias) is None:
+        return rule
+    return rule.replace(side_bias=(bias - bias.mean(-1, keepdim=True)).clamp(-MILD_BIAS, MILD_BIAS))

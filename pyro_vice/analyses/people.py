@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pyro_vice.analyses.careless import careless_probability, person_of
+from pyro_vice.analyses.careless import Screening, person_of, screen
 from pyro_vice.analyses.groups import describe_groups
 from pyro_vice.analyses.profiles import mean_gains, precision_of, sample_profiles
 from pyro_vice.data.judgments import Judgments
@@ -33,7 +33,8 @@ def with_people(run: Run, judgments: Judgments, group: str | None) -> Run:
     if group is not None:
         table["group"] = cells.groupby(owner)["group"].agg(lambda own: " + ".join(sorted(own)))
     table["trials"] = np.bincount(person, judgments.weights).astype(int)
-    table["careless"] = careless_probability(posterior, judgments, seed).round(4)
+    screening = screen(posterior, judgments, seed)
+    table["careless"] = screening.probability.round(4)
     traits, tables = _traits(posterior.predictor, judgments.people), dict(run.tables)
     has_weights = len(posterior.dimensions) > 1
     if has_weights or group is not None:
@@ -53,7 +54,7 @@ def with_people(run: Run, judgments: Judgments, group: str | None) -> Run:
         low, high = central_interval(draws, MASS)
         estimates |= {name: np.median(draws, axis=0), f"{name}_low": low, f"{name}_high": high}
     tables["participants"] = table.join(pd.DataFrame(estimates, dtype=float).round(4))
-    summary["people"] = _describe(tables["participants"], len(posterior.dimensions))
+    summary["people"] = _describe(screening, len(posterior.dimensions))
     return replace(run, summary=summary, tables=tables)
 
 
@@ -75,16 +76,15 @@ def _traits(full: Posterior, people: tuple[str, ...]) -> dict[str, Floats]:
     return {name: np.array(values) for name, values in drawn.items()}
 
 
-def _describe(table: pd.DataFrame, n_dimensions: int) -> PeopleFacts:
-    careless = list(table["participant"][table["careless"] > 0.5])
-    everyone = counted(len(table), "participant")
+def _describe(screening: Screening, n_dimensions: int) -> PeopleFacts:
+    careless, everyone = screening.careless, counted(len(screening.people), "participant")
     sentences = [f"Of {everyone}, none was found to answer without regard to the items."]
     if careless:
         sentences = [
             f"Of {everyone}, {len(careless):,} probably answered without regard to the items: "
             f"{quoted(careless, 10)}. They are still in the fit; --drop leaves rows out."
         ]
-    if unclear := int(table["careless"].between(0.02, 0.5).sum()):
+    if unclear := len(screening.unclear):
         sentences.append(f"For {counted(unclear, 'participant')}, the data cannot say.")
     if n_dimensions < 2:
         sentences.append("With fewer than two dimensions, there are no personal weights to report.")

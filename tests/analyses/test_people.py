@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy import stats
 
-from pyro_vice import InputError, fit_embedding, load_run, place_items, simulate_people
+from pyro_vice import InputError, Judgments, fit_embedding, load_run, place_items, simulate_people
 from pyro_vice.analyses.agreement import correlations
 from pyro_vice.analyses.groups import describe_groups
 from pyro_vice.analyses.profiles import Profiles
@@ -194,6 +194,19 @@ def test_votes_count_as_trials_and_a_favoured_side_is_found(planted):
     wider, _ = simulate_people(planted, 6, 50, task="rank", shown=5)
     wider = replace(wider, screen=np.tile(np.arange(5, dtype=np.int8), (len(wider), 1)))
     assert run.predictions(wider).log_answers.mean() > np.log(1 / 4)
+
+
+def test_many_who_always_press_left_are_careless_and_one_who_leans_left_is_not(planted):
+    random, person = np.random.default_rng(0), np.repeat(np.arange(10), 120)
+    shown, similarity = random.random((1200, 24)).argsort(1)[:, :3], np.inner(planted, planted)
+    lead = similarity[shown[:, 0], shown[:, 1]] - similarity[shown[:, 0], shown[:, 2]]
+    bias = np.array([np.inf] * 5 + [2, 0, 0, 0, 0])[person]
+    screen = np.where((lead + bias > random.logistic(size=1200))[:, None], [0, 1, 2], [0, 2, 1])
+    answers = np.take_along_axis(shown, screen, 1)
+    judged = Judgments(answers, tuple(planted.index), "anchor", person, screen=screen.astype("i1"))
+    run = fit_embedding(judged, people=True, **BRIEF | {"sampler_steps": 800})
+    careless = run.tables["participants"]["careless"]
+    assert careless[:5].min() > 0.95 and careless[5:].max() < 0.05
 
 
 def test_without_a_dimension_only_precision_is_compared(planted):
