@@ -1,7 +1,5 @@
 """The failures that a user can mend. The command line prints these without a traceback."""
 
-__all__ = ["FitError", "InputError", "NoDimensionsError", "RunFolderError", "ViceError"]
-
 
 class ViceError(Exception):
     """Base class. The message names the cause, the place and the fix."""

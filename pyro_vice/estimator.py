@@ -18,8 +18,6 @@ from pyro_vice.limits import MAX_ITEMS
 from pyro_vice.phrases import counted, quoted
 from pyro_vice.tasks.choice import shared_credit
 
-__all__ = ["VICE"]
-
 log = logging.getLogger(__name__)
 
 

@@ -9,8 +9,6 @@ from typing import Any
 from pyro_vice.errors import InputError
 from pyro_vice.limits import MAX_DIMENSIONS, MAX_WEIGHTS
 
-__all__ = ["Settings"]
-
 SPIKE, SLAB, PI = 0.15, 1.0, 0.5
 PRIORS = ("spike-and-slab", "laplace-spike-and-slab", "laplace", "normal", "hypothesis")
 GUIDES = ("mean-field", "point", "low-rank")

@@ -23,8 +23,6 @@ from pyro_vice.identification.dictionary import Dictionary, Solution
 from pyro_vice.identification.selection import CANDIDATES, choose_settings
 from pyro_vice.identification.solvers import VARIANTS
 
-__all__ = ["CollocationClassifier"]
-
 
 @dataclass(frozen=True)
 class Explanation:

@@ -16,8 +16,6 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from pyro_vice.errors import InputError
 
-__all__ = ["CollocationWeighting", "category_validity", "cue_validity", "maximum_collocation"]
-
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 

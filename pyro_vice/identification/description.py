@@ -13,8 +13,6 @@ from pyro_vice.identification.collocation import Floats
 from pyro_vice.identification.ratings import Ratings, label_key
 from pyro_vice.phrases import quoted
 
-__all__ = ["rank_concepts"]
-
 # In raters. The first stands when no cell has two answers to compare.
 _PRIOR_STRENGTHS = (1.0, 0.125, 0.25, 0.5, 2.0, 4.0, 8.0)
 

@@ -9,8 +9,6 @@ from pyro_vice.identification.ratings import label_key
 from pyro_vice.io.sources.table import open_table
 from pyro_vice.phrases import counted, plain_name, quoted
 
-__all__ = ["read_domains"]
-
 log = logging.getLogger(__name__)
 
 NO_DOMAIN = "(no domain)"

@@ -21,8 +21,6 @@ from pyro_vice.identification.ratings import Ratings
 from pyro_vice.identification.selection import ranks_of
 from pyro_vice.phrases import counted, quoted
 
-__all__ = ["accuracy_table", "baselines", "concept_table", "leave_one_rater_out"]
-
 log = logging.getLogger(__name__)
 
 ALL_WORDS = "all words"

@@ -10,8 +10,6 @@ from pyro_vice.errors import InputError
 from pyro_vice.identification.ratings import label_key, read_ratings
 from pyro_vice.phrases import quoted
 
-__all__ = ["dimension_hints"]
-
 log = logging.getLogger(__name__)
 
 

@@ -18,8 +18,6 @@ from pyro_vice.io.files import is_path
 from pyro_vice.io.tables import read_labelled_table
 from pyro_vice.phrases import counted, quoted, suggestion
 
-__all__ = ["Ratings", "read_ratings"]
-
 log = logging.getLogger(__name__)
 
 _YES = ("yes", "y", "true", "t", "x", "\N{CHECK MARK}")

@@ -10,8 +10,6 @@ from pyro_vice.report.figures import paper_figure
 from pyro_vice.report.lettering import shortened
 from pyro_vice.report.plots import BLUE, COLOURS, GREY, RED
 
-__all__ = ["alignment_figure"]
-
 _MARKERS, _COLOURS = "^DvPX", COLOURS[2:]  # unlike those of the choices
 
 

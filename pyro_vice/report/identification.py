@@ -9,8 +9,6 @@ from matplotlib.figure import Figure
 
 from pyro_vice.atomic import atomic_path
 
-__all__ = ["plot_residual_ranks", "save_residual_ranks"]
-
 _NAMED, _MISTAKEN, _INK = "#0072B2", "#D55E00", "#444444"
 _MOST_LABELS = 350
 

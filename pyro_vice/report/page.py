@@ -22,8 +22,6 @@ from pyro_vice.runs.folder import REPORT, read_arrays
 from pyro_vice.runs.privacy import shareable
 from pyro_vice.runs.run import Run
 
-__all__ = ["write_report"]
-
 log = logging.getLogger(__name__)
 
 Hints = Mapping[str, Sequence[tuple[str, float]]]
