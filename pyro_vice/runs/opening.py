@@ -12,7 +12,7 @@ from pyro_vice.io.files import is_path
 from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.protection import recorded
-from pyro_vice.runs.folder import read_arrays
+from pyro_vice.runs.folder import SUMMARY, read_arrays, reading
 from pyro_vice.runs.privacy import shareable
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.storage import read_run
@@ -49,7 +49,8 @@ def load_run(
         return _load_foreign(source, path, items, task or "odd-one-out", transposed)
 
     stored = read_run(path, () if likelihood is None else likelihood_parts(likelihood))
-    run = shareable(Run(**vars(stored)))  # earlier releases stored paths and ids
+    with reading(path / SUMMARY):
+        run = shareable(Run(**vars(stored)))  # earlier releases stored paths and ids
     if task not in (None, run.task, *run.task.split("+")):
         raise InputError(f"{path} was fitted to the {run.task} task. Leave out `task`.")
     if items is not None and set(read_items(items)) != set(run.items):

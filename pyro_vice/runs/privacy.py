@@ -14,7 +14,8 @@ from pyro_vice.runs.record import Record
 _SHORT_CODE = re.compile(r"[A-Za-z]{0,3}[-_]?\d{1,3}")  # such as 7, S12 or sub-03
 _UNMISTAKABLE = re.compile(r"(?=.*\d).{8,}")  # an id that cannot be an ordinary word or number
 _POOLED = re.compile(r"( and others)? \((\d+ files)\)$")
-_EXACT = ("plan", "settings", "dimensions", "ids")  # what the program reads back, and compares
+# What the program reads back, and compares.
+_EXACT = ("plan", "settings", "dimensions", "ids", "files", "hash", "place", "sha256")
 _READINGS = ("reading", "validation_reading")
 
 AnyRun = TypeVar("AnyRun", bound=Record)
@@ -118,7 +119,7 @@ def _name(path: str) -> str:
 def _replacer(changes: dict[str, str]) -> Callable[[str], str]:
     longest_first = sorted(changes, key=len, reverse=True)
     pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
-    return lambda text: pattern.sub(lambda found: changes[found[0]], text)
+    return lambda text: changes.get(text) or pattern.sub(lambda found: changes[found[0]], text)
 
 
 def _rewritten(content: Any, change: Callable[[str], str], but: Sequence[str] = ()) -> Any:

@@ -154,8 +154,8 @@ def test_a_diverging_loss_is_named(fit_plain, judgments, recwarn):
     ("options", "message"),
     [
         ({"spike": 1.0, "slab": 1.0}, "narrower than the slab"),
-        ({"pi": 1.0}, "--pi must be between 0 and 1"),
-        ({"pi": float("nan")}, "--pi must be between 0 and 1"),
+        ({"pi": 1.0}, "`pi` must be between 0 and 1"),
+        ({"pi": float("nan")}, "`pi` must be between 0 and 1"),
         ({"device": "cuda:99"}, "CUDA"),
         ({"dimensions": 10**9}, "limits"),
         ({"prior": "normal", "spike": 0.1}, "no effect"),
