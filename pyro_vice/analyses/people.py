@@ -82,7 +82,7 @@ def _describe(screening: Screening, n_dimensions: int) -> PeopleFacts:
     if careless:
         sentences = [
             f"Of {everyone}, {len(careless):,} probably answered without regard to the items: "
-            f"{quoted(careless, 10)}. They are still in the fit; --drop leaves rows out."
+            f"{quoted(careless, 10)}. They are still in the fit; `drop` leaves rows out."
         ]
     if unclear := len(screening.unclear):
         sentences.append(f"For {counted(unclear, 'participant')}, the data cannot say.")

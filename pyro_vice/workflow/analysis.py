@@ -164,7 +164,7 @@ def _too_few(problem: Problem) -> str:
     if problem.settings.method == "spose":
         return (
             f"No dimension survived SPoSE's penalty on {len(train):,} judgments of "
-            f"{len(train.items):,} items. Lower --l1, choose it with `pyro-vice tune`, or leave "
+            f"{len(train.items):,} items. Lower `l1`, choose it with `pyro-vice tune`, or leave "
             "out `method='spose'`: VICE needs fewer data."
         )
     return (
