@@ -23,6 +23,7 @@ from pyro_vice.analyses.hypotheses.regression import Regression
 from pyro_vice.analyses.hypotheses.shuffles import shuffle_p
 from pyro_vice.analyses.hypotheses.verdicts import LEVEL
 from pyro_vice.data.example import example_features
+from pyro_vice.data.hypothesis import Property
 from pyro_vice.errors import NoDimensionsError
 from pyro_vice.io.hypothesis import read_hypothesis
 
@@ -92,14 +93,17 @@ def true_columns() -> str:
             samples = 1 if name == "THINGS" else samples
             parts = (sample(judgments, rows, seed) for seed in range(samples))
             found.append(pd.concat(hypothesis_verdicts(part, columns) for part in parts))
-        for title, which in ((label, "kind != 'classes'"), ("- as classes", "kind == 'classes'")):
+        for title, which in (
+            (label, "kind != 'classes'"),
+            ("the same, as classes", "kind == 'classes'"),
+        ):
             if len(found[0].query(which)):
                 cells = [tally([each.query(which)]) for each in found]
                 lines.append([title, *cells, f"{len(judgments):,}"])
     return table(["True columns", "200 rows", "1,000", "3,000", "All", "Rows in all"], lines)
 
 
-def random_table(items: tuple[str, ...], seed: int) -> pd.DataFrame:
+def random_properties(items: tuple[str, ...], seed: int) -> list[Property]:
     """Half of the columns are binary, a quarter graded and a quarter categorical."""
     random, n = np.random.default_rng(seed), len(items)
 
@@ -111,7 +115,8 @@ def random_table(items: tuple[str, ...], seed: int) -> pd.DataFrame:
             return np.array(list("abcd"))[order % random.integers(3, 5)]
         return order < n * random.uniform(0.15, 0.5)
 
-    return pd.DataFrame({f"random{k}": column(k % 4) for k in range(RANDOM_COLUMNS)}, items)
+    tables = (pd.DataFrame({"random": column(k % 4)}, items) for k in range(RANDOM_COLUMNS))
+    return [read_hypothesis(each, items)[0] for each in tables]
 
 
 def random_columns() -> str:
@@ -126,7 +131,7 @@ def random_columns() -> str:
         cells = []
         for rows, others in itertools.product((200, 3000, None), ([], known)):
             residuals = Regression(sample(judgments, rows), others).residuals()
-            columns = read_hypothesis(random_table(judgments.items, next(seeds)), judgments.items)
+            columns = random_properties(judgments.items, next(seeds))
             passed = [shuffle_p(residuals, column.vectors, others) <= LEVEL for column in columns]
             cells.append(f"{np.mean(passed):.1%}")
         lines.append([name, *(f"{a} / {b}" for a, b in zip(cells[::2], cells[1::2], strict=True))])
@@ -166,7 +171,7 @@ def planted() -> str:
         judgments = simulated(columns, effects, rows, seed)
         hypothesis = pd.DataFrame(columns[:, :5], judgments.items, list(truth))
         found[rows].append(hypothesis_verdicts(judgments, hypothesis).set_index("column"))
-    return against_truth(truth, found, "rows")
+    return against_truth(truth, found, "Rows")
 
 
 def against_truth(truth: dict[str, float], found: dict[int, list[pd.DataFrame]], unit: str) -> str:
@@ -176,7 +181,7 @@ def against_truth(truth: dict[str, float], found: dict[int, list[pd.DataFrame]],
         every = pd.concat(itertools.chain(*cells))
         covered = ((every["low"] <= effect) & (effect <= every["high"])).mean()
         lines.append([name, *map(tally, cells), f"{covered:.0%}"])
-    return table(["Planted column", *(f"{size:,} {unit}" for size in found), "Covered"], lines)
+    return table(["Planted column", *(f"{unit}: {size:,}" for size in found), "Covered"], lines)
 
 
 def with_votes(similarity: np.ndarray, votes: int, random: np.random.Generator) -> Judgments:
@@ -205,7 +210,7 @@ def kinds_and_votes() -> str:
         columns |= {f"{name}{k}": classes[name] == k for name in "ab" for k in range(3)}
         hypothesis = pd.DataFrame(columns, judgments.items)
         found[votes].append(hypothesis_verdicts(judgments, hypothesis).set_index("column"))
-    return against_truth(truth, found, "votes")
+    return against_truth(truth, found, "Votes")
 
 
 def winners(train: Judgments, test: object, likelihood: str) -> tuple[str, str]:
