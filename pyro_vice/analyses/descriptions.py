@@ -1,8 +1,6 @@
 """Other descriptions of a run's items, joined to it by item."""
 
 import logging
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,17 +8,15 @@ from typing import Any
 
 from pyro_vice.errors import InputError
 from pyro_vice.io import files
-from pyro_vice.io.labels import as_seen
+from pyro_vice.io.labels import positions_of
 from pyro_vice.io.tables import read_items, read_matrix
-from pyro_vice.phrases import counted, quoted
+from pyro_vice.phrases import quoted
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.runs.folder import read_arrays
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.run import Run
 
 log = logging.getLogger(__name__)
-
-_FOLDER_OR_ENDING = re.compile(r".*[/\\]|\.(jpe?g|png|webp|gif|bmp|tiff?|wav|mp3|mp4)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +78,7 @@ def _labels_of_bare(
 
 
 def _join(run: Run, name: str, labels: Sequence[str]) -> dict[str, int]:
-    """By label; failing that by file name, apart from case, where only one label fits."""
-    exact = {as_seen(label): row for row, label in enumerate(labels)}
-    rows = {item: exact[as_seen(item)] for item in run.items if as_seen(item) in exact}
-    joined = {*rows, *(labels[row] for row in rows.values())}
+    """Find the row of each of the run's items that `labels` has."""
     if all(label.isdecimal() for label in (*labels, *run.items)):
         ours, theirs = ({int(label) for label in side} for side in (run.items, labels))
         if min(ours) + min(theirs) == 1 and {i + min(theirs) - min(ours) for i in ours} == theirs:
@@ -93,21 +86,5 @@ def _join(run: Run, name: str, labels: Sequence[str]) -> dict[str, int]:
                 f"{name} counts its items from {min(theirs)}, and the run from {min(ours)}. "
                 "Number them alike, or each item would get its neighbour's features."
             )
-    ours_left, theirs_left = (
-        _by_loose_name([label for label in side if label not in joined])
-        for side in (run.items, labels)
-    )
-    if loose := [(item, theirs_left[key]) for key, item in ours_left.items() if key in theirs_left]:
-        log.warning(
-            f"{name}: {counted(len(loose), 'label')} matched apart from case, folder or file "
-            f"ending, such as {loose[0][1]!r} for {loose[0][0]!r}."
-        )
-    return rows | {item: exact[as_seen(label)] for item, label in loose}
-
-
-def _by_loose_name(labels: list[str]) -> dict[str, str]:
-    keys = [
-        _FOLDER_OR_ENDING.sub("", as_seen(label).casefold()).replace("_", " ") for label in labels
-    ]
-    counts = Counter(keys)
-    return {key: label for key, label in zip(keys, labels, strict=True) if counts[key] == 1}
+    rows = zip(run.items, positions_of(run.items, labels, name), strict=True)
+    return {item: row for item, row in rows if row >= 0}

@@ -19,6 +19,7 @@ from pyro_vice.inference.devices import isolated
 from pyro_vice.inference.extension import place_in_draws
 from pyro_vice.inference.trainer import Trainer
 from pyro_vice.io.files import is_path
+from pyro_vice.io.labels import positions_of
 from pyro_vice.io.reading import read_triplets
 from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.models.model import ViceModel
@@ -58,6 +59,11 @@ def place_items(
     reading = {"task": run.task, "items": items, **reading}
     trials = None if judgments is None else read_triplets(judgments, **reading)
     table = None if features is None else _read_features(features, items)
+    if table is not None:
+        table.index = _respelt(list(table.index), run.items, "The features")
+    if trials is not None:
+        named = dict.fromkeys([*run.items, *([] if table is None else table.index)])
+        trials = replace(trials, items=_respelt(trials.items, list(named), trials.reading.source))
     shown = [] if trials is None else [trials.items[i] for i in np.unique(trials.indices)]
     known = set(run.items)
     new = [
@@ -118,6 +124,11 @@ def place_items(
     tables = run.tables | remainder_tables(posterior)
     placed = Run(posterior, summary, split=split, names=run.names, tables=tables)
     return replace(placed, held_out=run.held_out, held_out_alone=run.held_out_alone)
+
+
+def _respelt(labels: Sequence[str], items: Sequence[str], source: str) -> tuple[str, ...]:
+    rows = zip(labels, positions_of(labels, items, source), strict=True)
+    return tuple(label if row < 0 else items[row] for label, row in rows)
 
 
 def _read_features(source: Any, items: Any) -> pd.DataFrame:

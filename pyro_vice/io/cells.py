@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,86 +12,57 @@ from numpy.typing import NDArray
 
 from pyro_vice.errors import InputError
 
+# Each text is held once, so that work on text does not grow with the rows.
+Column: TypeAlias = pd.Categorical
+Mask = NDArray[np.bool_]
+
+_EMPTY = Column([], pd.Index([""], dtype=str))
+_TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MISSING_MARKS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "undefined", "-", "--", "."}
 _BRACKETED = re.compile(r"\[|c?\(.*,.*\)$", re.DOTALL)
 _DECIMAL = re.compile(r"[+-]?[\d.,\s'\u2019]*([,.])\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}")
 
 
-class Column(NamedTuple):
-    """Each distinct text is held once, so that work on text does not grow with the rows."""
-
-    codes: NDArray[Any]  # for each row, a position in `texts`
-    texts: list[str]
-
-    @classmethod
-    def of(cls, cells: Iterable[str]) -> "Column":
-        codes, texts = pd.factorize(np.array(list(cells), dtype=object))
-        return cls(codes.astype(np.int32), list(texts))
-
-    @classmethod
-    def constant(cls, text: str, size: int) -> "Column":
-        return cls(np.zeros(size, dtype=np.int8), [text])
-
-    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
-        """The rows whose text passes `test`."""
-        passes = np.array([bool(test(text)) for text in self.texts], dtype=bool)
-        return self.lookup(passes) if passes.any() else np.zeros(len(self.codes), dtype=bool)
-
-    def lookup(self, values: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
-        """For each row, the one of `values` that goes with its text."""
-        out = np.empty(len(self.codes), values.dtype) if out is None else out
-        for block in blocks(len(out)):
-            values.take(self.codes[block], out=out[block], mode="clip")
-        return out
-
-    def map(self, change: Callable[[str], str]) -> "Column":
-        return stack([Column(self.codes, [change(text) for text in self.texts])])
-
-    def take(self, rows: Any) -> "Column":
-        return Column(self.codes[rows], self.texts)
-
-    def cells(self) -> NDArray[np.object_]:
-        return np.array(self.texts, dtype=object)[self.codes]
-
-    def text(self, row: int) -> str:
-        return self.texts[self.codes[row]]
-
-    def commonest(self) -> list[str]:
-        """The texts that occur, the most frequent first."""
-        counts = np.zeros(len(self.texts), dtype=np.int64)
-        for block in blocks(len(self.codes)):
-            counts += np.bincount(self.codes[block], minlength=len(counts))
-        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        return [self.texts[code] for code in order]
+def column_of(codes: Any, texts: Iterable[str]) -> Column:
+    """Make the column whose rows hold `texts[codes]`. The texts may repeat."""
+    merged, distinct = pd.factorize(np.array(list(texts), dtype=object))
+    codes = codes if len(distinct) == len(merged) else merged.take(codes)
+    return Column.from_codes(codes, pd.Index(distinct, dtype=str), validate=False)
 
 
-def stack(parts: Sequence[Column], small: bool = False) -> Column:
-    """One column below the other, with equal texts merged. Text 0 is always the empty one."""
-    positions = {"": 0}
-    recodes = [[positions.setdefault(text, len(positions)) for text in one.texts] for one in parts]
-    kind = np.int16 if small and len(positions) < 2**15 else np.int32
-    codes = np.empty(sum(len(part.codes) for part in parts), dtype=kind)
-    start = 0
-    for part, recode in zip(parts, recodes, strict=True):
-        part.lookup(np.array(recode, dtype=kind), out=codes[start : start + len(part.codes)])
-        start += len(part.codes)
-    return Column(codes, list(positions))
+def constant(text: str, size: int) -> Column:
+    return column_of(np.zeros(size, dtype=np.int8), [text])
 
 
-def interleave(parts: Sequence[Column]) -> Column:
-    """The first cell of each column, then the second of each, and so on."""
-    codes, texts = stack(parts)
-    return Column(codes.reshape(len(parts), -1).T.ravel(), texts)
+def texts_of(column: Column) -> list[str]:
+    return column.categories.tolist()
 
 
-def blocks(size: int, step: int = 2**16) -> list[slice]:
-    """NumPy widens small indices first, which is quick while they fit the cache."""
-    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+def mapped(column: Column, change: Callable[[str], str]) -> Column:
+    return column_of(column.codes, map(change, texts_of(column)))
+
+
+def where(column: Column, test: Callable[[str], object] = bool) -> Mask:
+    """Mark the rows whose text passes `test`, or that have any text."""
+    passes = np.array([bool(test(text)) for text in texts_of(column)], dtype=bool)
+    return passes.take(column.codes) if passes.any() else np.zeros(len(column), dtype=bool)
+
+
+def commonest(column: Column) -> list[str]:
+    """List the texts that occur, the most frequent first."""
+    counts = np.bincount(column.codes)
+    return list(column.categories[np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]])
+
+
+def stack(parts: Iterable[Column]) -> Column:
+    """Put one column below the other. Code 0 is always the empty text."""
+    return pd.api.types.union_categoricals([_EMPTY, *parts])
 
 
 def cell_text(value: Any) -> str:
-    """A value from a DataFrame, array or workbook, as a CSV file would hold it."""
+    """Spell a value from a DataFrame, array or workbook as a CSV file would hold it."""
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, str):
@@ -114,40 +85,41 @@ def looks_missing(text: str) -> bool:
     return not text or text.casefold() in _MISSING_MARKS
 
 
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def number_in(text: str, decimal: str | None = None) -> float | None:
+    """Read a number, or yes or no. Given the `decimal` mark, other marks part the thousands."""
+    if decimal is not None:
+        marks = ",.".replace(decimal, "") + r"\s'\u2019"
+        if re.match(rf"[+-]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+(\D|$)", text):
+            text = re.sub(rf"[{marks}](?=\d{{3}})", "", text)
+        text = text.replace(decimal or ".", ".")
+    try:
+        return None if "_" in text else float(text.replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return _TRUTH.get(text.lower())
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """Find the mark that these numbers use, if any shows it. It comes last, and only once."""
+    decimals = (_DECIMAL.fullmatch(text) for text in texts if not _THOUSANDS.fullmatch(text))
+    return max((one[1] for one in decimals if one and one[0].count(one[1]) == 1), default=None)
+
+
 def numbers(column: Column, name: str) -> NDArray[np.float64]:
-    """Each row's time or count, or NaN. The other cells say whether 1,450 is 1.45 or 1450."""
-    decimal = decimal_mark(column.texts)
-    if decimal is None and any(re.fullmatch(r"\d{3}|\d+([,.])\d{3}\1.*", t) for t in column.texts):
+    """Read each row's time or count, or NaN. Other cells say whether 1,450 is 1.45 or 1450."""
+    decimal = decimal_mark(texts := texts_of(column))
+    if decimal is None and any(re.fullmatch(r"\d{3}|\d+([,.])\d{3}\1.*", text) for text in texts):
         decimal = ""  # beside 850, it is a thousand and more
-    unclear = [text for text in column.texts if _THOUSANDS.fullmatch(text) and "," in text]
-    if decimal is None and unclear:
+    if decimal is None and (unclear := [t for t in texts if "," in t and _THOUSANDS.fullmatch(t)]):
         raise InputError(
             f"{name} holds {unclear[0]!r}, in which the comma could mark decimals or thousands. "
             "Save the numbers with a decimal point and no mark of thousands."
         )
-    plain = [plain_number(text, "." if decimal is None else decimal) for text in column.texts]
-    values = pd.to_numeric(np.array(plain, dtype=object), errors="coerce")
-    return column.lookup(np.asarray(values, dtype=float))
-
-
-def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The one that these numbers use, if any shows it. It comes last, and only once."""
-    marks = {
-        found[1]
-        for text in texts
-        if (found := _DECIMAL.fullmatch(text))
-        and text.count(found[1]) == 1
-        and not _THOUSANDS.fullmatch(text)
-    }
-    return max(marks, default=None)
-
-
-def plain_number(text: str, decimal: str) -> str:
-    """Without marks of thousands, and with a decimal point."""
-    marks = ",.".replace(decimal, "") + r"\s'\u2019"
-    if re.match(rf"[+-]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+(\D|$)", text):
-        text = re.sub(rf"[{marks}](?=\d{{3}})", "", text)
-    return text.replace(",", ".") if decimal == "," else text
+    values = [number_in(text, "." if decimal is None else decimal) for text in texts]
+    return np.array(values, dtype=float).take(column.codes)
 
 
 def list_separator(texts: Sequence[str], others: str = ",;|> ") -> str | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pyro_vice.errors import InputError
 from pyro_vice.io.files import is_path
+from pyro_vice.phrases import quoted
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".npy", ".xlsx", ".xls", ".gz", ".bz2", ".xz", ".zip")
 _SIDECARS = (".json", ".jsonl", ".mat")  # beside tables, these mostly repeat or describe them
@@ -13,9 +14,7 @@ _SIDECARS = (".json", ".jsonl", ".mat")  # beside tables, these mostly repeat or
 
 def authors_folder(source: Any) -> tuple[Path, Path] | None:
     """The `train_90` and `test_10` files, if `source` is a folder with both."""
-    if not is_path(source):
-        return None
-    for suffix in (".npy", ".txt"):
+    for suffix in (".npy", ".txt") if is_path(source) else ():
         train, test = (Path(source, stem + suffix) for stem in ("train_90", "test_10"))
         if train.is_file() and test.is_file():
             return train, test
@@ -31,13 +30,11 @@ def is_run(folder: Path) -> bool:
 
 def find_files(given: Sequence[Any], beside: Sequence[Any] = ()) -> tuple[list[Path], list[str]]:
     """The files of judgments, and warnings. A folder may also hold the tables `beside` them."""
-    paths, passed_over, others = [], [], [_identity(Path(one)) for one in beside]
+    paths: list[Path] = []
+    passed_over, others = [], [_identity(Path(one)) for one in beside]
     for path in map(Path, given):
-        if not path.is_dir():
-            paths.append(path)
-            continue
-        if pair := authors_folder(path):
-            paths += pair
+        if (pair := authors_folder(path)) or not path.is_dir():
+            paths += pair or [path]
             continue
         if is_run(path):
             raise InputError(f"{path} holds a fit's results. Name the files of judgments instead.")
@@ -45,9 +42,7 @@ def find_files(given: Sequence[Any], beside: Sequence[Any] = ()) -> tuple[list[P
         below = sorted({one.parent for one in _tables_below(path)})
         if not found and below:
             pattern = path.joinpath(*["*"] * (len(below[0].parts) - len(path.parts)))
-            raise InputError(
-                f"The folder {path} has tables only in subfolders. Name them: {pattern}"
-            )
+            raise InputError(f"{path} has tables only in subfolders. Name them: {pattern}")
         if not found:
             raise InputError(f"The folder {path} has no file that ends in {', '.join(SUFFIXES)}.")
         paths += found
@@ -57,25 +52,24 @@ def find_files(given: Sequence[Any], beside: Sequence[Any] = ()) -> tuple[list[P
         twice = next(path for at, path in enumerate(paths) if identities[at] in identities[:at])
         raise InputError(f"{twice} is named twice, so its trials would count twice. Name it once.")
     read = {path.parent.resolve() for path in paths}
-    if left := [str(folder) for folder in passed_over if folder.resolve() not in read]:
-        return paths, [
-            f"Subfolders are not read, and these hold tables: {', '.join(left[:5])}"
-            f"{' and more' * (len(left) > 5)}. If they belong to the study, name them too."
-        ]
-    return paths, []
+    left = quoted(folder.name for folder in passed_over if folder.resolve() not in read)
+    doubt = f"Subfolders are not read, and these hold tables: {left}. If they belong, name them."
+    return paths, [doubt] if left else []
 
 
 def file_people(paths: Sequence[Path]) -> list[str]:
-    """A name for each file's participant."""
+    """Name each file's participant: after it or, if files share a name, after its folder."""
     stems = [path.name.removesuffix(".gz").rsplit(".", 1)[0] for path in paths]
-    return stems if len(set(stems)) == len(stems) else [str(path) for path in paths]
+    levels = zip(*([one.name for one in path.resolve().parents] for path in paths), strict=False)
+    folders = next((list(level) for level in levels if len(set(level)) > 1), stems)
+    both = [f"{folder} {stem}" for folder, stem in zip(folders, stems, strict=True)]
+    numbered = [f"{stem} ({number})" for number, stem in enumerate(stems, start=1)]
+    return next(ids for ids in (stems, folders, both, numbered) if len(set(ids)) == len(ids))
 
 
 def _entries(folder: Path) -> list[Path]:
     try:
-        return [
-            one for one in sorted(folder.iterdir()) if not one.name.startswith((".", "~$", "__"))
-        ]
+        return sorted(one for one in folder.iterdir() if not one.name.startswith((".", "~$", "__")))
     except OSError as error:
         raise InputError(f"Cannot read the folder {folder}: {error.strerror}.") from error
 

@@ -1,9 +1,10 @@
-"""Turn the texts in a file into item labels."""
+"""Turn the texts in a file into labels, and match labels, in the one way that all readers do."""
 
+import logging
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -12,6 +13,9 @@ from numpy.typing import NDArray
 from pyro_vice.io.cells import looks_missing
 from pyro_vice.phrases import counted, quoted
 
+log = logging.getLogger(__name__)
+
+_FOLDER_OR_ENDING = re.compile(r"(?i).*[/\\]|\.(jpe?g|png|webp|gif|bmp|tiff?|svg|wav|mp3|mp4)$")
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}[,.'\s][0-9]{3}")
 _SPELT_OUT = re.compile(r"[+-]?\d{1,18}([.,]\d{0,30}([eE][+-]?\d\d?)?|[eE][+-]\d\d?)?")
@@ -47,15 +51,50 @@ def as_seen(text: str) -> str:
 
 
 def as_meant(text: str) -> str:
-    """Equal also for texts that differ in case, spacing or a final period."""
-    return re.sub(r"[\s_]|\.$", "", unicodedata.normalize("NFKC", as_seen(text)).casefold())
+    """Equal also for texts that differ in case, spacing, leading zeros or a final period."""
+    text = unicodedata.normalize("NFKC", as_seen(text)).casefold().replace("_", " ")
+    text = whole_number(re.sub(r"(?<!\d)\s|\s(?!\d)|\.$", "", text))
+    return str(int(text)) if is_integer(text) else text
 
 
-def positions_of(labels: Sequence[str], items: Sequence[str]) -> list[int]:
-    """Each label's position in `items`, or -1."""
-    positions = {as_seen(item): at for at, item in enumerate(items)}
-    positions |= {item: at for at, item in enumerate(items)}
-    return [positions.get(label, positions.get(as_seen(label), -1)) for label in labels]
+def as_named(text: str) -> str:
+    """Equal also for the names of one stimulus with and without its folder or its ending."""
+    return as_meant(_FOLDER_OR_ENDING.sub("", text)) or text
+
+
+def positions_of(
+    labels: Sequence[str],
+    items: Sequence[str],
+    source: str = "",
+    warn: Callable[[str], object] = log.warning,
+) -> list[int]:
+    """Find each label's position in `items`, or -1.
+
+    A label that is not there may match in a looser spelling, if that is the spelling of only one
+    label and only one item. If the `source` is named, a warning says so.
+
+    >>> positions_of(["Teddy_Bear", "img/cat.png", "a", "A"], ["cat", "teddy bear", "a"])
+    [1, 0, 2, -1]
+    """
+    found, distinct = {item: at for at, item in enumerate(items)}, dict.fromkeys(labels)
+    for spelling in (as_seen, as_meant, as_named):
+        if distinct.keys() <= found.keys():
+            break
+        ours, theirs = _unambiguous(distinct, spelling), _unambiguous(items, spelling)
+        found |= {label: found[theirs[key]] for key, label in ours.items() if key in theirs}
+    loose = [x for x in distinct if x in found and as_seen(x) != as_seen(items[found[x]])]
+    if loose and source:
+        warn(
+            f"{source}: {counted(len(loose), 'label')} matched apart from case, spacing, folder "
+            f"or file ending, such as {loose[0]!r} and {items[found[loose[0]]]!r}."
+        )
+    return [found.get(label, -1) for label in labels]
+
+
+def _unambiguous(labels: Iterable[str], spelling: Callable[[str], str]) -> dict[str, str]:
+    keys = {label: spelling(label) for label in labels}
+    times = Counter(keys.values())
+    return {key: label for label, key in keys.items() if times[key] == 1}
 
 
 def find_labels(
@@ -96,8 +135,7 @@ def spelt_alike(labels: Sequence[str], kind: str) -> list[str]:
     """A warning about labels that may be one item, or one participant, spelt twice."""
     spellings = defaultdict(list)
     for label in labels:
-        folded = as_meant(label)
-        spellings[str(int(folded)) if is_integer(folded) else folded].append(label)
+        spellings[as_meant(label)].append(label)
     if not (alike := [group for group in spellings.values() if len(group) > 1]):
         return []
     shown = "; ".join(" and ".join(map(repr, sorted(group)[:3])) for group in alike[:3])
@@ -121,6 +159,6 @@ def label_warnings(labels: Sequence[str], known: Sequence[str]) -> list[str]:
     if doubtful:
         warnings.append(
             f"Read as an item, though unlike the others: {quoted(doubtful)}. If it marks a "
-            f"missing value, add --missing={doubtful[0]}."
+            f"missing value, add `missing={doubtful[0]!r}`."
         )
     return warnings

@@ -29,7 +29,7 @@ def read_lists(source: Any, items: Sequence[str]) -> tuple[pd.DataFrame, NDArray
             "`pyro-vice design` writes them."
         )
     labels = np.array(body)[:, [places[place] for place in sorted(places)]]
-    shown = np.reshape(positions_of(labels.ravel().tolist(), items), labels.shape)
+    shown = np.reshape(positions_of(labels.ravel().tolist(), items, table.name), labels.shape)
     if unknown := list(dict.fromkeys(labels[shown < 0])):
         raise InputError(
             f"{table.name} shows items that the embedding lacks: {quoted(unknown)}."

@@ -1,10 +1,10 @@
 """Patterns in judgments that people do not produce, but a misread file does."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.io.cells import blocks
 
 CLEAR = 4  # standard errors
 _MIN_ROWS = 20
@@ -64,19 +64,19 @@ def direction(judgments: Judgments) -> float:
 
 def connected_sets(judgments: Judgments) -> list[NDArray[np.intp]]:
     """The sets of items that trials connect, the largest first. Unseen items are in none."""
-    root, seen = np.arange(len(judgments.items)), np.zeros(len(judgments.items), dtype=bool)
-    for block in blocks(len(judgments), 2**14):
-        rows = judgments.indices[block]
-        seen[rows] = True
-        while len(rows := (roots := root[rows])[np.ptp(roots, axis=1) > 0]):
-            np.minimum.at(root, rows, rows.min(axis=1, keepdims=True).repeat(rows.shape[1], 1))
-            while (root != root[root]).any():
-                root = root[root]
-        if not root.any():
-            break
-    members = np.flatnonzero(seen)[np.argsort(root[seen], kind="stable")]
-    sets = np.split(members, np.flatnonzero(np.diff(root[members])) + 1)
-    return sorted(sets, key=len, reverse=True)
+    from scipy.sparse import coo_array, csgraph  # slow to import
+
+    size = len(judgments.items)
+    sets = np.arange(size)
+    for start in range(0, len(judgments), _SAMPLE_ROWS):
+        if sets.any():
+            rows = sets[judgments.indices[start : start + _SAMPLE_ROWS]]
+            ends = rows[:, 0].repeat(rows.shape[1]), rows.ravel()
+            links = coo_array((np.ones(rows.size), ends), shape=(size, size))
+            sets = csgraph.connected_components(links, directed=False)[1][sets]
+    seen = np.flatnonzero(judgments.times_shown()) if sets.any() else np.arange(size)
+    members = pd.Series(seen).groupby(sets[seen]).indices.values()
+    return sorted((seen[some] for some in members), key=len, reverse=True)
 
 
 def unconnected(judgments: Judgments) -> str | None:
@@ -96,7 +96,7 @@ def unconnected(judgments: Judgments) -> str | None:
 def _items_occur_once(judgments: Judgments) -> str | None:
     counts = judgments.times_shown()
     once, seen = np.count_nonzero(counts == 1), np.count_nonzero(counts)
-    advice = "If trial numbers or times were read as items, name the right ones with --columns."
+    advice = "If trial numbers or times were read as items, name the right ones with `columns`."
     if 2 * once > seen:
         return f"{once:,} of {seen:,} items occur only once. {advice}"
     # Trial numbers hide among ids of the same range, but never repeat within their column.
@@ -116,7 +116,7 @@ def _rows_are_sorted(items: tuple[str, ...], task: str, sample: NDArray[np.int32
         if (share := max(rising.mean(), falling.mean())) > 0.95:
             return (
                 f"In {share:.0%} of rows the items are in sorted order, so their order holds no "
-                "choice. If another column has the answer, name it with --choice."
+                "choice. If another column has the answer, name it with `choice`."
             )
     return None
 
@@ -145,12 +145,9 @@ def _another_column_is_odd(sample: NDArray[np.int32], n_items: int) -> str | Non
     is_certain = lead.mean() > 4 * lead.std() / np.sqrt(len(lead))
     if best == 2 or not is_certain or covariance[best] < 1.4 * np.delete(covariance, best).max():
         return None
-    place, fix = (
-        ("first", "If the file has the odd item first, it needs --odd-first, and otherwise not.")
-        if best == 0
-        else ("second", "Give --columns in the order pair, pair, odd.")
-    )
+    fix = "If the file has the odd item first, it needs `odd_first=True`, and otherwise not."
     return (
-        f"The {place} item of a row fits the role of the odd one much better than the last. {fix} "
-        "Rows of anchor, chosen, other need --task anchor."
+        f"The {'second' if best else 'first'} item of a row fits the role of the odd one much "
+        f"better than the last. {'Give `columns` in the order pair, pair, odd.' if best else fix} "
+        "Rows of anchor, chosen, other need `task='anchor'`."
     )

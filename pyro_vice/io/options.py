@@ -34,8 +34,8 @@ class Options:
     drop: Filters = ()
     min_catch_accuracy: float | None = None
     rt: str | None = None
-    min_rt: float | None = None
-    max_rt: float | None = None
+    min_rt: float = -math.inf
+    max_rt: float = math.inf
     missing: tuple[str, ...] = ()
     header: bool | None = None
     sheet: str | None = None
@@ -46,55 +46,45 @@ class Options:
         names = [field.name for field in fields(cls)]
         if unknown := keywords.keys() - names:
             raise InputError(f"Unknown option {min(unknown)!r}. Choose from: {', '.join(names)}.")
-        converters: dict[str, Any] = {
-            "task": lambda task: tuple(str(task).split("+")),
-            "columns": _texts,
-            "choice": _texts,
-            "counts": _texts,
-            "carry": lambda names: (names,) if isinstance(names, str) else _texts(names),
-            "mirrored": _filters,
-            "keys": _keys,
-            "participant": cell_text,
-            "keep": _filters,
-            "drop": _filters,
-            "rt": cell_text,
-            "missing": _texts,
-        }
-        given = {
-            name: converters[name](value) if name in converters else value
-            for name, value in keywords.items()
-            if value is not None
-        }
-        return cls(**given)
+        given = {name: value for name, value in keywords.items() if value is not None}
+        return cls(**given | {k: read(given[k]) for k, read in _READERS.items() if k in given})
 
     def __post_init__(self) -> None:
-        for name in self.task:
-            Task(name)
         if len(self.columns) > MAX_SHOWN:
             raise InputError(f"A trial shows at most {MAX_SHOWN} items, not {len(self.columns)}.")
         if len(self.mirrored) > 1:
-            raise InputError("--mirrored takes one column.")
+            raise InputError("`mirrored` takes one column.")
         if self.choice_as not in (None, *CHOICE_FORMS):
-            raise InputError(f"--choice-as must be one of: {', '.join(CHOICE_FORMS)}.")
+            raise InputError(f"`choice_as` must be one of: {', '.join(CHOICE_FORMS)}.")
         if self.choice_as and self.keys:
-            raise InputError("--choice-as and --keys both say how to read the choice. Give one.")
+            raise InputError("`choice_as` and `keys` both say how to read the choice. Give one.")
         if self.id_base not in (None, 0, 1):
-            raise InputError(f"--id-base must be 0 or 1, not {self.id_base!r}.")
-        if self.min_catch_accuracy is not None and not 0 <= self.min_catch_accuracy <= 1:
-            raise InputError("--min-catch-accuracy is a share between 0 and 1, such as 0.8.")
-        if not self.rt_range[0] <= self.rt_range[1]:
-            raise InputError("--min-rt and --max-rt must be numbers, and --min-rt the smaller.")
+            raise InputError(f"`id_base` must be 0 or 1, not {self.id_base!r}.")
+        if not 0 <= (self.min_catch_accuracy or 0) <= 1:
+            raise InputError("`min_catch_accuracy` is a share between 0 and 1, such as 0.8.")
+        if not self.min_rt <= self.max_rt:
+            raise InputError("`min_rt` and `max_rt` must be numbers, and `min_rt` the smaller.")
 
     @property
     def screens_by_time(self) -> bool:
-        return self.min_rt is not None or self.max_rt is not None
+        return math.isfinite(self.min_rt) or math.isfinite(self.max_rt)
 
     @property
-    def rt_range(self) -> tuple[float, float]:
-        return (
-            -math.inf if self.min_rt is None else self.min_rt,
-            math.inf if self.max_rt is None else self.max_rt,
-        )
+    def kinds(self) -> set[str]:
+        return set(map(kind_of, self.task))
+
+    def allows(self, task: str) -> bool:
+        return not self.task or kind_of(task) in self.kinds
+
+    def task_name(self, task: str, size: int) -> str:
+        """An anchor with two options is the anchor task, unless only rankings were asked for."""
+        is_ranking = size > 3 or ("rank" in self.task and "anchor" not in self.task)
+        return "rank" if kind_of(task) == "anchor" and is_ranking else kind_of(task)
+
+
+def kind_of(task: str) -> str:
+    """An anchor trial is a ranking of two options, so they are laid out alike."""
+    return "anchor" if task == "rank" else task
 
 
 def _texts(values: Any) -> tuple[str, ...]:
@@ -106,17 +96,16 @@ def _texts(values: Any) -> tuple[str, ...]:
 
 def _keys(keys: Any) -> dict[str, int]:
     if isinstance(keys, Mapping):
-        pairs = [(cell_text(key), cell_text(place)) for key, place in keys.items()]
-    else:
-        pairs = []
-        for place, text in enumerate(_texts(keys), start=1):
-            key, _, stated = text.rpartition("=")
-            pairs.append((key.strip(), stated.strip()) if key else (text, str(place)))
-    places = {str(place + 1): place for place in range(MAX_SHOWN)}
-    mapping = {key.casefold(): places[place] for key, place in pairs if place in places}
-    if len(mapping) < max(2, len(pairs)) or "" in mapping:
+        keys = [f"{cell_text(key)}={cell_text(place)}" for key, place in keys.items()]
+    places, mapping = [str(place + 1) for place in range(MAX_SHOWN)], {}
+    for number, text in enumerate(texts := _texts(keys), start=1):
+        key, _, place = map(str.strip, text.rpartition("="))
+        key, place = (key, place) if key else (text, str(number))
+        if key and place in places:
+            mapping[key.casefold()] = places.index(place)
+    if len(mapping) < max(2, len(texts)):
         raise InputError(
-            "--keys takes a different key for each option: in order, as in f,j, or with "
+            "`keys` takes a different key for each option: in order, as in f,j, or with "
             "positions from 1, as in f=1,j=2."
         )
     return mapping
@@ -132,3 +121,13 @@ def _filters(filters: Any) -> Filters:
             raise InputError(f"Name rows as COLUMN=VALUE,VALUE,..., not as {text!r}.")
         merged[column] = merged.get(column, ()) + _texts(values)
     return tuple(merged.items())
+
+
+_READERS: dict[str, Any] = {
+    "task": lambda task: tuple(Task(name).name for name in str(task).split("+")),
+    "carry": lambda names: (names,) if isinstance(names, str) else _texts(names),
+    "keys": _keys,
+    **dict.fromkeys(("columns", "choice", "counts", "missing"), _texts),
+    **dict.fromkeys(("mirrored", "keep", "drop"), _filters),
+    **dict.fromkeys(("participant", "rt"), cell_text),
+}

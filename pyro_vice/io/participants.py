@@ -11,7 +11,7 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.io.files import is_path
 from pyro_vice.io.items import distinct_labels
-from pyro_vice.io.labels import is_integer, positions_of, whole_number
+from pyro_vice.io.labels import positions_of
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.header import Header
 from pyro_vice.io.sources.table import FrameTable
@@ -23,26 +23,26 @@ def with_groups(judgments: Judgments, source: Any, options: Options) -> Judgment
     """Give each trial its participant's values in the columns to `carry`."""
     name = str(source) if is_path(source) else "The table of groups"
     if not options.carry:
-        raise InputError(f"Name the column of {name} that holds the groups, with --group COLUMN.")
+        raise InputError(f"Name the column of {name} that holds the groups, with `carry`.")
     if judgments.participants is None:
         raise InputError(
             f"{name} has a row for each participant, but the judgments do not say who answered. "
-            "Name that column with --participant COLUMN, or give one file for each person."
+            "Name that column with `participant`, or give one file for each person."
         )
     _, names, body = read_grid(source)
     header = Header(FrameTable(name, pd.DataFrame(body, columns=names)), present=True)
-    values = body[:, [header.find(column, "--group") for column in options.carry]]
+    values = body[:, [header.find(column, "`carry`") for column in options.carry]]
     person, people = pd.factorize(judgments.participants)
     stated = options.participant and plain_name(options.participant)
     candidates = [at for at, heading in enumerate(header.plain) if heading == stated]
     candidates += [*header.participants(), *header.matching(re.compile("id")), 0]
-    found = {at: _rows_of(list(people), list(body[:, at])) for at in candidates}
+    found = {at: np.array(positions_of(list(people), list(body[:, at]))) for at in candidates}
     best, *others = sorted(found, key=lambda at: np.count_nonzero(found[at] < 0))
     if unlisted := list(people[found[best] < 0]):
         raise InputError(
             f"{name} has no row for {counted(len(unlisted), 'participant')}: {quoted(unlisted)}. "
             f"Their ids belong in {header.name(best)!r}, which has {quoted(body[:, best], 3)}. "
-            "Add them, or leave them out with --drop. If another column has the ids, put it first."
+            "Add them, or leave them out with `drop`. If another column has the ids, put it first."
         )
     distinct_labels(name, body[:, best], "row")
     own = values[found[best]]
@@ -54,14 +54,3 @@ def with_groups(judgments: Judgments, source: Any, options: Options) -> Judgment
             )
     joined = dict(zip(options.carry, own[person].T, strict=True))
     return replace(judgments, columns={**judgments.columns, **joined})
-
-
-def _rows_of(people: list[str], ids: list[str]) -> np.ndarray:
-    """Spreadsheets respell numbers, so 7 stands for 007 or 7.0 unless either side has both."""
-    plain = [
-        [str(int(x)) if is_integer(x) else x for x in map(whole_number, labels)]
-        for labels in (people, ids)
-    ]
-    if all(len(set(labels)) == len(labels) for labels in plain):
-        people, ids = plain
-    return np.array(positions_of(people, ids))

@@ -1,6 +1,7 @@
 """Read judgments from the files that labs have."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -11,16 +12,17 @@ from pyro_vice.data.judgments import Judgments, Reading, join
 from pyro_vice.errors import InputError
 from pyro_vice.io.files import is_path
 from pyro_vice.io.folders import authors_folder, file_people, find_files
-from pyro_vice.io.items import ItemList, read_item_list, unknown_items
+from pyro_vice.io.items import ItemList, read_item_list
 from pyro_vice.io.labels import in_natural_order
 from pyro_vice.io.misreading import misreading_signs
 from pyro_vice.io.options import Options
 from pyro_vice.io.participants import with_groups
-from pyro_vice.io.roles.columns import kind_of
-from pyro_vice.io.roles.finding import Roles, find_roles
-from pyro_vice.io.sources.table import Table, open_table
-from pyro_vice.io.trials.assembly import UNKNOWN_ITEM, Wanted, assemble
-from pyro_vice.io.trials.gathering import Trials, gather, pool
+from pyro_vice.io.roles.finding import find_roles, like_first, refuse_other_order
+from pyro_vice.io.sources.table import open_table
+from pyro_vice.io.trials.assembly import assemble
+from pyro_vice.io.trials.placing import UNKNOWN_ITEM, Wanted, place_labels, unknown_items
+from pyro_vice.io.trials.table import pool
+from pyro_vice.io.trials.unfolding import gather
 
 __all__ = ["authors_folder", "misreading_signs", "read_for", "read_questions", "read_triplets"]
 
@@ -78,7 +80,7 @@ def read_triplets(
     settings = Options.from_keywords(task=task, columns=columns, choice=choice, **options)
     listed = ItemList() if items is None else read_item_list(items)
     if settings.id_base is not None and not listed.names:
-        raise InputError("--id-base says how ids count the list in --items. Give that list too.")
+        raise InputError("`id_base` says how ids count the list in `items`. Give that list too.")
     beside = list(filter(is_path, (items, group_table)))
     if group_table is None:
         return _read(source, settings, Wanted(listed), beside)
@@ -92,8 +94,8 @@ def read_for(
     source: Any,
     *,
     unknown: Unknown = "error",
-    id_base: int | None = None,
     ids: Sequence[str] = (),
+    needs_choice: bool = True,
     **options: Any,
 ) -> Judgments:
     """Read judgments onto a model's items, with the options of `read_triplets`.
@@ -102,122 +104,62 @@ def read_for(
     positions in `items` if `id_base` is 0 or 1, and labels otherwise; `ids` gives each item a
     second label. With `unknown="skip"`, rows that show another item are set aside and counted.
     """
-    settings = Options.from_keywords(task=task, id_base=id_base, **options)
-    return _read(source, settings, _model(items, ids, unknown, needs_choice=True))
-
-
-def read_questions(
-    items: Sequence[str],
-    task: str,
-    source: Any,
-    *,
-    unknown: Unknown = "error",
-    id_base: int | None = None,
-    ids: Sequence[str] = (),
-    **options: Any,
-) -> Judgments:
-    """As `read_for`, but rows need no choice, and their items stay in the order shown."""
-    settings = Options.from_keywords(task=task, id_base=id_base, **options)
-    settings = replace(settings, min_catch_accuracy=None, min_rt=None, max_rt=None)
-    return _read(source, settings, _model(items, ids, unknown, needs_choice=False))
-
-
-def _model(items: Sequence[str], ids: Sequence[str], unknown: str, needs_choice: bool) -> Wanted:
     if unknown not in ("error", "skip"):
-        raise InputError(f"--unknown must be 'error' or 'skip', not {unknown!r}.")
-    return Wanted(ItemList(tuple(items), (tuple(ids),) if ids else ()), unknown, needs_choice)
+        raise InputError(f"`unknown` must be 'error' or 'skip', not {unknown!r}.")
+    wanted = Wanted(ItemList(tuple(items), (tuple(ids),) if ids else ()), unknown, needs_choice)
+    return _read(source, Options.from_keywords(task=task, **options), wanted)
+
+
+def read_questions(items: Sequence[str], task: str, source: Any, **options: Any) -> Judgments:
+    """Read as `read_for` does, but rows need no choice, and their items stay in the order shown."""
+    unscreened: dict[str, Any] = dict.fromkeys(("min_catch_accuracy", "min_rt", "max_rt"))
+    return read_for(items, task, source, needs_choice=False, **options | unscreened)
 
 
 def _read(source: Any, options: Options, wanted: Wanted, beside: Sequence[Any] = ()) -> Judgments:
     given = source if isinstance(source, list | tuple) and source else [source]
     if all(isinstance(one, Judgments) for one in given):
         return _pool_judgments(given, options, wanted)
-    if not all(map(is_path, given)):
-        table = open_table(source)
-        roles = find_roles(table, options, wanted.known, wanted.needs_choice)
-        trials = gather(table, roles, options, None)
-    else:
-        trials = _read_files(given, options, wanted, beside)
-    trials.files += map(os.path.abspath, beside)
-    return assemble(trials, options, wanted)
-
-
-def _read_files(
-    given: Sequence[Any], options: Options, wanted: Wanted, beside: Sequence[Any]
-) -> Trials:
-    paths, warnings = find_files(given, beside)
-    is_by_person = len(paths) > 1 and not authors_folder(given[0])
-    parts: list[Trials] = []
-    first: tuple[str, list[str], Roles] | None = None
-    for path, person in zip(paths, file_people(paths), strict=True):
-        table = open_table(path, options.sheet, options.encoding)
-        roles = first and _matched_by_name(table, *first[1:])
+    paths, warnings = find_files(given, beside) if all(map(is_path, given)) else ([], [])
+    people = file_people(paths) if len(paths) > 1 and not authors_folder(given[0]) else None
+    parts, first = [], None
+    for number, one in enumerate(paths or [source]):
+        table = open_table(one, options.sheet, options.encoding)
+        roles = first and like_first(table, *first)
         roles = roles or find_roles(table, options, wanted.known, wanted.needs_choice)
-        first = first or (table.name, table.top[0], roles)
-        _refuse_other_order(table, roles, first[0], first[2], options)
-        parts.append(gather(table, roles, options, person if is_by_person else None))
-    name = str(given[0]) if len(given) == 1 else f"{paths[0]} and others"
-    trials = parts[0] if len(parts) == 1 else pool(f"{name} ({len(paths)} files)", parts)
+        first = first or (table.top[0], roles)
+        refuse_other_order(table, roles, first[1], options)
+        parts.append(gather(table, roles, options, people[number] if people else None))
+    name = f"{paths[0]} and others" if paths and len(given) > 1 else given[0]
+    trials = pool(f"{name} ({len(paths)} files)", parts) if len(parts) > 1 else parts[0]
     trials.warnings += warnings
-    trials.files += dict.fromkeys(map(os.path.abspath, (*given, *paths)))
-    return trials
-
-
-def _matched_by_name(table: Table, header: list[str], roles: Roles) -> Roles | None:
-    """The first file's roles, if this one has the same header in any order."""
-    own = table.top[0]
-    is_same = sorted(own) == sorted(header) and len(set(own)) == len(own)
-    if not (is_same and roles.header_rows == 1 and len(roles.offsets) == 1) or roles.keys:
-        return None
-    return roles.for_columns([own.index(name) for name in header])
-
-
-def _refuse_other_order(
-    table: Table, roles: Roles, name: str, first: Roles, options: Options
-) -> None:
-    """Columns that are taken by position must not have changed places."""
-    own, wanted = ([one.names[at] for at in (*one.shown, *one.choice)] for one in (roles, first))
-    are_named = roles.header_rows and first.header_rows and not roles.title
-    if (
-        are_named
-        and own != wanted
-        and (set(own) == set(wanted) or (options.columns and set(wanted) <= set(roles.names)))
-    ):
-        raise InputError(
-            f"{name} would be read from {', '.join(wanted)}, but {table.name} from "
-            f"{', '.join(own)}. Give the columns by their names, not their numbers or their order, "
-            f"as in --columns {first.named(first.shown, ',')}."
-        )
+    files = dict.fromkeys(map(os.path.abspath, (*(given if paths else ()), *paths, *beside)))
+    return assemble(trials, options, wanted, list(files))
 
 
 def _pool_judgments(parts: Sequence[Judgments], options: Options, wanted: Wanted) -> Judgments:
-    """Judgments that were read before, on other items if those are given."""
+    """Join judgments that were read before, on other items if those are given."""
     for task in (task.name for part in parts for task, _, _ in part.parts()):
-        if options.task and kind_of(task) not in map(kind_of, options.task):
+        if not options.allows(task):
             raise InputError(
                 f"These are {task} judgments, but the task is {'+'.join(options.task)}."
             )
     if replace(options, task=(), id_base=None, carry=()) != Options():
         raise InputError("Reading options apply to files and tables, not to Judgments.")
     if absent := [name for name in options.carry for part in parts if name not in part.columns]:
-        raise InputError(
-            f"The judgments have no column {absent[0]!r}. Read them with carry={absent[:1]}."
-        )
-    if len(parts) == 1:
-        return _relabel(parts[0], options, wanted)
-    if not wanted.items.names:
-        names = parts[0].items
-        if any(part.items != names for part in parts):
-            names = in_natural_order(list({item for part in parts for item in part.items}))
-        wanted = wanted._replace(items=ItemList(names))
+        raise InputError(f"The judgments lack {absent[0]!r}. Read them with `carry={absent[:1]}`.")
+    if not wanted.items.names and any(part.items != parts[0].items for part in parts):
+        names = in_natural_order(list({item for part in parts for item in part.items}))
+        wanted = replace(wanted, items=ItemList(names))
     parts = [_relabel(part, options, wanted) for part in parts]
+    if len(parts) == 1:
+        return parts[0]
     readings = [part.reading for part in parts]
-    reasons = dict.fromkeys(reason for one in readings for reason in one.set_aside)
     reading = Reading(
         source=" and ".join(filter(None, (one.source for one in readings))),
         layout=" | ".join(dict.fromkeys(filter(None, (one.layout for one in readings)))),
         rows_read=sum(one.rows_read for one in readings),
-        set_aside={why: sum(one.set_aside.get(why, 0) for one in readings) for why in reasons},
+        set_aside=dict(sum((Counter(one.set_aside) for one in readings), Counter[str]())),
         excluded_participants={k: v for r in readings for k, v in r.excluded_participants.items()},
         warnings=tuple(warning for one in readings for warning in one.warnings),
         files=tuple(file for one in readings for file in one.files),
@@ -227,18 +169,15 @@ def _pool_judgments(parts: Sequence[Judgments], options: Options, wanted: Wanted
 
 
 def _relabel(judgments: Judgments, options: Options, wanted: Wanted) -> Judgments:
-    items, labels = wanted.items.names, judgments.items
-    if not items or items == labels:
+    if wanted.items.names in ((), labels := judgments.items):
         return judgments
-    match = wanted.match("the judgments", labels, options.id_base)
-    indices = np.array(match.positions(items, labels), dtype=np.int32)[judgments.indices]
-    known = np.asarray((indices >= 0).all(axis=1))
-    set_aside = dict(judgments.reading.set_aside)
-    if not known.all():
-        if wanted.unknown != "skip" or not known.any():
-            absent = dict.fromkeys(labels[one] for one in judgments.indices[indices < 0])
-            place = f"Trial {known.argmin() + 1}"
-            raise unknown_items(place, list(absent), items, match, wanted.unknown)
-        set_aside[UNKNOWN_ITEM] = set_aside.get(UNKNOWN_ITEM, 0) + int((~known).sum())
-    reading = replace(judgments.reading, set_aside=set_aside, id_base=match.id_base, ids=match.ids)
-    return replace(judgments[known], indices=indices[known], items=items, reading=reading)
+    placing = place_labels("the judgments", labels, wanted, options.id_base)
+    indices = np.array(placing.positions, dtype=np.int32)[judgments.indices]
+    known, old = np.asarray((indices >= 0).all(axis=1)), judgments.reading
+    if not known.all() and (wanted.unknown != "skip" or not known.any()):
+        absent = dict.fromkeys(labels[one] for one in judgments.indices[indices < 0])
+        raise unknown_items(f"Trial {known.argmin() + 1}", list(absent), placing, wanted)
+    set_aside = dict(Counter(old.set_aside) + Counter({UNKNOWN_ITEM: int((~known).sum())}))
+    reading = replace(old, set_aside=set_aside, warnings=(*old.warnings, *placing.warnings))
+    reading = replace(reading, id_base=placing.id_base, ids=placing.ids)
+    return replace(judgments[known], indices=indices[known], items=placing.items, reading=reading)

@@ -10,17 +10,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import cell_text, decimal_mark, plain_number
+from pyro_vice.io.cells import cell_text, decimal_mark, number_in
 from pyro_vice.io.items import NAME_HEADING, Labels, distinct_labels, id_base_of, read_items
 from pyro_vice.io.labels import is_integer, positions_of
 from pyro_vice.io.sources.table import FrameTable, Table, open_table
-from pyro_vice.phrases import captions, plain_name, quoted, suggestion
+from pyro_vice.phrases import plain_name, quoted, suggestion
 
 __all__ = ["read_items", "read_labelled_table", "read_matrix"]
 
 log = logging.getLogger(__name__)
 
-_TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _UNNAMED = re.compile(r"unnamed0|")
 _LABEL_HEADING = re.compile(
     rf"{NAME_HEADING.pattern}|(item|image|img|stim|stimulus|object|word|concept)(id|nr|number)"
@@ -29,7 +28,7 @@ _LABEL_HEADING = re.compile(
 
 
 def read_labelled_table(source: Any) -> pd.DataFrame:
-    """A table with a header and a first column of row labels. Cells are stripped text.
+    """Read a table with a header and a first column of row labels. Cells are stripped text.
 
     A DataFrame gives what the file that it writes would give.
     """
@@ -58,7 +57,7 @@ def read_grid(source: Any) -> tuple[str, list[str], NDArray[Any]]:
 def read_matrix(
     source: Any, items: Sequence[str] | None = None
 ) -> tuple[NDArray[np.float64], Labels | None, Labels | None]:
-    """Finite numbers, with their row and column labels where the source has them.
+    """Read finite numbers, with their row and column labels where the source has them.
 
     With `items`, the rows come back in that order: by label, or else by position.
     """
@@ -75,29 +74,22 @@ def read_cells(
     cells, rows, columns = _split(table, items or (), has_index)
     if not cells.size:
         raise InputError(f"{table.name} holds no numbers. It needs a row of them for each item.")
-    if (
-        items is not None
-        and columns
-        and set(items) <= set(columns)
-        and not set(items) <= set(rows or ())
-    ):
+    if items and columns and _has_all(columns, items) and not _has_all(rows or (), items):
         cells, rows, columns = cells.T, columns, rows  # the items are named across the top
     if items is not None and rows is not None:
-        positions = positions_of(items, rows)
-        if max(positions) < 0:  # a table seldom repeats the pictures' folder and ending
-            positions = positions_of(captions(tuple(items)), rows)
+        positions = positions_of(items, rows, table.name)
         if absent := [item for item, at in zip(items, positions, strict=True) if at < 0]:
             raise InputError(
                 f"{table.name} has no row for {len(absent):,} of the {len(items):,} items: "
                 f"{quoted(absent)}.{suggestion(absent[0], rows)} Its first column must hold the "
-                "items' labels as the judgments or --items give them."
+                "items' labels as the judgments or `items` give them."
             )
         cells, rows = cells[positions], tuple(items)
     elif items is not None and len(cells) != len(items):
         if cells.shape[1] != len(items) or columns:
             raise InputError(
                 f"{table.name} has {len(cells):,} rows without labels for {len(items):,} items. "
-                "Give one row an item in item order (--items sets it), or a first column of labels."
+                "Give one row an item in item order (`items` sets it), or a first column of labels."
             )
         log.warning(f"{table.name} has a column for each item, not a row, so it is transposed.")
         cells = cells.T
@@ -115,12 +107,9 @@ def _open(source: Any, items: Sequence[str] | None = None) -> Table:
     if index.name is None and pd.api.types.is_integer_dtype(index):
         first = [cell_text(cell) for cell in source.iloc[:, 0]]
         is_reordered = index.sort_values().equals(pd.RangeIndex(len(index)))
-        are_ids = (
-            set(items) <= set(first) if items else is_reordered and all(map(is_integer, first))
-        )
-        has_labels = len(set(first)) == len(first) and (
-            are_ids or _is_mostly_text(first) or (heading and _LABEL_HEADING.fullmatch(heading))
-        )
+        are_ids = _has_all(first, items) if items else is_reordered and all(map(is_integer, first))
+        is_labelled = are_ids or _is_mostly_text(first) or (heading and _heads_labels(heading))
+        has_labels = is_labelled and len(set(first)) == len(first)
         # Filtering leaves rising numbers, which are no ids if the items have names.
         is_filtered = items and not all(map(is_integer, items)) and index.is_monotonic_increasing
         if index.equals(pd.RangeIndex(len(index))) or has_labels or is_filtered:
@@ -133,7 +122,7 @@ def _open(source: Any, items: Sequence[str] | None = None) -> Table:
 def _table_cells(table: Table) -> NDArray[Any]:
     grid = table.cells()
     if len(grid) > 3 and plain_name(grid[-1, 0]) in ("total", "totals", "sum"):
-        values = np.array([[_number(cell) or 0 for cell in row] for row in grid[1:, 1:]])
+        values = np.array([[number_in(cell) or 0 for cell in row] for row in grid[1:, 1:]])
         if values.any() and np.allclose(values[:-1].sum(axis=0), values[-1], rtol=0.01):
             raise InputError(
                 f"The last row of {table.name}, {grid[-1, 0]!r}, adds up the others. Remove it."
@@ -143,44 +132,42 @@ def _table_cells(table: Table) -> NDArray[Any]:
 
 def _has_row_numbers(header: Sequence[str], first: Sequence[str]) -> bool:
     """Whether pandas or R numbered the rows, before a column that has the labels."""
-    if len(header) < 3 or not _UNNAMED.fullmatch(plain_name(header[0])):
-        return False
-    second = plain_name(header[1])
-    return all(map(str.isdecimal, first)) and bool(second and _LABEL_HEADING.fullmatch(second))
+    is_unnamed = len(header) > 2 and _UNNAMED.fullmatch(plain_name(header[0])) and header[1]
+    return bool(is_unnamed and _heads_labels(header[1]) and all(map(str.isdecimal, first)))
+
+
+def _heads_labels(heading: str) -> bool:
+    return bool(_LABEL_HEADING.fullmatch(plain_name(heading)))
+
+
+def _has_all(labels: Sequence[str], items: Sequence[str]) -> bool:
+    return bool(items) and min(positions_of(items, labels)) >= 0
 
 
 def _split(
     table: Table, items: Sequence[str], has_index: bool
 ) -> tuple[NDArray[Any], Labels | None, Labels | None]:
     """The cells, the row labels and the column labels."""
-    is_text = table.has_header is None
-    if isinstance(table, FrameTable) and not is_text:
-        body, has_header = table.frame.to_numpy(), bool(table.has_header)  # numbers stay numbers
+    if isinstance(table, FrameTable) and table.has_header is not None:
+        body, has_header = table.frame.to_numpy(), table.has_header  # numbers stay numbers
         top = table.top[0] if has_header else [""] * table.width
     else:
         grid = _table_cells(table)
         corner, *others = top = list(grid[0])
-        has_header = (
-            (corner not in items and bool(_LABEL_HEADING.fullmatch(plain_name(corner))))
-            or _is_mostly_text(others or [corner])
-            or (corner not in items and _is_mostly_text([corner]) and _counts_up(others))
-        )
+        is_heading = _heads_labels(corner) or (_is_mostly_text([corner]) and _counts_up(others))
+        has_header = (is_heading and corner not in items) or _is_mostly_text(others or [corner])
         body = grid[int(has_header) :]
 
-    def texts(position: int) -> list[str]:
-        cells = body[:, position]
-        return [cell if isinstance(cell, str) and is_text else cell_text(cell) for cell in cells]
+    def texts(at: int) -> list[str]:
+        return list(body[:, at] if table.has_header is None else map(cell_text, body[:, at]))
 
-    first = texts(0)
-    if has_header and _has_row_numbers(top, first):
+    if has_header and _has_row_numbers(top, texts(0)):
         top, body = top[1:], body[:, 1:]
-        first = texts(0)
-    named = [
-        at
-        for at, name in enumerate(top)
-        if has_header and _LABEL_HEADING.fullmatch(plain_name(name))
-    ]
-    with_items = [at for at in dict.fromkeys([*named, 0]) if items and set(items) <= set(texts(at))]
+    first, named = (
+        texts(0),
+        [at for at, name in enumerate(top) if has_header and _heads_labels(name)],
+    )
+    with_items = [at for at in (*named, 0) if _has_all(texts(at), items)]
     are_ids = all(map(str.isdecimal, first)) and len(set(first)) == len(first) > 2
     labels = None
     if has_header and with_items and len(top) > 1:
@@ -194,13 +181,9 @@ def _split(
         )
     rows = None if labels is None else distinct_labels(table.name, texts(labels), "row")
     # A table may have both ids and names.
-    aside = [
-        at
-        for at in named
-        if len(set(texts(at))) == len(body) > 2
-        and (_is_mostly_text(texts(at)) or all(map(is_integer, texts(at))))
-    ]
-    values = [at for at in range(len(top)) if at != labels and (labels is None or at not in aside)]
+    keys = {at: texts(at) for at in named if rows and len(set(texts(at))) == len(body) > 2}
+    aside = [at for at, key in keys.items() if _is_mostly_text(key) or all(map(is_integer, key))]
+    values = [at for at in range(len(top)) if at != labels and at not in aside]
     columns = (
         distinct_labels(table.name, [top[at] for at in values], "column") if has_header else None
     )
@@ -218,14 +201,7 @@ def _is_mostly_text(cells: list[str]) -> bool:
 
 def is_word(text: str) -> bool:
     """Neither a number, nor yes or no."""
-    return _number(text.replace(",", ".")) is None
-
-
-def _number(text: str) -> float | None:
-    try:
-        return None if "_" in text else float(text.replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return _TRUTH.get(text.lower())
+    return number_in(text.replace(",", ".")) is None
 
 
 def to_numbers(
@@ -236,10 +212,8 @@ def to_numbers(
     else:
         codes, distinct = pd.factorize(cells.ravel(), use_na_sentinel=False)
         texts = [cell_text(cell) for cell in distinct]
-        if any("," in text or " " in text or "\xa0" in text for text in texts):
-            decimal = decimal_mark(texts)
-            texts = [plain_number(text, decimal) for text in texts] if decimal else texts
-        numbers = np.array([_number(text) for text in texts], dtype=np.float64)
+        decimal = decimal_mark(texts) if re.search(r"[,\s]", "".join(texts)) else None
+        numbers = np.array([number_in(text, decimal) for text in texts], dtype=np.float64)
         values = numbers[codes].reshape(cells.shape)
     if len(wrong := np.argwhere(~np.isfinite(values))):
         row, column = wrong[0]

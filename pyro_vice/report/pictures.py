@@ -4,13 +4,13 @@ import base64
 import io
 import logging
 import os
-import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from PIL import Image, ImageOps
 
 from pyro_vice.errors import InputError
+from pyro_vice.io.labels import as_meant
 from pyro_vice.io.pictures import SUFFIXES, picture_files
 from pyro_vice.phrases import counted, quoted
 
@@ -25,8 +25,8 @@ def find_pictures(folder: str | os.PathLike[str], items: Sequence[str]) -> dict[
         raise InputError(f"{folder} is not a folder. Give `images` the folder of pictures.")
     files = picture_files(folder)
     # Later entries win: an exact path beats a file's name, which beats its folder's.
-    known = {_loose(file.parent.name): file for file in reversed(files)}
-    known |= {_loose(file.stem): file for file in reversed(files)}
+    known = {as_meant(file.parent.name): file for file in reversed(files)}
+    known |= {as_meant(file.stem): file for file in reversed(files)}
     exact = {name: file for file in reversed(files) for name in (file.stem, file.name)}
     exact |= {file.relative_to(folder).as_posix(): file for file in files}
     found = {}
@@ -34,7 +34,9 @@ def find_pictures(folder: str | os.PathLike[str], items: Sequence[str]) -> dict[
         path = PurePosixPath(item.replace("\\", "/"))
         stem = path.stem if path.suffix.lower() in SUFFIXES else item
         tails = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
-        if file := next((exact[tail] for tail in tails if tail in exact), known.get(_loose(stem))):
+        if file := next(
+            (exact[tail] for tail in tails if tail in exact), known.get(as_meant(stem))
+        ):
             found[row] = file
     return found
 
@@ -76,7 +78,3 @@ def _read(file: Path, side: int) -> Image.Image | None:
 
 def data_uri(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
-
-
-def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold().replace("_", " ")

@@ -13,7 +13,7 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.items import read_item_list
-from pyro_vice.io.labels import is_integer
+from pyro_vice.io.labels import is_integer, positions_of
 from pyro_vice.io.reading import Unknown, read_for, read_questions, read_triplets
 from pyro_vice.io.tables import read_items
 from pyro_vice.phrases import by_reason, quoted, suggestion
@@ -194,13 +194,12 @@ class Run(Record):
         """The positions of some items, given as a list or a file of labels."""
         if subset is None:
             return np.arange(len(self.items))
-        position = {item: row for row, item in enumerate(self.items)}
-        wanted = read_items(subset)
-        if absent := [item for item in wanted if item not in position]:
+        rows = positions_of(wanted := read_items(subset), self.items, "The list of items")
+        if absent := [item for item, row in zip(wanted, rows, strict=True) if row < 0]:
             raise InputError(
                 f"The run has no item {quoted(absent)}.{suggestion(absent[0], self.items)}"
             )
-        return np.array([position[item] for item in wanted])
+        return np.array(rows)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the run folder that `load_run` and the commands read."""

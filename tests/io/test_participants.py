@@ -44,7 +44,7 @@ def test_ids_that_differ_only_in_zeros_stay_apart(tmp_path):
         ("id,diagnosis\n007,control\n", "diagnosis", "no row for 1 participant: '010'"),
         ("id,diagnosis\n007,a\n010,b\n", "diagnose", "meant to be 'diagnosis'"),
         ("id,diagnosis\n007,a\n007,b\n010,b\n", "diagnosis", "'007'"),
-        ("id,diagnosis\n007,a\n010,b\n", (), "--group COLUMN"),
+        ("id,diagnosis\n007,a\n010,b\n", (), "`carry`"),
         ("row,subject,diagnosis\n7,10,a\n10,7,b\n", "diagnosis", "both 'subject' and 'row'"),
     ],
 )

@@ -31,6 +31,7 @@ ABC = {"columns": "a,b,c", "choice": "r"}
         ("a;b;r/x;['y', 'z'];z", {"columns": "a,b", "choice": "r"}, "anchor", "x z y"),
         ("left,mid,right/x,y,z", {"choice": "right"}, "odd-one-out", "x y z"),
         ("NA,null,007/007,x,NA", {}, "odd-one-out", "NA null 007/007 x NA"),
+        ("007,01,1.10/08,02,1.1", {}, "odd-one-out", "007 01 1.10/08 02 1.1"),
         ("0.5,1.0,1.5", {}, "odd-one-out", "0.5 1.0 1.5"),
         ("1;999;1.000/1;999;1.001", {}, "odd-one-out", "1 999 1000/1 999 1001"),
         ("0 1 2", {"items": ITEMS}, "odd-one-out", "cat dog car"),
@@ -47,39 +48,39 @@ def test_layouts(saved, text, options, task, expected, trials):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("a,b,c,r/x,y,z,1/x,y,z,2", ABC, "--choice-as from-0 or --choice-as from-1"),
-        ("a,b,c,r/3,1,2,3/2,3,1,1", ABC, "--choice-as item or --choice-as from-1"),
-        ("a,b,c,r/x,y,z,f/x,y,z,j", ABC, "holds 'f', 'j'.*--keys"),
+        ("a,b,c,r/x,y,z,1/x,y,z,2", ABC, "'from-0'` or `choice_as='from-1'"),
+        ("a,b,c,r/3,1,2,3/2,3,1,1", ABC, "'item'` or `choice_as='from-1'"),
+        ("a,b,c,r/x,y,z,f/x,y,z,j", ABC, "holds 'f', 'j'.*`keys"),
         ("a,b,c,r/x,y,z,f", {**ABC, "keys": "f,j"}, "3 options"),
         ("a,b,c,r" + "/x,y,z,x" * 9 + "/x,y,z,w" * 2, ABC, r"2 of 11 .* row 11: .* choice 'w'"),
-        ("a,b,c,r/x,y,z,x", {}, "--columns A,B,C"),
+        ("a,b,c,r/x,y,z,x", {}, "columns='A,B,C'"),
         ("subject,a,b,c/1,5,6,7", {"columns": "1,2,3"}, "participants, not items"),
-        ("trial,a,b/1,5,6", {}, "--columns A,B,C"),
+        ("trial,a,b/1,5,6", {}, "columns='A,B,C'"),
         ("a,b,c,choice/x,y,z,1", {"columns": "a,b,c"}, "order shown"),
         ("target,left,right/x,y,z", {"task": "anchor"}, "order shown"),
-        ("target,a,b/5,6,7", {}, "--task anchor"),
+        ("target,a,b/5,6,7", {}, "task='anchor'"),
         ("a,b,target/5,6,7", {"task": "anchor"}, "anchor has to come first"),
         ("a,b,odd/5,6,7", {"odd_first": True}, "has a column 'odd'"),
         ("head,winner,loser/x,y,z", {"task": "odd-one-out"}, "holds anchor trials"),
-        ("stimulus,choices,response/x,[],0", {}, "--columns stimulus,choices --choice response"),
+        ("stimulus,choices,response/x,[],0", {}, "'stimulus,choices', choice='response'"),
         ("stim1,b,c/5,6,7", {"columns": "stm1,b,c"}, "meant to be 'stim1'"),
         ("a,a,c/5,6,7", {"columns": "a,2,3"}, "2 columns called 'a'"),
         ("5,6,5/6,7,7/5,7,5", {}, "too many for catch trials"),
-        ("1 2 3", {"items": ITEMS}, "--id-base 0 or --id-base 1"),
+        ("1 2 3", {"items": ITEMS}, "`id_base=0` or `id_base=1`"),
         ("0 1 4", {"items": ITEMS}, "neither from 0 nor from 1"),
         ("0 1 1000000000", {"items": ITEMS, "id_base": 0}, "row 1 .*'1000000000'"),
-        ("cat,dog,Car", {"items": ITEMS}, "meant to be 'car'"),
+        ("cat,dog,cars", {"items": ITEMS}, "meant to be 'car'"),
         ("1 2 3", {"id_base": 1}, "Give that list too"),
         ("1 2 3", {"colums": "1,2,3"}, "Unknown option 'colums'"),
         ("1 2 3", {"min_catch_accuracy": 80}, "between 0 and 1"),
-        ("1 2 3", {"min_catch_accuracy": 0.8}, "--participant"),
-        ("1 2 3", {"min_rt": 200}, "--rt"),
+        ("1 2 3", {"min_catch_accuracy": 0.8}, "`participant"),
+        ("1 2 3", {"min_rt": 200}, "`rt"),
         ("a,b,c,r/x,y,z,x", {**ABC, "keep": "a=w"}, "'w', which a never is"),
         ("a,b,c,r/x,y,z,x", {**ABC, "drop": "a=x"}, "No trial is left.*1 filtered by a"),
         (
             "head,winner,loser,Center,Left,Right,Answer" + "/0,1,2,x,y,z,y" * 2 + "/0,1,2,x,y,z,z",
             {},
-            "row 4 is recorded one way.*--columns head,winner,loser",
+            "row 4 is recorded one way.*columns='head,winner,loser'",
         ),
         (
             "head,winner,loser,Center,Left,Right,Answer" + "/0,1,2,x,y,z,y" * 2 + "/0,1,2,X,y,z,y",
@@ -98,9 +99,9 @@ def test_what_is_unclear_is_refused(saved, text, options, message):
     [
         ("cat,dog,ice cream/Cat,dog,icecream", "'Cat' and 'cat'; 'ice cream' and 'icecream'"),
         ("1 2 3/2 3 1000000000", "'1000000000'"),
-        ("1 2 3/2 3 -1", "--missing=-1"),
-        ("x,y,z/x,y,NA", "--missing=NA"),
-        ("0,1,2/5,6,7", "--header"),
+        ("1 2 3/2 3 -1", "missing='-1'"),
+        ("x,y,z/x,y,NA", "missing='NA'"),
+        ("0,1,2/5,6,7", "`header"),
         ("eins,zwei,drei" + "/x,y,z" * 10, "read as a header"),
         ("u,v,w/x,y,z", "read as a trial"),
         ("1,2,3/" * 9 + "1,2,3x", "1 of 10 trials cannot be read. The first is .*row 10"),
@@ -170,7 +171,7 @@ def test_reading_onto_a_model(saved):
             triplets = read_for(ITEMS, "odd-one-out", given, id_base=id_base)
             assert (triplets.items, triplets.indices.tolist()) == (ITEMS, [[3, 0, 1]])
     assert read_for(("2", "5", "9"), "anchor", [[9, 2, 5]]).indices.tolist() == [[2, 0, 1]]
-    with pytest.raises(InputError, match="--id-base"):
+    with pytest.raises(InputError, match="`id_base"):
         read_for(ITEMS, "anchor", [[0, 1, 2]], unknown="skip")
     with pytest.raises(InputError, match="holds anchor trials"):
         read_for(ITEMS, "odd-one-out", saved("head,winner,loser/cat,dog,car"))
@@ -179,7 +180,7 @@ def test_reading_onto_a_model(saved):
 def test_unknown_items_are_refused_or_counted(trials):
     rows = [["cat", "dog", "car"], ["cat", "cow", "car"]]
     for source in (rows, read_triplets(rows)):
-        with pytest.raises(InputError, match=r" 2 shows .*'cow'.*--unknown skip"):
+        with pytest.raises(InputError, match=r" 2 shows .*'cow'.*unknown='skip'"):
             read_for(ITEMS, "odd-one-out", source)
         triplets = read_for(ITEMS, "odd-one-out", source, unknown="skip")
         assert trials(triplets) == "cat dog car"

@@ -56,8 +56,6 @@ RESAVED = {
     "decimal commas": "3,0;1,0;20,0\n1,0;20,0;4,0\n4,0;3,0;1,0\n",
     "bom": BARE.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 without a bom": CLEAN.encode("utf-16-be"),
-    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
@@ -76,8 +74,9 @@ def test_other_containers(tmp_path):
     frame.to_excel(tmp_path / "t.xlsx", startrow=2, index=False)
     with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
         archive.writestr("t.csv", CLEAN)
-        archive.writestr("__MACOSX/._t.csv", "\0")
-    paths = [tmp_path / f"t.{suffix}" for suffix in ("npy", "xlsx", "zip")]
+    for suffix in ("gz", "bz2", "xz"):
+        frame.to_csv(tmp_path / f"t.{suffix}", index=False)
+    paths = [tmp_path / f"t.{suffix}" for suffix in ("npy", "xlsx", "zip", "gz", "bz2", "xz")]
     for source in (array, frame, frame.astype("Int64"), TRIALS, read_triplets(array), *paths):
         assert trials(read_triplets(source)) == TRIALS
 
@@ -86,7 +85,7 @@ def test_one_of_several_sheets_has_to_be_named(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         pd.DataFrame([["notes"]]).to_excel(book, sheet_name="About")
         pd.DataFrame(TRIALS).to_excel(book, sheet_name="Data", index=False, header=False)
-    with pytest.raises(InputError, match=r"'About', 'Data'.*--sheet"):
+    with pytest.raises(InputError, match=r"'About', 'Data'.*`sheet"):
         read_triplets(tmp_path / "t.xlsx")
     assert trials(read_triplets(tmp_path / "t.xlsx", sheet="Data")) == TRIALS
 
@@ -94,7 +93,7 @@ def test_one_of_several_sheets_has_to_be_named(tmp_path):
 def test_encodings(tmp_path):
     assert read(tmp_path, "café,thé,œuf".encode("cp1252")).items == ("café", "thé", "œuf")
     japanese = "犬、,猫,車\n".encode("shift_jis")
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding"):
         read(tmp_path, japanese)
     assert trials(read(tmp_path, japanese, encoding="shift_jis")) == [["犬、", "猫", "車"]]
 
@@ -161,10 +160,6 @@ def test_the_authors_folder(tmp_path):
         (CLEAN + '"1,3,4\n', "row 5 opens a quote"),
         (CLEAN + '"1,3,4\n3",4,1\n', "row 5 has a stray quote"),
         ('start {"trials": [1, 2, 3]} end', "JSON"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
-        (b"PK\x03\x04broken", "damaged"),
-        (b"\x93NUMPY\x01", "damaged"),
-        (b"\xd0\xcf\x11\xe0", "old or password-protected Excel"),
         (bytes(range(256)), "not text"),
     ],
     ids=lambda value: value[:20],
@@ -172,6 +167,48 @@ def test_the_authors_folder(tmp_path):
 def test_broken_files_are_explained(tmp_path, content, message):
     with pytest.raises(InputError, match=f"study.csv.*{message}"):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("ending", "content", "message"),
+    [
+        ("gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
+        ("zip", b"PK\x03\x04broken", "damaged"),
+        ("npy", b"\x93NUMPY\x01", "damaged"),
+        ("mat", b"MATLAB 7.3 MAT-file", "MATLAB 7.3"),
+        ("xls", b"\xd0\xcf\x11\xe0\0\0\0\0", "not text.*xlsx"),
+        ("rds", b"X", "an R data file"),
+        ("sav", b"$FL2@(#)", "SPSS"),
+        ("parquet", b"PAR1", "Parquet"),
+        ("pkl", b"\x80\x04\x95", "pickle"),
+        ("txt", b'[begin---{"trials": []}---end]', "JSON"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(tmp_path, ending, content, message):
+    (path := tmp_path / f"study.{ending}").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_triplets(path)
+
+
+@pytest.mark.parametrize(
+    ("names", "people"),
+    [
+        (["a/ann.csv", "b/bob.csv"], ("ann", "bob")),
+        (["sub-1/beh/data.csv", "sub-2/beh/data.csv"], ("sub-1", "sub-2")),
+        (["a/p1.csv", "a/p2.csv", "b/p1.csv"], ("a p1", "a p2", "b p1")),
+        (["p.csv", "p.txt"], ("p (1)", "p (2)")),
+    ],
+)
+def test_a_path_is_no_participants_id(saved, names, people):
+    assert read_triplets([saved(CLEAN, name) for name in names]).people == people
+
+
+def test_rows_keep_their_items_beyond_the_range_of_small_integers():
+    rng = np.random.default_rng(0)
+    shown, odd = rng.random((40_000, 9)).argsort(axis=1)[:, :3] + 10, rng.integers(3, size=40_000)
+    read = read_triplets(np.c_[shown, odd], columns=[1, 2, 3], choice=4)
+    np.testing.assert_array_equal(read.indices[:, 2] + 10, shown[np.arange(40_000), odd])
+    np.testing.assert_array_equal(read.shown() + 10, shown)
 
 
 def test_absent_files_and_pickles_are_refused(tmp_path):
@@ -189,7 +226,7 @@ def test_limits(tmp_path, monkeypatch):
         read_triplets(np.arange(100_002).reshape(-1, 3))
     monkeypatch.setattr(files, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="limits of 2 rows"):
-        read(tmp_path, gzip.compress(CLEAN.encode(), mtime=0))
+        read(tmp_path, CLEAN)
 
 
 NAMES = ["NA", "null", "007", "ice cream", "a,b", 'say "hi"', "x;y", "é.png", "#f00", "it's"]

@@ -100,9 +100,10 @@ def written_study(rng, folder):
             lineterminator=rng.choice(["\n", "\r\n"]),
         )
         content = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
-        (folder / f"{number}.csv").write_bytes(
-            gzip.compress(content) if rng.random() < 0.1 else content
-        )
+        if rng.random() < 0.1:
+            (folder / f"{number}.csv.gz").write_bytes(gzip.compress(content))
+        else:
+            (folder / f"{number}.csv").write_bytes(content)
     return folder, flags, truth, spare
 
 
@@ -115,7 +116,7 @@ def test_each_reading_is_the_truth_or_is_refused_with_the_missing_flag(tmp_path,
         try:
             read = read_triplets(source, **flags)
         except InputError as refusal:
-            assert any(f"--{name.replace('_', '-')}" in str(refusal) for name in left_out), seed
+            assert any(f"`{name}" in str(refusal) for name in left_out), seed
             outcomes["refused"] += 1
             continue
         found = [

@@ -30,7 +30,7 @@ def test_sound_or_merely_random_choices_give_no_sign(study):
 
 
 def test_the_odd_item_in_another_column(study):
-    assert "--odd-first" in signs(study[:, [2, 0, 1]])
+    assert "`odd_first" in signs(study[:, [2, 0, 1]])
     assert "second item" in signs(study[:, [0, 2, 1]])
     assert signs(study[:, [2, 0, 1]], odd_first=True) == ""
 

@@ -70,10 +70,10 @@ def test_tasks(saved, trials, text, options, task, expected):
         ("v,w,x,y,z,y,y", {}, "row 11: .*ranks an item twice"),
         ("v,w,x,y,z,v,y", {}, "row 11: .*'v' is none of the options. That is the anchor"),
         ("v,w,x,y,z,,y", {}, "row 11: "),
-        ("v,w,x,y,z,y,w", {"choice": None}, "--choice a,b for the best two"),
-        ("v,w,x,y,z,y,w", {"choice": None, "task": None}, "--task rank"),
-        ("v,w,x,y,z,y,w", {"task": "pairs"}, "four --columns"),
-        ("v,w,x,y,z,y,w", {"task": "odd-one-out"}, "--task rank"),
+        ("v,w,x,y,z,y,w", {"choice": None}, "choice='a,b'` for the best two"),
+        ("v,w,x,y,z,y,w", {"choice": None, "task": None}, "task='rank'"),
+        ("v,w,x,y,z,y,w", {"task": "pairs"}, "four `columns"),
+        ("v,w,x,y,z,y,w", {"task": "odd-one-out"}, "task='rank'"),
         ("v,w,x,y,z,y,w", {"carry": ["group"]}, "no column 'group'.*'q', 'a'"),
     ],
 )
@@ -87,7 +87,7 @@ def test_a_full_order_of_numbers_says_how_it_was_read(saved, trials):
     path = saved("anchor,o1,o2,o3,rank1,rank2,rank3/w,x,y,z,2,3,1")
     read = read_triplets(path)
     assert trials(read) == "w y z x"
-    assert "--choice-as ranks" in read.reading.warnings[0]
+    assert "choice_as='ranks'" in read.reading.warnings[0]
     assert trials(read_triplets(path, choice_as="ranks")) == "w z x y"
 
 
@@ -163,7 +163,7 @@ def test_tasks_are_pooled_from_files_a_column_or_judgments(saved, trials):
         read_for("vwxyz", "anchor+rank", files)
     with pytest.raises(InputError, match="row 4 has the task odd-one-out"):
         read_for("vwxyz", "anchor+rank", table)
-    with pytest.raises(InputError, match="--task anchor or --task odd-one-out"):
+    with pytest.raises(InputError, match="'anchor'` or `task='odd-one-out'"):
         read_for("vwxyz", "anchor+odd-one-out", [["x", "y", "z"]])
 
 

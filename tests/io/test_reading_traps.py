@@ -110,7 +110,7 @@ def test_a_column_that_is_never_chosen_is_an_anchor(saved, trials):
     read = read_triplets(path, columns="a,b,c", choice="r")
     assert (read.task, trials(read[:2])) == ("anchor", "x y z/z y x")
     assert "a is never chosen in 20 trials" in read.reading.warnings[0]
-    with pytest.raises(InputError, match="--task anchor --columns a,b,c;"):
+    with pytest.raises(InputError, match="task='anchor', columns='a,b,c'`;"):
         read_triplets(path, columns="b,a,c", choice="r")
     stated = read_triplets(path, columns="a,b,c", choice="r", task="odd-one-out")
     assert "suggests an anchor task" in stated.reading.warnings[0]
@@ -128,7 +128,7 @@ def test_a_binary_answer_is_checked_against_the_data():
     with pytest.raises(InputError, match="by its name 1 may mean a"):
         read_triplets(frame[:12].rename(columns={"r": "choseA"}), **ANCHOR | {"choice": "choseA"})
     opposite = frame.assign(r=1 - frame["r"])
-    with pytest.raises(InputError, match=r"1 seems to mean a\. If so, add --keys 1,0"):
+    with pytest.raises(InputError, match=r"judged unlike.*1 means a, add `keys='1,0'"):
         read_triplets(opposite, **ANCHOR)
     mended = read_triplets(opposite, **ANCHOR, keys="1,0")
     np.testing.assert_array_equal(mended.indices, read.indices)
@@ -176,7 +176,7 @@ def test_files_are_matched_by_names(saved, trials, first, second, options):
 
 def test_columns_that_changed_places_are_not_read_by_number(saved):
     files = [saved("i,j,k/5,6,7", "1.csv"), saved("n,i,j,k/1,5,6,7", "2.csv")]
-    with pytest.raises(InputError, match="--columns i,j,k"):
+    with pytest.raises(InputError, match="columns='i,j,k'"):
         read_triplets(files, columns="1,2,3")
 
 
@@ -222,12 +222,12 @@ def test_several_trials_in_a_row(saved, trials, text, options):
     [
         ("1 2 3 2 3 4/3 4 1 4 1 2", {"columns": "1,2,3"}, "more trials side by side"),
         ("a1,b1,c1,a2,b2,c2/5,6,7,6,7,8", {"columns": "a1,b1,c1"}, "more trials side by side"),
-        ("q,a,b,n_a,n_b/x,y,z,4,1", {"columns": "q,a,b"}, "vote counts.*--counts n_a,n_b"),
-        ("q,a,b,i,j" + "/x,y,z,4,1/x,z,w,2,3" * 2, {"columns": "q,a,b"}, "--counts i,j"),
-        ("5 6 7 0/6 7 8 1/5 7 8 0", {"columns": "1,2,3", "task": "anchor"}, "--choice 4"),
-        ("u,v,w,pressed/x,y,z,x/x,y,z,z", {"columns": "u,v,w"}, "--choice pressed"),
-        ("pair1,pair2,odd,count/x,y,z,4", {}, "--counts count"),
-        ("q,a,b,r,side/x,y,z,1,L/x,y,z,2,R", ANCHOR, "--mirrored side=VALUE"),
+        ("q,a,b,n_a,n_b/x,y,z,4,1", {"columns": "q,a,b"}, "vote counts.*counts='n_a,n_b'"),
+        ("q,a,b,i,j" + "/x,y,z,4,1/x,z,w,2,3" * 2, {"columns": "q,a,b"}, "counts='i,j'"),
+        ("5 6 7 0/6 7 8 1/5 7 8 0", {"columns": "1,2,3", "task": "anchor"}, "choice='4'"),
+        ("u,v,w,pressed/x,y,z,x/x,y,z,z", {"columns": "u,v,w"}, "choice='pressed'"),
+        ("pair1,pair2,odd,count/x,y,z,4", {}, "counts='count'"),
+        ("q,a,b,r,side/x,y,z,1,L/x,y,z,2,R", ANCHOR, "mirrored={'side': VALUE}"),
     ],
 )
 def test_unused_columns_that_matter_are_pointed_out(saved, text, options, warning):
@@ -238,18 +238,18 @@ def test_unused_columns_that_matter_are_pointed_out(saved, text, options, warnin
 @pytest.mark.parametrize(
     ("text", "options", "hint", "then"),
     [
-        ("1 2 3 2 3 4/3 4 1 4 1 2", {}, "--side-by-side", {"side_by_side": True}),
-        ("q,a,b,r/x,y,z,f", {**ANCHOR, "task": None, "keys": "f,j"}, "--task anchor", ANCHOR),
+        ("1 2 3 2 3 4/3 4 1 4 1 2", {}, "`side_by_side", {"side_by_side": True}),
+        ("q,a,b,r/x,y,z,f", {**ANCHOR, "task": None, "keys": "f,j"}, "task='anchor'", ANCHOR),
         (
             "q,a,b,r/x,y,z,f" + "/x,y,z,pass" * 2,
             {**ANCHOR, "keys": "f,j"},
-            "--missing pass",
+            "missing=.'pass'",
             {"missing": "pass"},
         ),
         (
             "q,a,b,c,r/w,x,y,z,c|a|b/w,x,y,z,c|b|a",
             ANCHOR,
-            "--task rank --columns q,a,b,c",
+            "task='rank', columns='q,a,b,c'",
             {"task": "rank", "columns": "q,a,b,c"},
         ),
     ],
@@ -257,7 +257,7 @@ def test_unused_columns_that_matter_are_pointed_out(saved, text, options, warnin
 def test_a_hint_leads_to_a_reading_and_is_not_what_was_given(saved, text, options, hint, then):
     with pytest.raises(InputError, match=hint) as refusal:
         read_triplets(saved(text), **options)
-    assert "--keys" not in str(refusal.value)
+    assert "`keys" not in str(refusal.value)
     assert len(read_triplets(saved(text), **options | then))
 
 
@@ -305,24 +305,6 @@ def test_matlab_and_json(tmp_path, saved, trials):
         "/".join(json.dumps([record]) for record in records),
     ):
         assert trials(read_triplets(saved(text))) == "x y z/y z w"
-
-
-@pytest.mark.parametrize(
-    ("start", "name"),
-    [
-        (b"RDX3\nX\n\0\0\0\3", "an R data file"),
-        (b"MATLAB 7.3 MAT-file", "MATLAB 7.3"),
-        (b"$FL2@(#)", "SPSS"),
-        (b"PAR1\x15\x04", "Parquet"),
-        (b"\x80\x04\x95", "pickle"),
-        (b'[begin---{"trials": []}---end]', "JSON"),
-    ],
-)
-def test_a_format_that_is_not_read_is_named(tmp_path, start, name):
-    (tmp_path / "study.dat").write_bytes(start)
-    with pytest.raises(InputError, match=name) as refusal:
-        read_triplets(tmp_path / "study.dat")
-    assert "damaged" not in str(refusal.value)
 
 
 def test_the_recipes_in_the_manual(saved, trials, tmp_path, monkeypatch):

@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 from pyro_vice.errors import InputError
+from pyro_vice.io.labels import positions_of
+from pyro_vice.io.lists import read_lists
+from pyro_vice.io.reading import read_for, read_triplets
 from pyro_vice.io.tables import read_items, read_labelled_table, read_matrix
 
 
@@ -54,7 +57,7 @@ def test_rows_follow_the_items_in_every_kind_of_source(tmp_path):
         ("item,a,b\ncat,1,2\ndog,,2\n", "row 'dog', column 'a' has no value"),
         ("1 2\ninf 3\n", "row 2, column 1 holds 'inf'"),
         ("item;a\ncat;1,234\ndog;5\n", "holds '1,234'"),
-        ("item,a\ncat,1\nDog,2\n", "no row for 1 of the 2 items.*meant to be 'Dog'"),
+        ("item,a\ncat,1\ndogs,2\n", "no row for 1 of the 2 items.*meant to be 'dogs'"),
         ("1 2 3\n3 4 5\n5 6 7\n", "3 rows without labels for 2 items"),
         ("0 .1\n1 .2\n2 .3\n3 .4\n", "counts up like item ids"),
         ("item,a\ncat,1\ndog,2\ncat,3\n", "more than one row has the label 'cat'"),
@@ -91,3 +94,21 @@ def test_items(saved, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             read_items(saved(text))
+
+
+@pytest.mark.parametrize("spelling", ["Teddy_Bear", "img/teddy bear.PNG", "TeddyBear."])
+def test_every_reader_matches_labels_in_the_same_way(saved, spelling, caplog):
+    items = ("cat", "dog", "teddy bear")
+    values, *_ = read_matrix(saved(f"item,a\n{spelling},3\ncat,1\ndog,2\n"), items)
+    assert values.ravel().tolist() == [1, 2, 3]
+    assert "1 label matched apart from case" in caplog.text
+    trial = saved(f"item_1,item_2,item_3\ncat,{spelling},dog\n")
+    assert read_lists(trial, items)[1].tolist() == [[0, 2, 1]]
+    for read in (read_for(items, "odd-one-out", trial), read_triplets(trial, items=items)):
+        assert read.indices.tolist() == [[0, 2, 1]]
+        assert "matched apart from case" in read.reading.warnings[0]
+
+
+def test_a_loose_spelling_counts_only_where_it_is_unambiguous():
+    assert positions_of(["a", "A", "B", "1_12"], ["a", "b", "11_2"]) == [0, -1, 1, -1]
+    assert positions_of(["1.jpg", "cow/2.jpg"], ["cat/1.jpg", "dog/1.jpg", "2"]) == [-1, 2]

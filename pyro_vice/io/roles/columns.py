@@ -1,283 +1,185 @@
-"""Choose the columns of items and of the answer, and the task, from the flags and the header."""
+"""Choose the columns of items and of the answer, and the task, from the options and the header."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import list_separator
 from pyro_vice.io.options import Options
+from pyro_vice.io.roles import header as words
 from pyro_vice.io.roles import shapes
-from pyro_vice.io.roles.header import (
-    ANCHOR,
-    ANSWER,
-    CENTRE,
-    NOT_AN_ITEM,
-    ODD,
-    OUTCOME,
-    SIDE,
-    TIME,
-    Header,
-)
-from pyro_vice.io.roles.known import Known, known_layouts, numbered_layout
+from pyro_vice.io.roles.header import Header
+from pyro_vice.io.roles.known import Roles, known_layouts, numbered_layout
 from pyro_vice.io.sources.dialect import RECIPES
 from pyro_vice.phrases import counted, quoted
 
 
-class Chosen(NamedTuple):
-    layout: Known  # its task is None where nothing says which it is
-    counts: tuple[int, ...]
-    second_record: tuple[int, ...]
-    warnings: list[str]
-
-
-def kind_of(task: str) -> str:
-    """An anchor trial is a ranking of two options, so they are laid out alike."""
-    return "anchor" if task == "rank" else task
-
-
-def choose_columns(
-    header: Header,
-    options: Options,
-    items: Sequence[str],
-    others: Mapping[str, int],
-    choice: tuple[int, ...],
-    counts: tuple[int, ...],
-    needs_choice: bool,
-) -> Chosen:
-    stated = header.find_all(options.columns, "--columns")
-    is_answered = bool(choice or counts) or not needs_choice
+def recognised(
+    header: Header, given: Roles, options: Options, items: Sequence[str], needs_choice: bool
+) -> Roles | None:
+    """Return the roles that the header gives, if they go with those that the user has `given`."""
+    stated, is_answered = given.shown, given.choice or given.counts or not needs_choice
     usable = [
-        known
-        for known in [*known_layouts(header, items), *([] if stated else [numbered_layout(header)])]
-        if known
-        and set(stated) in (set(), set(known.shown))
-        and (is_answered or known.is_ordered or known.choice or _votes(header, known.shown))
+        one
+        for one in [*known_layouts(header, items), None if stated else numbered_layout(header)]
+        if one and set(stated) in (set(), set(one.shown))
+        if is_answered or one.is_ordered or one.choice or shapes.vote_columns(header, one.shown)
     ]
-    layout, warnings = None, []
-    second_record: tuple[int, ...] = ()
-    if usable:
-        header.present = True
-        layout = _recognised(header, usable[0], stated, choice, options)
-    if layout and layout.choice and not choice and needs_choice:
-        second_record = next(
-            (k.shown for k in usable if k.is_ordered and k.task == layout.task), ()
-        )
-    if layout is None:
-        shown = stated or _only_columns(header, options, {*others.values(), *choice, *counts})
-        warnings = header.settle(shown, items)
-        layout = Known(shown)
-    if choice and choice != layout.choice:
-        layout = layout._replace(choice=choice, choice_as=None, keys=None)
-    if not needs_choice:
-        layout, counts = layout._replace(choice=()), ()
-    elif not (layout.choice or counts) and (votes := _votes(header, layout.shown)):
-        counts = tuple(votes.values())
-        if stated:
-            warnings.append(
-                f"In {header.source}, {header.flag_value(counts)} look like vote counts, and are "
-                f"read as such. To confirm that, add --counts {header.flag_value(counts)}."
-            )
-    if len(counts) > 1 or (counts and list_separator(header.sample(counts[0]), "") == "["):
-        if choice:
-            raise InputError("--choice and --counts both give the answer. Give one of them.")
-        layout = layout._replace(choice=(), is_ordered=False)
-    elif needs_choice and not layout.choice:
-        layout = layout._replace(is_ordered=True)
-    if layout.task is None and "task" not in others:
-        layout = _with_task(header, layout, options, len(counts))
-    if options.odd_first and layout.task not in (None, "odd-one-out"):
-        raise InputError("--odd-first is for the odd-one-out task. Order the items with --columns.")
-    if options.odd_first and needs_choice and not layout.is_ordered:
-        raise InputError("--odd-first and the answer both say which item was odd. Give one.")
-    if needs_choice and layout.is_ordered and not layout.choice:
-        layout = _in_answer_order(header, layout, options, "task" in others)
-    return Chosen(layout, counts, second_record, warnings)
-
-
-def _votes(header: Header, shown: Sequence[int]) -> dict[int, int]:
-    """A column of votes for each option, in the options' order, if the header has them."""
-    votes = shapes.vote_columns(header, shown)
-    options = [at for at in shown if at in votes]
-    is_whole = options in (list(shown), list(shown[1:])) or (len(shown) == 4 and len(votes) == 2)
-    return {at: votes[at] for at in options} if is_whole and len(votes) > 1 else {}
-
-
-def _recognised(
-    header: Header, known: Known, stated: tuple[int, ...], choice: tuple[int, ...], options: Options
-) -> Known | None:
-    is_spelt_out = bool(stated and (choice or options.counts))
-    if known.task is None:
-        return known
-    if options.odd_first or (
-        options.task and kind_of(known.task) not in map(kind_of, options.task)
-    ):
-        if is_spelt_out and not known.is_ordered and not options.odd_first:
+    if not usable:
+        return None
+    header.present, known = True, usable[0]
+    if known.task and (options.odd_first or not options.allows(known.task)):
+        if (
+            stated
+            and (given.choice or given.counts)
+            and not (known.is_ordered or options.odd_first)
+        ):
             return None  # the names merely coincide
-        wanted = "--odd-first" if options.odd_first else f"the {' or '.join(options.task)} task"
+        wanted = "`odd_first`" if options.odd_first else f"the {' or '.join(options.task)} task"
         raise InputError(
             f"By its columns {quoted(header.cells[i] for i in known.shown)}, {header.source} holds "
             f"{known.task} trials, which does not go with {wanted}. Check the file and the "
-            "flags; if the names mislead, rename the columns."
+            "options; if the names mislead, rename the columns."
         )
-    if stated in ((), known.shown):
+    if known.choice and not given.choice and needs_choice:
+        again = next((one.shown for one in usable if one.is_ordered and one.task == known.task), ())
+        known.others = {f"same {number}": at for number, at in enumerate(again)}
+    if stated in ((), known.shown) or (known.keys and not (options.keys or options.choice_as)):
         return known
-    if known.is_ordered and not choice:
-        return None  # another order is another answer, which `_in_answer_order` checks
-    if known.keys and not (options.keys or options.choice_as):
-        return known
+    if known.is_ordered and not given.choice:
+        return None  # another order is another answer, which `in_answer_order` checks
     anchor = known.shown[:1] if known.task == "anchor" else ()
-    return known._replace(shown=(*anchor, *(at for at in stated if at not in anchor)))
+    return replace(known, shown=(*anchor, *(at for at in stated if at not in anchor)))
 
 
-def _only_columns(header: Header, options: Options, taken: set[int]) -> tuple[int, ...]:
-    """The columns that have no other role, if they can only be the items."""
+def only_columns(header: Header, options: Options, taken: set[int]) -> tuple[int, ...]:
+    """Return the columns that have no other role, if they can only be the items."""
     name, width = header.source, header.table.width
-    has_lists = any(list_separator(header.sample(at), "") for at in range(width))
-    if width < 3 and not has_lists:
+    if width < 3 and not any(list_separator(header.sample(at), "") for at in range(width)):
         raise InputError(
             f"{name} has {counted(width, 'column')}, but a trial needs three items. Separate "
             f"them by commas, semicolons, tabs or spaces. {header.listing()}"
         )
-    if width > 3:
-        taken = taken | {*header.participants(), *header.matching(TIME)}
-        taken |= {0} if header.present and header.plain[0] in ("", "unnamed0") else set()
-    shown = tuple(at for at in range(width) if at not in taken or width == 3)
     if {"stimulus", "choices", "response"} <= set(header.plain):
         raise InputError(
-            f"{name} looks like a jsPsych export. If `stimulus` is the anchor, add --columns "
-            "stimulus,choices --choice response. If the odd one was picked from three, add "
-            "--columns choices --choice response."
+            f"{name} looks like a jsPsych export. If its stimulus is the anchor, add "
+            "`columns='stimulus,choices', choice='response'`. If the odd one was picked from "
+            "three, add `columns='choices', choice='response'`."
         )
-    sizes = [4] if options.task == ("pairs",) else [3]
-    if options.side_by_side and not options.choice and len(shown) % sizes[0] == 0:
-        return shown[: sizes[0]]
-    if options.task and (options.choice or options.counts) and not header.present:
-        sizes = [len(shown)] if options.task == ("rank",) else sizes
+    if width > 3:
+        taken = taken | {*header.participants(), *header.matching(words.TIME)}
+        taken |= {0} if header.present and header.plain[0] in ("", "unnamed0") else set()
+    shown = tuple(at for at in range(width) if at not in taken or width == 3)
+    size = 4 if options.task == ("pairs",) else 3
+    if options.side_by_side and not options.choice and len(shown) % size == 0:
+        return shown[:size]
+    if options.task == ("rank",) and (options.choice or options.counts) and not header.present:
+        size = len(shown)
     votes = shapes.count_like(header, ()) if header.present and not options.counts else []
-    if len(rest := tuple(at for at in shown if at not in votes)) == 3 and _votes(header, rest):
+    rest = tuple(at for at in shown if at not in votes)
+    if len(rest) == 3 and shapes.vote_columns(header, rest):
         return rest
-    if len(shown) in sizes and not set(shown) & set(header.matching(NOT_AN_ITEM)):
+    if len(shown) == size and not set(shown) & set(header.matching(words.NOT_AN_ITEM)):
         return shown
-    start = f"Cannot tell which columns of {name} hold the items."
-    if (
-        len(shown) > 5
-        and len(shown) % 3 == 0
-        and shapes.holds_more_trials(header, *[shown[:3]] * 2)
-    ):
-        raise InputError(
-            f"{start} They look like several trials side by side, three columns each. If so, add "
-            f"--side-by-side. Otherwise name them with --columns A,B,C. {header.listing()}"
+    advice = _how_to_name(header, options, shown, votes)
+    raise InputError(f"Cannot tell which columns of {name} hold the items. {advice}")
+
+
+def _how_to_name(header: Header, options: Options, shown: tuple[int, ...], votes: list[int]) -> str:
+    if len(shown) in range(6, 999, 3) and shapes.holds_more_trials(header, shown[:3], shown[:3]):
+        return (
+            "They look like several trials side by side, three columns each. If so, add "
+            f"`side_by_side=True`. Otherwise name them with `columns='A,B,C'`. {header.listing()}"
         )
-    order = "pair, pair, odd" + " (or anchor, chosen, other, with --task anchor)" * (
-        not options.task
-    )
-    order = "anchor, chosen, other" if "anchor" in map(kind_of, options.task) else order
+    order = "anchor, chosen, other" if "anchor" in options.kinds else "pair, pair, odd"
+    order += "" if options.task else " (or anchor, chosen, other, with `task='anchor'`)"
     if options.choice or options.counts:
         fix = "in the order shown, an anchor first."
     elif votes:
-        fix = f"as shown. If it holds vote counts, add --counts {header.flag_value(votes)}."
+        fix = f"as shown. If it holds vote counts, add `counts={header.listed(votes)}`."
     else:
-        fix = f"in the order {order}. If another column holds the answer, add --choice COLUMN."
-    over_rows = f" Does a trial take several rows? {RECIPES}" if _is_long(header) else ""
+        fix = f"in the order {order}. If another column holds the answer, add `choice=COLUMN`."
+    numbers = [header.sample(at) for at, name in enumerate(header.plain) if "trial" in name]
+    if any(cells[:3] == cells[:1] * 3 != cells[3:6] for cells in numbers if cells):
+        fix += f" Does a trial take several rows? {RECIPES}"
     lists = [at for at in shown if at not in votes and list_separator(header.sample(at), "")]
-    example = header.flag_value(lists) if len(shown) < 3 and lists else "A,B,C"
+    example = header.listed(lists) if len(shown) < 3 and lists else "'A,B,C'"
+    return f"Name them with `columns={example}` {fix} {header.listing()}"
+
+
+def find_task(header: Header, roles: Roles, options: Options) -> str:
+    """Return the task that the options, the shape of the answer or an anchor shows, if any."""
+    size, n_counts = len(roles.shown), len(roles.counts)
+    anchors = header.with_word(words.ANCHOR, roles.shown) if size > 2 else []
+    kinds = options.kinds
+    if size not in (1, 2, 4) and len(kinds) > 1:
+        kinds.discard("pairs")
+    if len(kinds) == 1:
+        return kinds.pop()
+    if size == 2 or 1 < len(roles.choice) != size - 1 or 1 < n_counts == size - 1:
+        return "anchor"
+    if n_counts == 2 and size == 4:
+        return "pairs"
+    if anchors and not roles.is_ordered:
+        return "anchor"
+    if (roles.choice or (n_counts and size == 1)) and "pairs" not in kinds:
+        return ""  # the answers will show it
+    if n_counts == size > 1:
+        return "odd-one-out"
+    anchors = anchors or header.with_word(words.CENTRE, roles.shown)
+    if not (kinds or size > 3 or anchors):
+        return ""
+    sign = f"The column {header.cells[anchors[0]]!r} suggests an anchor. " if anchors else ""
+    tasks = ("odd-one-out", "rank", "pairs") if size > 3 else ("anchor", "odd-one-out")
+    choices = " or ".join(f"`task={task!r}`" for task in options.task or tasks)
+    answer = " If one of these columns is the answer, name it by `choice` instead."
     raise InputError(
-        f"{start} Name them with --columns {example} {fix} {header.listing()}{over_rows}"
+        f"{sign}Say which task {header.source} holds: {choices}."
+        + answer * (size > 3 and roles.is_ordered)
     )
 
 
-def _is_long(header: Header) -> bool:
-    """Whether a trial's number stands in several rows in turn."""
-    numbers = [header.sample(at) for at, name in enumerate(header.plain) if "trial" in name]
-    return any(cells[:3] == cells[:1] * 3 != cells[3:6] for cells in numbers if cells)
-
-
-def _with_task(header: Header, layout: Known, options: Options, n_counts: int) -> Known:
-    shown, has_answer = layout.shown, not layout.is_ordered
-    anchors = header.with_word(ANCHOR, shown)[:1] if len(shown) > 2 else []
-    kinds = set(map(kind_of, options.task))
-    if len(shown) not in (1, 2, 4) and len(kinds) > 1:
-        kinds.discard("pairs")
-    if len(kinds) == 1:
-        [task] = kinds
-    elif (
-        len(shown) == 2
-        or (1 < len(layout.choice) != len(shown) - 1)
-        or (n_counts > 1 and n_counts == len(shown) - 1)
-    ):
-        task = "anchor"
-    elif n_counts == 2 and len(shown) == 4:
-        task = "pairs"
-    elif anchors and has_answer:
-        task = "anchor"
-    elif (layout.choice or (n_counts and len(shown) == 1)) and kinds in (
-        set(),
-        {"anchor", "odd-one-out"},
-    ):
-        return layout
-    elif n_counts == len(shown) > 1:
-        task = "odd-one-out"
-    elif kinds or len(shown) > 3 or (anchors := anchors or header.with_word(CENTRE, shown)):
-        sign = f"The column {header.cells[anchors[0]]!r} suggests an anchor. " if anchors else ""
-        tasks = options.task or (
-            ("odd-one-out", "rank", "pairs") if len(shown) > 3 else ("anchor", "odd-one-out")
-        )
-        answer = " If one of these columns is the answer, name it by --choice instead."
+def anchor_first(header: Header, roles: Roles) -> tuple[int, ...]:
+    """Return the columns of items, with one that is named like an anchor before the others."""
+    anchor = header.with_word(words.ANCHOR, roles.shown)[:1] if len(roles.shown) > 2 else []
+    if roles.is_ordered and anchor not in ([], [roles.shown[0]]):
         raise InputError(
-            f"{sign}Say which task {header.source} holds: --task {' or --task '.join(tasks)}."
-            + answer * (len(shown) > 3 and not has_answer)
+            f"The anchor has to come first, but in {header.source} {header.cells[anchor[0]]!r} "
+            "does not. Give the order with `columns='ANCHOR,CHOSEN,OTHER'`."
         )
-    else:
-        return layout
-    if task == "pairs" and len(shown) not in (1, 2, 4):
-        raise InputError(f"Two pairs take four --columns, the first pair first, not {len(shown)}.")
-    if (
-        task == "anchor"
-        and anchors
-        and anchors[0] != shown[0]
-        and not (options.task and options.columns)
-    ):
-        if not has_answer:
-            raise InputError(
-                f"The anchor has to come first, but in {header.source} "
-                f"{header.cells[anchors[0]]!r} does not. Give the order with --columns "
-                "ANCHOR,CHOSEN,OTHER."
-            )
-        shown = (*anchors, *(at for at in shown if at not in anchors))
-    return layout._replace(shown=shown, task=task)
+    return (*anchor, *(at for at in roles.shown if at not in anchor))
 
 
-def _in_answer_order(header: Header, layout: Known, options: Options, has_tasks: bool) -> Known:
-    """Taking the order on the screen for the answer would fit a model to noise."""
-    name, shown = header.source, layout.shown
-    is_ranking = layout.task == "anchor" and len(shown) > 3
-    is_list = len(shown) < 3
-    if is_list or is_ranking or options.choice_as or options.keys or (has_tasks and len(shown) > 3):
-        best = f"--choice {header.flag_value(shown[1:3])} for the best two" if is_ranking else ""
-        other = f"If the options stand in the order chosen, name as many as were chosen: {best}."
+def in_answer_order(header: Header, roles: Roles, options: Options) -> tuple[int, ...]:
+    """Check columns whose order is the answer. The order on the screen would fit only noise."""
+    name, shown, is_odd = header.source, roles.shown, roles.task in ("", "odd-one-out")
+    is_ranking = len(shown) > 3 and (roles.task == "anchor" or "task" in roles.others)
+    if len(shown) < 3 or is_ranking or options.choice_as or options.keys:
+        best = (
+            "If the options stand in the order chosen, name as many as were chosen: "
+            f"`choice={header.listed(shown[1:3])}` for the best two."
+        )
         raise InputError(
-            f"Name the column of {name} that holds the answer with --choice, or those with votes "
-            f"with --counts. {other if is_ranking else header.listing()}"
+            f"Name the column of {name} that holds the answer with `choice`, or those with votes "
+            f"with `counts`. {best if is_ranking and roles.task else header.listing()}"
         )
-    if layout.task in (None, "odd-one-out"):
-        named_odd = header.with_word(ODD, shown)
-        odd = shown[0] if options.odd_first else shown[-1]
+    if is_odd:
+        named_odd, odd = header.with_word(words.ODD, shown), shown[0 if options.odd_first else -1]
         if len(named_odd) == 1 and odd not in named_odd:
             if options.columns or options.odd_first:
                 raise InputError(
-                    f"The flags make {header.cells[odd]!r} the odd item, but {name} has a column "
-                    f"{header.cells[named_odd[0]]!r}. Give --columns in the order pair, pair, odd."
+                    f"The options make {header.cells[odd]!r} the odd item, but {name} has a column "
+                    f"{header.cells[named_odd[0]]!r}. Give `columns` in the order pair, pair, odd."
                 )
             odd = named_odd[0]
         shown = (*(position for position in shown if position != odd), odd)
-    answers = [at for at in header.matching(ANSWER) if at not in shown]
-    sides = header.with_word(SIDE, shown)
-    if (answers or sides) and not header.with_word(OUTCOME, shown):
-        is_odd = layout.task in (None, "odd-one-out")
-        outcome = header.cells[shown[{"anchor": 1, "pairs": 0}.get(layout.task or "", -1)]]
+    signs = [at for at in header.matching(words.ANSWER) if at not in shown]
+    signs += header.with_word(words.SIDE, shown)
+    if signs and not header.with_word(words.OUTCOME, shown):
+        outcome = header.cells[shown[{"anchor": 1, "pairs": 0}.get(roles.task, -1)]]
         raise InputError(
-            f"{name} has a column {header.cells[(answers or sides)[0]]!r}, so the items may be in "
-            f"the order shown. Name the column with the answer by --choice. If {outcome!r} is "
-            f"always the {'odd' if is_odd else 'chosen'} item, name that one."
+            f"{name} has a column {header.cells[signs[0]]!r}, so the items may be in the order "
+            f"shown. Name the column with the answer by `choice`. If {outcome!r} is always the "
+            f"{'odd' if is_odd else 'chosen'} item, name that one."
         )
-    return layout._replace(shown=shown)
+    return shown

@@ -1,132 +1,95 @@
-"""Decide which column of a table plays which role."""
+"""Decide which column of a table plays which role: the items, the answer, the task, the rest."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 from pyro_vice.data.judgments import SAMPLING
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
+from pyro_vice.io.cells import list_separator
 from pyro_vice.io.options import Options
-from pyro_vice.io.roles import shapes
-from pyro_vice.io.roles.columns import choose_columns
+from pyro_vice.io.roles import columns, shapes
 from pyro_vice.io.roles.header import PARTICIPANT, TIME, Header
-from pyro_vice.io.roles.known import Known
+from pyro_vice.io.roles.known import Roles
 from pyro_vice.io.sources.table import Table
-from pyro_vice.phrases import quoted
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What a table's columns hold. Columns are positions in the table."""
-
-    task: str
-    shown: tuple[int, ...]  # with fewer than three, the last holds a list
-    names: tuple[str, ...]  # of all the table's columns
-    header_rows: int = 0
-    size: int = 0  # the most items in a trial, once lists are taken apart
-    title: str = ""
-    task_is_guessed: bool = False  # so the answers may yet show an anchor
-    is_ordered: bool = False  # the order of `shown` is the answer, not the screen's
-    choice: tuple[int, ...] = ()
-    choice_as: str | None = None
-    keys: Mapping[str, int] | None = None
-    counts: tuple[int, ...] = ()
-    # participant, time, task, mirrored, "filter 0", "carry NAME", and "same 0" to "same 2":
-    # a second record of the outcome, which has to agree.
-    others: Mapping[str, int] = field(default_factory=dict)
-    offsets: tuple[int, ...] = (0,)  # of the trials that stand side by side
-    packed: str | None = None  # what joins several trials in a cell
-    warnings: tuple[str, ...] = ()
-
-    def named(self, positions: Sequence[int], separator: str = ", ") -> str:
-        return separator.join(self.names[position] for position in positions)
-
-    def for_columns(self, moved: Sequence[int]) -> "Roles":
-        """The same roles in a table that has column `i` at `moved[i]`."""
-        return replace(
-            self,
-            shown=tuple(moved[at] for at in self.shown),
-            choice=tuple(moved[at] for at in self.choice),
-            counts=tuple(moved[at] for at in self.counts),
-            others={role: moved[at] for role, at in self.others.items()},
-            names=tuple(name for _, name in sorted(zip(moved, self.names, strict=True))),
-            warnings=(),
-        )
 
 
 def find_roles(table: Table, options: Options, items: Sequence[str], needs_choice: bool) -> Roles:
     """Without `needs_choice`, the rows are questions: a choice is neither sought nor read."""
     header = Header(table, options.header)
-    others = _stated_others(header, options)
-    counts = header.find_all(options.counts, "--counts")
-    choice = header.find_all(options.choice, "--choice")
-    task_column = [
-        at
-        for at, name in enumerate(header.plain)
-        if name == "task" and header.sample(at) and set(header.sample(at)) <= TASKS.keys()
-    ]
-    if task_column:
-        others["task"], header.present = task_column[0], True
-    found = choose_columns(header, options, items, others, choice, counts, needs_choice)
-    layout, counts, warnings = found.layout, found.counts, list(found.warnings)
-    others |= {f"same {number}": at for number, at in enumerate(found.second_record)}
-    others = _usual_others(header, options, layout.shown) | others
-    trial = tuple(dict.fromkeys((*layout.shown, *layout.choice, *counts)))
-    offsets = shapes.repeat_offsets(header, trial) if options.side_by_side else (0,)
-    if options.side_by_side and len(offsets) == 1:
-        raise InputError(
-            f"In {table.name}, the columns {header.flag_value(trial)} do not recur further to the "
-            f"right, under names that differ only in a number. {header.listing()}"
-        )
-    if options.mirrored and needs_choice and not layout.choice:
-        raise InputError("--mirrored says how to read an answer. Name its column with --choice.")
-    packed = None
-    if len(layout.shown) > 2 and len(trial) > len(layout.shown):
-        is_item = any(set(header.sample(trial[-1])) & set(header.sample(at)) for at in layout.shown)
-        is_key = {cell.casefold() for cell in header.sample(trial[-1])} & set(options.keys or ())
-        packed = None if is_item or is_key else shapes.packed_separator(header, trial)
+    given = _stated(header, options)
+    if not (roles := columns.recognised(header, given, options, items, needs_choice)):
+        taken = {*given.trial, *given.others.values()}
+        shown = given.shown or columns.only_columns(header, options, taken)
+        roles = Roles(shown, warnings=header.settle(shown, items))
+    roles.others = usual_columns(header, options, roles.shown) | given.others | roles.others
+    if needs_choice:
+        _add_answer(header, roles, given, options)
+    else:
+        roles.choice = ()
+    _add_task(header, roles, options, needs_choice)
+    _add_repeats(header, roles, options)
     if not options.side_by_side:
-        used = {*trial, *others.values()}
-        warnings += _unused_warnings(header, layout, trial, used, needs_choice and not counts)
-    return Roles(
-        task=layout.task or "odd-one-out",
-        shown=layout.shown,
-        names=tuple(map(header.name, range(table.width))),
-        header_rows=header.depth,
-        title=layout.title,
-        task_is_guessed=layout.task is None and not task_column,
-        is_ordered=layout.is_ordered,
-        choice=layout.choice,
-        choice_as=None if options.keys else options.choice_as or layout.choice_as,
-        keys=options.keys or (None if options.choice_as else layout.keys),
-        counts=counts,
-        others=others,
-        offsets=offsets,
-        packed=packed,
-        warnings=tuple(warnings),
+        doubts = shapes.unused_columns(header, roles, needs_choice)
+        roles.warnings += [f"In {table.name}, {doubt}" for doubt in doubts]
+    roles.names, roles.header_rows = tuple(map(header.name, range(table.width))), header.depth
+    return roles
+
+
+def like_first(table: Table, header: list[str], first: Roles) -> Roles | None:
+    """Return the first file's roles, if this one has the same `header` in any order."""
+    own = table.top[0]
+    is_same = sorted(own) == sorted(header) and len(set(own)) == len(own)
+    if not (is_same and first.header_rows == 1 and len(first.offsets) == 1) or first.keys:
+        return None
+    moved = [own.index(name) for name in header]
+    roles = replace(first, names=tuple(first.names[header.index(x)] for x in own), warnings=[])
+    roles.shown, roles.choice, roles.counts = (
+        tuple(moved[at] for at in some) for some in (first.shown, first.choice, first.counts)
     )
+    roles.others = {role: moved[at] for role, at in first.others.items()}
+    return roles
 
 
-def _stated_others(header: Header, options: Options) -> dict[str, int]:
-    named = {"participant": (options.participant, "--participant"), "time": (options.rt, "--rt")}
-    filters = [(name, "--keep") for name, _ in options.keep]
-    filters += [(name, "--drop") for name, _ in options.drop]
-    named |= {f"filter {number}": one for number, one in enumerate(filters)}
-    if options.mirrored:
-        named["mirrored"] = (options.mirrored[0][0], "--mirrored")
-    groups = "the groups or conditions (if another file lists them, give it as --group-table)"
+def refuse_other_order(table: Table, roles: Roles, first: Roles, options: Options) -> None:
+    """Columns that are taken by position must not have changed places since the first file."""
+    own, wanted = ([one.names[at] for at in (*one.shown, *one.choice)] for one in (roles, first))
+    has_moved = set(own) == set(wanted) or (options.columns and set(wanted) <= set(roles.names))
+    if own != wanted and has_moved and roles.header_rows and first.header_rows and not roles.title:
+        raise InputError(
+            f"The first file would be read from {', '.join(wanted)}, but {table.name} from "
+            f"{', '.join(own)}. Give the columns by their names, not their numbers or their order, "
+            f"as in `columns={first.listed(first.shown)}`."
+        )
+
+
+def _stated(header: Header, options: Options) -> Roles:
+    named = {"participant": (options.participant, "`participant`"), "time": (options.rt, "`rt`")}
+    for keyword in ("keep", "drop", "mirrored"):
+        for name, _ in getattr(options, keyword):
+            named[f"{keyword} {name}"] = (name, f"`{keyword}`")
+    groups = "the groups or conditions (if another file lists them, give it as `group_table`)"
     named |= {f"carry {name}": (name, groups) for name in options.carry}
     if SAMPLING in header.plain and header.table.width > 3:
         named[f"carry {SAMPLING}"] = (SAMPLING, "the kind of trial")
-    return {role: header.find(name, flag) for role, (name, flag) in named.items() if name}
+    tasks = set(header.sample(header.plain.index("task"))) if "task" in header.plain else set()
+    if tasks and tasks <= TASKS.keys():
+        named["task"] = ("task", "each trial's task")
+    return Roles(
+        others={role: header.find(name, use) for role, (name, use) in named.items() if name},
+        counts=header.find_all(options.counts, "`counts`"),
+        choice=header.find_all(options.choice, "`choice`"),
+        shown=header.find_all(options.columns, "`columns`"),
+    )
 
 
-def _usual_others(header: Header, options: Options, shown: Sequence[int]) -> dict[str, int]:
+def usual_columns(header: Header, options: Options, shown: Sequence[int]) -> dict[str, int]:
+    """Find the participants and the response times, where the user has not named them."""
     others: dict[str, int] = {}
     if options.participant is None:
         if misnamed := [at for at in header.matching(PARTICIPANT) if at in shown]:
             raise InputError(
-                f"--columns includes {header.cells[misnamed[0]]!r}, which in {header.source} seems "
+                f"`columns` includes {header.cells[misnamed[0]]!r}, which in {header.source} seems "
                 f"to name participants, not items. Columns count from 1. {header.listing()}"
             )
         if found := [at for at in header.participants() if at not in shown]:
@@ -134,63 +97,62 @@ def _usual_others(header: Header, options: Options, shown: Sequence[int]) -> dic
     if options.screens_by_time and options.rt is None:
         times = [at for at in range(header.table.width) if "rt" in header.words(at)]
         if not (times := header.matching(TIME) or times * (len(times) == 1)):
-            raise InputError(
-                f"Name the column of response times in {header.source} with --rt. "
-                f"{header.listing()}"
-            )
+            where = f"{header.source} with `rt`. {header.listing()}"
+            raise InputError(f"Name the column of response times in {where}")
         others["time"] = times[0]
     return others
 
 
-def _unused_warnings(
-    header: Header, layout: Known, trial: Sequence[int], used: set[int], may_lack_counts: bool
-) -> list[str]:
-    start, shown = f"In {header.source},", layout.shown
-    if len(shown) > 2 and shapes.holds_more_trials(header, shown, trial):
-        return [
-            f"{start} the columns that are not read look like more trials side by side. Only each "
-            "row's first trial is read. To read them all, add --side-by-side."
-        ]
-    warnings = []
-    if more := [at for at in shapes.further_options(header, shown) if at not in used]:
-        warnings.append(
-            f"{start} {header.flag_value(more)} is not read, but looks like more items of the same "
-            f"trials. If so, give --columns {header.flag_value([*shown, *more])}."
+def _add_answer(header: Header, roles: Roles, given: Roles, options: Options) -> None:
+    if given.choice not in ((), roles.choice):
+        roles.choice, roles.choice_as, roles.keys = given.choice, None, None
+    if options.keys or options.choice_as:
+        roles.keys, roles.choice_as = options.keys, options.choice_as
+    counts = given.counts or (() if roles.choice else shapes.vote_columns(header, roles.shown))
+    if counts and given.shown and not given.counts:
+        roles.warnings.append(
+            f"In {header.source}, {header.listed(counts)} look like vote counts, and are read as "
+            f"such. To confirm that, add `counts={header.listed(counts)}`."
         )
-    if may_lack_counts and (counts := shapes.count_like(header, used)):
-        warnings.append(
-            f"{start} the unused {quoted(map(header.name, counts))} may hold vote counts, yet each "
-            f"row is read as one trial. To use them, add --counts {header.flag_value(counts)}."
-        )
-    if (
-        may_lack_counts
-        and len(shown) > 2
-        and trial == shown
-        and shapes.packed_separator(header, shown)
-    ):
-        cells = [cell for at in shown for cell in header.sample(at)]
-        if len(set(cells)) > 0.9 * len(cells) and min(map(len, cells)) > 14 and not layout.title:
-            warnings.append(
-                f"{start} each cell looks like a list of several trials, but is read as one item. "
-                "If so, name the column that has the answers with --choice."
+    roles.counts = counts
+    if len(counts) > 1 or (counts and list_separator(header.sample(counts[0]), "")):
+        if given.choice:
+            raise InputError("`choice` and `counts` both give the answer. Give one of them.")
+        roles.choice, roles.is_ordered = (), False
+    elif not roles.choice:
+        roles.is_ordered = True
+    if options.mirrored and not roles.choice:
+        raise InputError("`mirrored` says how to read an answer. Name its column with `choice`.")
+
+
+def _add_task(header: Header, roles: Roles, options: Options, needs_choice: bool) -> None:
+    if not roles.task and "task" not in roles.others:
+        roles.task = columns.find_task(header, roles, options)
+        roles.task_is_guessed = not roles.task
+        if roles.task == "pairs" and (size := len(roles.shown)) not in (1, 2, 4):
+            raise InputError(f"Two pairs take four `columns`, the first pair first, not {size}.")
+        if roles.task == "anchor" and not (options.task and options.columns):
+            roles.shown = columns.anchor_first(header, roles)
+    if options.odd_first and roles.task not in ("", "odd-one-out"):
+        raise InputError("`odd_first` is for the odd-one-out task. Order the items with `columns`.")
+    if options.odd_first and needs_choice and not roles.is_ordered:
+        raise InputError("`odd_first` and the answer both say which item was odd. Give one.")
+    if needs_choice and roles.is_ordered and not roles.choice:
+        roles.shown = columns.in_answer_order(header, roles, options)
+    roles.task = roles.task or "odd-one-out"
+
+
+def _add_repeats(header: Header, roles: Roles, options: Options) -> None:
+    """A row may hold several trials: side by side, or in each of its cells."""
+    if options.side_by_side:
+        roles.offsets = shapes.repeat_offsets(header, roles.trial)
+        if len(roles.offsets) == 1:
+            raise InputError(
+                f"In {header.source}, the columns {header.listed(roles.trial)} do not recur to "
+                f"the right, under names that differ only in a number. {header.listing()}"
             )
-    if (
-        may_lack_counts
-        and layout.is_ordered
-        and not warnings
-        and (found := shapes.answer_like(header, shown, used))
-    ):
-        warnings.append(
-            f"{start} the order of the items is read as the answer, but the unused "
-            f"{header.name(found[0])!r} looks like one. If it is, add --choice "
-            f"{header.flag_value(found)}."
-        )
-    answers = {cell for at in layout.choice for cell in header.sample(at)}
-    is_by_side = answers and answers.isdisjoint(header.sample(shown[-1]))
-    if is_by_side and (sides := shapes.mirror_like(header, used)):
-        warnings.append(
-            f"{start} {header.name(sides[0])!r} may say that the options were mirrored on the "
-            f"screen in some rows. If so, add --mirrored {header.flag_value(sides[:1])}=VALUE, "
-            f"with the one of {quoted(sorted(set(header.sample(sides[0]))))} that marks those rows."
-        )
-    return warnings
+    if len(roles.trial) > len(roles.shown) > 2:
+        answers = set(header.sample(roles.trial[-1]))
+        is_item = any(answers & set(header.sample(at)) for at in roles.shown)
+        is_key = {answer.casefold() for answer in answers} & set(options.keys or ())
+        roles.packed = None if is_item or is_key else shapes.packed_separator(header, roles.trial)

@@ -1,13 +1,13 @@
 """Whether a table has a header, and what the words in it suggest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import list_separator, stack
-from pyro_vice.io.sources.dialect import WHITESPACE, is_number
+from pyro_vice.io.cells import is_number, list_separator, stack, texts_of
+from pyro_vice.io.sources.dialect import WHITESPACE
 from pyro_vice.io.sources.table import Table
 from pyro_vice.phrases import plain_name, quoted, suggestion
 
@@ -70,10 +70,9 @@ class Header:
     def name(self, position: int) -> str:
         return (self.present and self.cells[position]) or f"column {position + 1}"
 
-    def flag_value(self, positions: Sequence[int]) -> str:
-        """These columns as a flag takes them."""
-        text = ",".join((self.present and self.cells[at]) or str(at + 1) for at in positions)
-        return f'"{text}"' if " " in text else text
+    def listed(self, positions: Iterable[int]) -> str:
+        """These columns as the value of a keyword."""
+        return repr(",".join((self.present and self.cells[at]) or str(at + 1) for at in positions))
 
     def words(self, position: int) -> list[str]:
         cell = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.cells[position]) if self.present else ""
@@ -127,9 +126,7 @@ class Header:
         found = [*self.matching(PARTICIPANT), *self.matching(PERSON)]
         if "startdate" in self.plain:  # elsewhere than in Qualtrics, a response is one trial
             found += self.matching(re.compile("responseid"))
-        return sorted(
-            found, key=lambda at: set(self.sample(at)) <= {"BLINDED"}
-        )  # as Gorilla hides it
+        return sorted(found, key=lambda at: set(self.sample(at)) <= {"BLINDED"})  # as in Gorilla
 
     def listing(self) -> str:
         if not self.cells:
@@ -145,32 +142,29 @@ class Header:
             if may_be_header and first == ["0", "1", "2"] and table.separator != WHITESPACE:
                 return [
                     f"{self.source} starts with 0, 1, 2, which is read as a trial. If that is the "
-                    "header that pandas writes, add --header; if not, add --no-header."
+                    "header that pandas writes, add `header=True`; if not, `header=False`."
                 ]
             return []
         self.present = len(shown) < 3 and list_separator(first[-1:]) is None
         if len(shown) < 3 or set(first) & set(known):
             return []
         loaded, blank = table.columns(shown)
-        codes = stack([loaded[position] for position in shown], True).codes.reshape(len(shown), -1)
-        is_first = np.isin(codes, codes[:, 0], kind="sort")
-        is_other = ~blank & (codes != codes[:, :1]).any(axis=0)
-        if (is_first & is_other & (codes != 0)).any() or not is_other.any():
+        items = stack(loaded[position] for position in shown)
+        codes = items.codes.reshape(len(shown), -1)
+        others = codes[:, ~blank & (codes != codes[:, :1]).any(axis=0)]
+        times = np.bincount(others.ravel(), minlength=len(items.categories))
+        if not others.size or times[1:][np.isin(texts_of(items)[1:], first)].any():
             return []
-        if any(_HEADING.fullmatch(plain_name(cell)) for cell in first):
-            self.present = True
-            if is_other.sum() < 10 or _items_recur(codes[:, is_other]):
-                return []
-        self.present = bool(known) or (is_other.sum() >= 10 and _items_recur(codes[:, is_other]))
-        taken, flag = ("a header", "--no-header") if self.present else ("a trial", "--header")
+        is_few, recur = others.shape[1] < 10, (times > 1)[others].any(axis=0).mean() > 0.9
+        self.present = any(_HEADING.fullmatch(plain_name(cell)) for cell in first)
+        if self.present and (is_few or recur):
+            return []
+        self.present = bool(known or (recur and not is_few))
         return [
             f"The first row of {self.source} ({quoted(first)}) shares no item with the others and "
-            f"is read as {taken}. If that is wrong, add {flag}."
+            f"is read as {'a header' if self.present else 'a trial'}. If that is wrong, add "
+            f"`header={not self.present}`."
         ]
-
-
-def _items_recur(codes: np.ndarray) -> bool:
-    return bool((np.bincount(codes.ravel()) > 1)[codes].any(axis=0).mean() > 0.9)
 
 
 def _has_header(top: list[list[str]]) -> bool | None:
@@ -178,9 +172,7 @@ def _has_header(top: list[list[str]]) -> bool | None:
     plain = [plain_name(cell) for cell in first]
     if sum(bool(_HEADING.fullmatch(name)) for name in plain) >= min(3, len(first)):
         return True
-    if len(first) > 3 and any(
-        PARTICIPANT.fullmatch(name) or name == "responseid" for name in plain
-    ):
+    if len(first) > 3 and (any(map(PARTICIPANT.fullmatch, plain)) or "responseid" in plain):
         return True
     if all(is_number(cell) for cell in first if cell):
         return False

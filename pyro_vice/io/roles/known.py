@@ -1,12 +1,13 @@
-"""The headers that say by themselves which columns hold the items and the answer."""
+"""The `Roles` of columns, and the headers that give them by themselves."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pyro_vice.io.cells import is_number
 from pyro_vice.io.roles.header import ANCHOR, ANSWER, ITEM, ODD, Header
-from pyro_vice.io.sources.dialect import is_number
 
 
 class _Layout(NamedTuple):
@@ -18,25 +19,53 @@ class _Layout(NamedTuple):
     keys: Mapping[str, int] | None = None
 
 
-class Known(NamedTuple):
-    """What a header says. Columns are positions in the table."""
+@dataclass
+class Roles:
+    """What a table's columns hold. Columns are positions in the table."""
 
-    shown: tuple[int, ...]
-    task: str | None = None
+    shown: tuple[int, ...]  # with fewer than three, the last holds a list
+    task: str = ""  # none while nothing says which it is
     title: str = ""
     choice: tuple[int, ...] = ()
     choice_as: str | None = None
     keys: Mapping[str, int] | None = None
-    is_ordered: bool = False  # the order of `shown` holds the answer
+    is_ordered: bool = False  # the order of `shown` is the answer, not the screen's
+    counts: tuple[int, ...] = ()
+    # participant, time, task, "keep NAME" and likewise drop, mirrored and carry, and "same 0" on:
+    # a second record of the outcome, which has to agree.
+    others: dict[str, int] = field(default_factory=dict)
+    names: tuple[str, ...] = ()  # of all the table's columns
+    header_rows: int = 0
+    task_is_guessed: bool = False  # so the answers may yet show an anchor
+    offsets: tuple[int, ...] = (0,)  # of the trials that stand side by side
+    packed: str | None = None  # what joins several trials in a cell
+    size: int = 0  # the most items in a trial, once lists are taken apart
+    form: str = ""  # in which the answers turn out to be given
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def trial(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys((*self.shown, *self.choice, *self.counts)))
+
+    @property
+    def has_votes(self) -> bool:
+        """Whether the answer is a count for each option."""
+        return bool(self.counts) and not (self.choice or self.is_ordered)
+
+    def named(self, positions: Sequence[int], separator: str = ", ") -> str:
+        return separator.join(self.names[position] for position in positions)
+
+    def listed(self, positions: Sequence[int]) -> str:
+        """These columns as the value of a keyword."""
+        return repr(re.sub(r"\bcolumn (?=\d)", "", self.named(positions, ",")))
 
 
+_ODD = "odd-one-out"
 _ANSWERS = ("chosen", "winner", "answer", "choice", "selected", "picked", "response", "resp", "key")
 _MLDS = ("response", "resp"), None, {"1": 0, "0": 1}  # 1: the later levels differ more
 # Those that have the screen order come first.
 _LAYOUTS = (
-    _Layout(
-        "raw THINGS table", "odd-one-out", ("image1", "image2", "image3"), ("choice",), "from-1"
-    ),
+    _Layout("raw THINGS table", _ODD, ("image1", "image2", "image3"), ("choice",), "from-1"),
     _Layout("NEXT export", "anchor", ("center", "left", "right"), ("answer", "winner"), "item"),
     _Layout("", "anchor", (ANCHOR.pattern, "left", "right"), _ANSWERS),
     _Layout("MLDS table", "pairs", ("s1", "s2", "s3", "s4"), *_MLDS),
@@ -46,16 +75,16 @@ _LAYOUTS = (
     _Layout("SALMON or tripletTools table", "anchor", ("head", "winner", "loser")),
     _Layout("", "anchor", ("anchor", "chosen", "other")),
     _Layout("", "anchor", ("anchor", "positive", "negative")),
-    _Layout("", "odd-one-out", ("similar1", "similar2", "odd")),
-    _Layout("", "odd-one-out", ("pair1", "pair2", "odd")),
+    _Layout("", _ODD, ("similar1", "similar2", "odd")),
+    _Layout("", _ODD, ("pair1", "pair2", "odd")),
 )
 _RANKS = re.compile(r"rank|choice|chosen|pick|selected|answer|response")
 
 
-def known_layouts(header: Header, items: Sequence[str]) -> list[Known]:
+def known_layouts(header: Header, items: Sequence[str]) -> list[Roles]:
     """Every known set of columns, the best first. Names beat ids, which files may not share."""
 
-    def is_worse(known: Known) -> tuple[bool, int]:
+    def is_worse(known: Roles) -> tuple[bool, int]:
         cells = [cell for position in known.shown for cell in header.sample(position)]
         has_names = not all(map(is_number, cells))
         is_listed = not items or not set(items).isdisjoint(cells)
@@ -66,7 +95,7 @@ def known_layouts(header: Header, items: Sequence[str]) -> list[Known]:
     return sorted(found, key=is_worse)
 
 
-def _matches(header: Header, layout: _Layout) -> Iterator[Known]:
+def _matches(header: Header, layout: _Layout) -> Iterator[Roles]:
     """The names may share a beginning and an end, as in `target_left` or `head_filename`."""
     first, *others = layout.columns
     is_numbered = others[-1][-1].isdigit()
@@ -86,11 +115,11 @@ def _matches(header: Header, layout: _Layout) -> Iterator[Known]:
             answered = {cell.removesuffix(".0") for at in choice for cell in header.sample(at)}
             if not answered or not answered <= {*layout.keys, "NA"}:
                 continue
-        shown = (position, *(header.find(one, "--columns") for one in names[1:]))
+        shown = (position, *(header.find(one, "`columns`") for one in names[1:]))
         if first == "center" and choice and _is_chosen(header, shown, choice[0]):
-            yield Known(tuple(sorted(shown)), "odd-one-out", choice=choice)  # places on the screen
+            yield Roles(tuple(sorted(shown)), "odd-one-out", choice=choice)  # places on the screen
             continue
-        yield Known(shown, layout.task, layout.title, choice, *layout[4:], not layout.answers)
+        yield Roles(shown, layout.task, layout.title, choice, *layout[4:], not layout.answers)
 
 
 def _is_chosen(header: Header, shown: Sequence[int], choice: int) -> bool:
@@ -99,7 +128,7 @@ def _is_chosen(header: Header, shown: Sequence[int], choice: int) -> bool:
     return sum(row[0] == row[1] not in row[2:] for row in rows) > max(1, len(rows) / 10)
 
 
-def numbered_layout(header: Header) -> Known | None:
+def numbered_layout(header: Header) -> Roles | None:
     """Items in `item_1`, `item_2` and so on, perhaps after an anchor, and perhaps an answer."""
     families = _families(header, ITEM)
     if len(families) > 1 and "item" not in families:
@@ -108,20 +137,14 @@ def numbered_layout(header: Header) -> Known | None:
     anchor = tuple(at for at, name in enumerate(header.plain) if ANCHOR.fullmatch(name))[:1]
     if len(options) < 2 or len(anchor + options) < 3:
         return None
-    answers = sorted(
-        (
-            at
-            for at, name in enumerate(header.plain)
-            if ANSWER.fullmatch(name) or ODD.fullmatch(name)
-        ),
-        key=lambda at: (*_ANSWERS, header.plain[at]).index(header.plain[at]),
-    )
+    answers = [at for at, x in enumerate(header.plain) if ANSWER.fullmatch(x) or ODD.fullmatch(x)]
+    answers.sort(key=lambda at: (*_ANSWERS, header.plain[at]).index(header.plain[at]))
     choice = next(iter(_families(header, _RANKS).values()), tuple(answers[:1]))
     if not (header.present or anchor or choice):
         return None  # such names could be the items of a first trial
     is_odd = len(choice) == 1 and ODD.fullmatch(header.plain[choice[0]])
-    task = "odd-one-out" if is_odd else "anchor" if anchor else None
-    return Known(options if is_odd else anchor + options, task, choice=choice)
+    task = "odd-one-out" if is_odd else "anchor" if anchor else ""
+    return Roles(options if is_odd else anchor + options, task, choice=choice)
 
 
 def _families(header: Header, stems: re.Pattern[str]) -> dict[str, tuple[int, ...]]:

@@ -1,16 +1,19 @@
 """Tables that are not one trial a row, and unused columns that suggest such a table."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, pairwise
 
 from pyro_vice.io.cells import list_separator, looks_missing, split_list
 from pyro_vice.io.roles.header import OUTCOME, Header
+from pyro_vice.io.roles.known import Roles
+from pyro_vice.phrases import quoted
 
 _VOTES = re.compile(r"votes?|counts?|tally|wins|freq|frequency")
 _VERDICT = re.compile(r"(is)?correct|label|y|result|outcome|acc|accuracy")
 _CODES = {"-1", "0", "1", "2", "3", "true", "false"}
 _MIRROR = re.compile(r"side|sides|mirror(ed)?|flip(ped)?|swap(ped)?|reversed?|counterbalanced?")
+_NOT_MIRROR = {"chosen", "choice", "response", "resp", "correct"}
 
 
 def repeat_offsets(header: Header, trial: Sequence[int]) -> tuple[int, ...]:
@@ -59,8 +62,8 @@ def packed_separator(header: Header, trial: Sequence[int]) -> str | None:
     return separator if 2 * agree > len(rows) else None
 
 
-def vote_columns(header: Header, shown: Sequence[int]) -> dict[int, int]:
-    """For a column such as `option_1`, the one such as `votes_1`."""
+def vote_columns(header: Header, shown: Sequence[int]) -> tuple[int, ...]:
+    """A column such as `votes_1` for each option such as `option_1`, if the header has them."""
     found: dict[int, int] = {}
     for position in sorted(set(range(header.table.width)) - set(shown)):
         words = header.words(position)
@@ -69,7 +72,45 @@ def vote_columns(header: Header, shown: Sequence[int]) -> dict[int, int]:
             ending = [at for at in shown if header.plain[at].endswith(rest)]
             starting = [at for at in shown if header.plain[at].startswith(rest)]
             found |= dict.fromkeys((ending or starting)[:1], position)
-    return found
+    options = [at for at in shown if at in found]
+    is_whole = options in (list(shown), list(shown[1:])) or (len(shown) == 4 and len(found) == 2)
+    return tuple(found[at] for at in options) if is_whole and len(found) > 1 else ()
+
+
+def unused_columns(header: Header, roles: Roles, needs_choice: bool) -> Iterator[str]:
+    """Say which of the columns that are not read may matter."""
+    shown, used = roles.shown, {*roles.trial, *roles.others.values()}
+    if len(shown) > 2 and holds_more_trials(header, shown, roles.trial):
+        yield (
+            "the columns that are not read look like more trials side by side. Only each row's "
+            "first trial is read. To read them all, add `side_by_side=True`."
+        )
+        return
+    if more := [at for at in _further_options(header, shown) if at not in used]:
+        yield (
+            f"{header.listed(more)} is not read, but looks like more items of the same trials. "
+            f"If so, give `columns={header.listed([*shown, *more])}`."
+        )
+    if needs_choice and not roles.counts and (counts := count_like(header, used)):
+        yield (
+            f"the unused {quoted(map(header.name, counts))} may hold vote counts, yet each row is "
+            f"read as one trial. To use them, add `counts={header.listed(counts)}`."
+        )
+    elif needs_choice and roles.is_ordered and (found := _answer_like(header, shown, used)):
+        yield (
+            f"the order of the items is read as the answer, but the unused "
+            f"{header.name(found[0])!r} looks like one. If so, add `choice={header.listed(found)}`."
+        )
+    answers = {cell for at in roles.choice for cell in header.sample(at)}
+    is_by_side = answers and answers.isdisjoint(header.sample(shown[-1]))
+    for at in sorted(set(range(header.table.width)) - used) if is_by_side else ():
+        words, values = set(header.words(at)), sorted(set(header.sample(at)))
+        if len(values) == 2 and any(map(_MIRROR.fullmatch, words)) and not words & _NOT_MIRROR:
+            yield (
+                f"{header.name(at)!r} may say that the options were mirrored on the screen in some "
+                f"rows. If so, add `mirrored={{{header.listed([at])}: VALUE}}`, with the one of "
+                f"{quoted(values)} that marks those rows."
+            )
 
 
 def count_like(header: Header, used: Collection[int]) -> list[int]:
@@ -92,7 +133,7 @@ def count_like(header: Header, used: Collection[int]) -> list[int]:
     return named
 
 
-def answer_like(header: Header, shown: Sequence[int], used: Collection[int]) -> list[int]:
+def _answer_like(header: Header, shown: Sequence[int], used: Collection[int]) -> list[int]:
     """The one unused column that holds one of each row's items, or what could be its position."""
     rows, found = header.table.top[header.depth :], []
     for at in set(range(header.table.width)) - set(used):
@@ -105,21 +146,10 @@ def answer_like(header: Header, shown: Sequence[int], used: Collection[int]) -> 
     return found if len(found) == 1 and not header.with_word(OUTCOME, shown) else []
 
 
-def mirror_like(header: Header, used: Collection[int]) -> list[int]:
-    return [
-        at
-        for at in range(header.table.width)
-        if at not in used
-        and any(map(_MIRROR.fullmatch, header.words(at)))
-        and not {"chosen", "choice", "response", "resp", "correct"} & set(header.words(at))
-        and len(set(header.sample(at))) == 2
-    ]
-
-
-def further_options(header: Header, shown: Sequence[int]) -> list[int]:
+def _further_options(header: Header, shown: Sequence[int]) -> list[int]:
     """Unused columns that count on from the last of `shown`: stim3 after stim1, stim2."""
     found = re.fullmatch(r"(.*?)(\d\d?)", header.plain[shown[-1]]) if header.present else None
     more: list[int] = []
     while found and (name := f"{found[1]}{int(found[2]) + len(more) + 1}") in header.plain:
         more.append(header.plain.index(name))
-    return [at for at in more if at not in shown] if found and found[1] not in ("v", "x") else []
+    return more if found and found[1] not in ("v", "x") else []

@@ -4,58 +4,37 @@ import csv
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import takewhile
 from statistics import median_high
-from typing import NamedTuple
 
 from pyro_vice.errors import InputError
+from pyro_vice.io.cells import is_number
 
 RECIPES = "The manual's page on input has a few lines of pandas for that, under Other shapes."
 WHITESPACE = r"\s+"
 # On a tie the earlier one wins: a comma may be a decimal mark, a tab is never part of a cell.
 _SEPARATORS = ("\t", ";", "|", ",")
-_COMMENT = re.compile(r"#+\s|#+$|```|sep=.\s*$")
-_NOT_A_TABLE = re.compile(
-    r"""([^,;\t"]*\{\s*("[^"]*"\s*:|$))|(?i:(<\?xml|<!doctype|<html))|(\*\*\* Header Start)"""
-)
-_OTHER_TEXTS = {
-    1: f"JSON that is not one list of trials, or has other text around it. {RECIPES}",
-    3: "markup, not a table. Export it as CSV.",
-    4: "an E-Prime log, not a table. Export it from E-DataAid as tab-separated text.",
+_COMMENT = re.compile(r"\s*$|(?!#\t)#+(\s|$)|```|sep=.\s*$")
+_NOT_TABLES = {
+    r'[^,;\t"]*\{\s*("[^"]*"\s*:|$)': f"JSON that is not one list of trials. {RECIPES}",
+    r"(?i)<\?xml|<!doctype|<html": "markup, not a table. Export it as CSV.",
+    r"\*\*\* Header Start": "an E-Prime log. Export it from E-DataAid as tab-separated text.",
 }
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]++|"")*+"')
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 
-class Dialect(NamedTuple):
-    separator: str
-    lines_above: int  # titles, comments and blank lines
-    rows: list[list[str]]  # the table's first rows, stripped, without the blank ones
-    fields: int  # the most in any of these rows, empty trailing ones included
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def find_dialect(name: str, lines: list[str]) -> Dialect:
-    comments = 0
-    while comments < len(lines) and _is_comment(lines[comments]):
-        comments += 1
+def find_dialect(name: str, lines: list[str]) -> tuple[str, int, list[list[str]]]:
+    """Return the separator, the number of lines above the table, and its rows that are filled."""
+    comments = len(list(takewhile(_COMMENT.match, lines)))
     lines = lines[comments:]
-    if lines and (other := _NOT_A_TABLE.match(lines[0].lstrip())):
-        raise InputError(f"{name} holds {_OTHER_TEXTS[other.lastindex or 0]}")
+    for pattern, content in _NOT_TABLES.items():
+        if lines and re.match(pattern, lines[0].lstrip()):
+            raise InputError(f"{name} holds {content}")
     separator = _find_separator(lines)
-    rows = _split(lines, separator)
-    if not rows:
+    if not (rows := _split(lines, separator)):
         raise InputError(f"{name} is empty.")
-    table = list(rows.values())
-    start = find_start(table, separator)
-    table = table[start:]
-    return Dialect(separator, comments + list(rows)[start], table, max(map(len, table)))
-
-
-def _is_comment(line: str) -> bool:
-    return not line.strip() or (bool(_COMMENT.match(line)) and not line.startswith("#\t"))
+    start = find_start(list(rows.values()), separator)
+    return separator, comments + list(rows)[start], list(rows.values())[start:]
 
 
 def _split(lines: list[str], separator: str) -> dict[int, list[str]]:

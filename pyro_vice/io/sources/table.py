@@ -3,8 +3,7 @@
 import re
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice, pairwise
 from pathlib import Path
@@ -15,8 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.errors import InputError
-from pyro_vice.io import files
-from pyro_vice.io.cells import Column, cell_text, stack
+from pyro_vice.io.cells import Column, Mask, cell_text, column_of, constant, mapped, stack, where
+from pyro_vice.io.files import SAVE_AS, TextFile, is_path
 from pyro_vice.io.sources import containers
 from pyro_vice.io.sources.dialect import WHITESPACE, find_dialect, find_start
 from pyro_vice.io.spreadsheet import unescape_formula
@@ -26,8 +25,14 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 40_000
 _SAMPLE_CHARACTERS = 200_000
 _CHUNK_CELLS = 1_200_000
+_NOT_READ = {
+    ".rds .rda .rdata": "an R data file",
+    ".sav .zsav .dta .sas7bdat": "an SPSS, Stata or SAS file",
+    ".parquet .feather .h5 .hdf5": "a Parquet, Feather or HDF5 file",
+    ".pkl .pickle .pt .pth .psydat": "a pickle or a PyTorch file, which could run code",
+}
 
-Loaded = tuple[dict[int, Column], NDArray[np.bool_]]
+Loaded = tuple[dict[int, Column], Mask]
 
 
 class Table(ABC):
@@ -42,19 +47,18 @@ class Table(ABC):
     remarks: tuple[str, ...] = ()
     _loaded: Loaded | None = None
 
-    def columns(self, positions: Sequence[int]) -> Loaded:
-        """At least these columns by position, and which rows are blank."""
+    def columns(self, positions: Iterable[int]) -> Loaded:
+        """Return at least these columns by position, and which rows are blank."""
         if self._loaded is None or not set(positions) <= set(self._loaded[0]):
-            self._loaded = None
-            self._loaded = self._load(sorted(set(positions)))
+            self._loaded = self._load(set(positions))
         return self._loaded
 
     @abstractmethod
     def cells(self) -> NDArray[np.object_]:
-        """Every row that is not blank."""
+        """Return every row that is not blank."""
 
     @abstractmethod
-    def _load(self, positions: Sequence[int]) -> Loaded: ...
+    def _load(self, positions: set[int]) -> Loaded: ...
 
 
 class FrameTable(Table):
@@ -66,147 +70,116 @@ class FrameTable(Table):
         if len(frame) > MAX_ROWS:
             raise InputError(f"{name} has {len(frame):,} rows; the limit is {MAX_ROWS:,}.")
         self.name, self.frame, self.width = name, frame, frame.shape[1]
-        self._header = []
-        if not is_sheet:
-            self.has_header = any(isinstance(column, str) for column in frame.columns)
-        if self.has_header:
-            self._header, self.first_number = [list(map(cell_text, frame.columns))], 0
         size = min(_SAMPLE_ROWS, max(10, _SAMPLE_CELLS // self.width))
         rows = {i: row for i, row in enumerate(_texts(frame[:size]).tolist()) if any(row)}
         start = find_start(list(rows.values())) if is_sheet else 0
         if is_sheet:
             self.frame = frame.iloc[list(rows)[start] :]
             self.first_number = int(self.frame.index[0]) + 1
+        else:
+            self.has_header = any(isinstance(column, str) for column in frame.columns)
+            self.first_number = int(not self.has_header)
+        self._header = [list(map(cell_text, frame.columns))] if self.has_header else []
         self.top = [*self._header, *list(rows.values())[start:]] or [[""] * self.width]
 
     def cells(self) -> NDArray[np.object_]:
         grid = np.array([*self._header, *_texts(self.frame)], dtype=object)
         return grid[(grid != "").any(axis=1)]
 
-    def _load(self, positions: Sequence[int]) -> Loaded:
+    def _load(self, positions: set[int]) -> Loaded:
         columns = {}
-        for position in positions:
-            values = self.frame.iloc[:, position]
+        for at in positions:
+            values = self.frame.iloc[:, at]
             if values.dtype == object:  # lists do not hash, and True would merge with 1
                 values = values.map(_text)
             codes, distinct = pd.factorize(values, use_na_sentinel=False)
-            above = [Column.constant(row[position], 1) for row in self._header]
-            columns[position] = stack([*above, Column(codes, list(map(_text, distinct)))], True)
-        blank = np.zeros(len(self._header) + len(self.frame), dtype=bool)
+            column = column_of(codes, map(_text, distinct))
+            columns[at] = stack([constant(self.top[0][at], 1), column]) if self._header else column
         if self.has_header is None:
-            blank = (self.frame == "").all(axis=1).to_numpy()
-        return columns, blank
+            return columns, (self.frame == "").all(axis=1).to_numpy()
+        return columns, np.zeros(len(self._header) + len(self.frame), dtype=bool)
 
 
 class TextTable(Table):
     """Delimited text, of which only the first lines are parsed at once."""
 
-    def __init__(self, path: Path, encoding: str) -> None:
-        self.name, self._path, self._encoding = str(path), path, encoding
-        with files.open_text(path, encoding) as stream:
+    def __init__(self, file: TextFile) -> None:
+        self.name, self._file = str(file.path), file
+        with file.open() as stream:
             lines = stream.readlines(_SAMPLE_CHARACTERS)[:_SAMPLE_ROWS]
             lines += islice(stream, max(0, 10 - len(lines)))
-        self._dialect = find_dialect(self.name, lines)
-        self.separator = self._dialect.separator
-        self.first_number = self._dialect.lines_above + 1
-        self._is_tidy = _is_tidy(lines[self.first_number :], self.separator)
-        self.remarks = ("Windows-1252 text",) if encoding == "cp1252" else ()
-        rows = [[unescape_formula(cell) for cell in row] for row in self._dialect.rows]
+        self.separator, lines_above, rows = find_dialect(self.name, lines)
+        self.first_number, self._fields = lines_above + 1, max(map(len, rows))
+        self.remarks = ("Windows-1252 text",) if file.encoding == "cp1252" else ()
         self.width = max(max(i for i, cell in enumerate(row) if cell) for row in rows) + 1
         if _has_unannounced_row_names(rows, self.width):
             rows[0] = ["", *rows[0]]
         self._most_cells = min(self.width, len(rows[0]))
-        self.top = [(row + [""] * self.width)[: self.width] for row in rows]
+        self.top = [[*map(unescape_formula, row), *[""] * self.width][: self.width] for row in rows]
         if self._most_cells < self.width:
             self.columns([0])  # names the long row, before its extra cell passes for a column
 
     def cells(self) -> NDArray[np.object_]:
-        chunks = self._chunks(object, is_tidy=False)
-        grid = np.concatenate([chunk.to_numpy() for chunk in chunks])
-        codes, texts = pd.factorize(grid.ravel())
-        grid = Column(codes, list(map(_text, texts))).cells().reshape(grid.shape)[:, : self.width]
+        grid = np.concatenate([chunk.to_numpy() for chunk in self._chunks(object)])
+        grid = np.frompyfunc(cache(_text), 1, 1)(grid[:, : self.width])
         grid[0] = self.top[0]
         return grid[(grid != "").any(axis=1) & (grid[:, 0] != "```")]  # Markdown's end of a block
 
-    def _load(self, positions: Sequence[int]) -> Loaded:
-        if self._is_tidy:
-            # Later rows may be unlike the first ones. The general way then reads or explains them.
-            with suppress(InputError):
-                columns, blank = self._parse(positions, is_tidy=True)
-                texts = (text for column in columns.values() for text in column.texts)
-                if not any("\t" in text or text.startswith('"') for text in texts):
-                    return columns, blank
-        return self._parse(positions, is_tidy=False)
-
-    def _parse(self, positions: Sequence[int], is_tidy: bool) -> Loaded:
+    def _load(self, positions: set[int]) -> Loaded:
         # One byte of each other column is kept, since with `usecols` pandas would let pass a
         # row whose cells a stray separator has shifted.
-        types = dict.fromkeys(range(self._dialect.fields), "S1") | dict.fromkeys(
-            positions, "category"
-        )
-        parts: dict[int, list[Column]] = {position: [] for position in positions}
-        blanks, clean = [], cache(_text)  # every chunk holds much the same texts
-        for chunk in self._chunks(types, is_tidy):
-            blank = np.ones(len(chunk), dtype=bool)
-            for position, column_parts in parts.items():
-                cells = chunk[position].array
-                column_parts.append(
-                    Column(cells.codes, list(map(clean, cells.categories.tolist())))
-                )
+        types = {at: "category" if at in positions else "S1" for at in range(self._fields)}
+        parts, blanks, clean = [], [], cache(_text)  # every chunk holds much the same texts
+        for chunk in self._chunks(types):
+            parts.append({at: mapped(chunk[at].array, clean) for at in positions})
+            blanks.append(blank := np.ones(len(chunk), dtype=bool))
+            for at in (*positions, *types.keys() - positions):
                 if blank.any():
-                    blank &= column_parts[-1].where(lambda text: not text)
-            for position in types.keys() - parts.keys():
-                if blank.any():
-                    blank &= np.isin(np.asarray(chunk[position], dtype="S1"), [b"", b" ", b"\t"])
-            blanks.append(blank)
-        for position, (first, *rest) in parts.items():  # R's header lacks a cell
-            above = Column.constant(self.top[0][position], 1)
-            parts[position] = [above, first.take(slice(1, None)), *rest]
-        return {at: stack(parts.pop(at), True) for at in positions}, np.concatenate(blanks)
+                    blank &= ~where(parts[-1][at]) if at in positions else _is_empty(chunk[at])
+        return {at: stack(one.pop(at) for one in parts) for at in positions}, np.concatenate(blanks)
 
-    def _chunks(self, types: Any, is_tidy: bool) -> Iterator[pd.DataFrame]:
-        fields = self._dialect.fields
-        with files.open_text(self._path, self._encoding) as stream, warnings.catch_warnings():
+    def _chunks(self, types: Any) -> Iterator[pd.DataFrame]:
+        is_plain = self.separator == WHITESPACE and not (
+            self._file.is_padded or self._file.has_tabs
+        )
+        with self._file.open() as stream, warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
-            for _ in range(self._dialect.lines_above):
+            for _ in range(self.first_number - 1):
                 stream.readline()
             try:
                 for chunk in pd.read_csv(
                     stream,
-                    sep=" " if is_tidy and self.separator == WHITESPACE else self.separator,
+                    sep=" " if is_plain else self.separator,
                     header=None,
-                    names=range(fields),
+                    names=range(self._fields),
                     index_col=False,
                     dtype=types,
                     na_filter=False,
-                    skipinitialspace=not is_tidy,
+                    thousands="'",  # with one, pandas leaves categories such as 007 as text
+                    skipinitialspace=self._file.is_padded,
                     skip_blank_lines=False,  # keeps row numbers true
                     low_memory=False,
-                    chunksize=max(1000, _CHUNK_CELLS // fields),
+                    chunksize=max(1000, _CHUNK_CELLS // self._fields),
                 ):
-                    self._refuse_shifted_rows(chunk)
+                    for at in range(self._most_cells, self._fields):
+                        if (is_shifted := np.asarray(chunk[at]).astype(bool)).any():
+                            raise self._too_many_cells(chunk.index[is_shifted.argmax()])
                     yield chunk
             except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
                 raise self._explain(str(error)) from error
 
-    def _refuse_shifted_rows(self, chunk: pd.DataFrame) -> None:
-        for position in range(self._most_cells, chunk.shape[1]):
-            cells = np.asarray(chunk[position]).astype(object)
-            filled = (cells != "") & (cells != b"")
-            if filled.any():
-                raise self._too_many_cells(chunk.index[filled.argmax()] + self.first_number)
-
     def _too_many_cells(self, row: int) -> InputError:
         kind = "space" if self.separator == WHITESPACE else repr(self.separator)
         return InputError(
-            f"{self.name}, row {row} has more cells than row {self.first_number}, where the table "
-            f"starts. Put quotes around a cell that holds a {kind}, or mend the row. If rows are "
-            "meant to differ in length, add a header that names every column."
+            f"{self.name}, row {row + self.first_number} has more cells than row "
+            f"{self.first_number}, where the table starts. Put quotes around a cell that holds a "
+            f"{kind}, or mend the row. If rows are meant to differ in length, add a header that "
+            "names every column."
         )
 
     def _explain(self, problem: str) -> InputError:
         if found := re.search(r"fields in line (\d+)", problem):
-            return self._too_many_cells(int(found[1]) + self.first_number - 1)
+            return self._too_many_cells(int(found[1]) - 1)
         if found := re.search(r"inside string starting at row (\d+)", problem):
             row = int(found[1]) + self.first_number
             return InputError(f"{self.name}, row {row} opens a quote and never closes it. Mend it.")
@@ -217,17 +190,26 @@ def open_table(source: Any, sheet: str | None = None, encoding: str | None = Non
     """Open a file, DataFrame or array. `sheet` names a worksheet, or one of several arrays."""
     if isinstance(source, pd.DataFrame):
         return FrameTable("the DataFrame", source)
-    if not files.is_path(source):
-        return FrameTable("the array", containers.array_frame("the array", source))
-    path = Path(source)
-    file_format = files.file_format(path)
-    if file_format != "text":
-        return FrameTable(
-            str(path), containers.load(path, file_format, sheet), file_format == "xlsx"
-        )
-    encoding = files.find_encoding(path, encoding)
-    records = containers.json_frame(path, encoding)
-    return TextTable(path, encoding) if records is None else FrameTable(str(path), records)
+    if not is_path(source):
+        return FrameTable("the array", containers.as_frame("the array", source))
+    if file := text_file(path := Path(source), encoding):
+        records = containers.json_frame(file)
+        return TextTable(file) if records is None else FrameTable(str(path), records)
+    if isinstance(part := containers.load(path, sheet), pd.DataFrame):
+        return FrameTable(str(path), part, is_sheet=True)
+    return FrameTable(str(path), containers.as_frame(str(path), part))
+
+
+def text_file(path: Path, encoding: str | None = None) -> TextFile | None:
+    """Return None if the file's ending names a workbook or an array."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the name and the folder.")
+    if not path.is_file():
+        raise InputError(f"{path} is a {'folder' if path.is_dir() else 'pipe'}. Name one file.")
+    for endings, kind in _NOT_READ.items():
+        if path.suffix.lower() in endings.split():
+            raise InputError(f"{path} is {kind}. That format is not read. {SAVE_AS}")
+    return None if path.suffix.lower() in containers.LOADERS else TextFile(path, encoding)
 
 
 def _text(value: Any) -> str:
@@ -238,11 +220,8 @@ def _texts(frame: pd.DataFrame) -> NDArray[np.object_]:
     return np.frompyfunc(_text, 1, 1)(frame.astype(object).to_numpy())
 
 
-def _is_tidy(lines: list[str], separator: str) -> bool:
-    """Whether no cell is padded with spaces, which lets pandas take its fastest way."""
-    if separator == WHITESPACE:
-        return all(line.split() == line.rstrip("\r\n").split(" ") for line in lines)
-    return not any(line.startswith(" ") or f"{separator} " in line for line in lines)
+def _is_empty(cells: pd.Series) -> Mask:
+    return np.isin(np.asarray(cells, dtype="S1"), [b"", b" ", b"\t"])
 
 
 def _has_unannounced_row_names(rows: list[list[str]], width: int) -> bool:

@@ -1,1 +1,1 @@
-"""Stage 3: the columns become `Trials`, and the usable ones `Judgments`."""
+"""Stage 3: the columns become a `TrialTable`, and its usable rows `Judgments`."""

@@ -1,25 +1,24 @@
-"""Find which of the shown items the answers point to, and check the task against them."""
+"""Find which of the shown items the answers point to."""
 
 import re
-import shlex
-from collections import Counter
-from pathlib import PurePath
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import Column, looks_missing
-from pyro_vice.io.labels import as_seen, whole_number, whole_numbers
+from pyro_vice.io.cells import Column, Mask, commonest, looks_missing, texts_of, where
+from pyro_vice.io.labels import positions_of, whole_number, whole_numbers
 from pyro_vice.io.options import Options
-from pyro_vice.io.roles.finding import Roles
-from pyro_vice.io.trials.gathering import Trials
+from pyro_vice.io.roles.known import Roles
+from pyro_vice.io.trials.labelling import Shown
+from pyro_vice.io.trials.table import TrialTable
 from pyro_vice.phrases import plain_name, quoted
 
 NONE, WRONG = -1, -2  # in place of a pick
-_IN_WORDS = {
+IN_WORDS = {
     "item": "the item itself",
     "from-0": "its position from 0",
     "from-1": "its position from 1",
@@ -32,7 +31,6 @@ _IN_WORDS = {
 _RIVAL_SHARE = 0.9
 _TIES = re.compile(r"same|tie|tied|equal|equally|equallysimilar|neither|both|nodifference")
 
-Mask = NDArray[np.bool_]
 Picks = NDArray[np.int8]  # choices x rows: the chosen option's first place among those shown
 
 
@@ -44,162 +42,128 @@ class Answers(NamedTuple):
     form: str
 
 
-def option_places(task: str, size: int) -> NDArray[np.intp]:
+def option_places(roles: Roles) -> NDArray[np.intp]:
     """Options, as they were shown, x the places of each."""
-    columns = Task(task, min(size, TASKS[task].sizes[-1])).columns
-    return columns[np.argsort(columns[:, 0])]
+    task = Task(roles.task, min(roles.size, TASKS[roles.task].sizes[-1]))
+    return task.columns[task.listed]
 
 
-def in_words(form: str) -> str:
-    return _IN_WORDS[form]
-
-
-def read_answers(trials: Trials, roles: Roles, rows: Mask, options: Options) -> Answers:
-    """The answers in `rows`, which share `roles`, in the one form that explains them."""
-    columns = trials.answers()
-    missing = set(options.missing) if not len(roles.counts) > 1 else set()
-    declared = np.array([one.where(lambda t: {t, whole_number(t)} & missing) for one in columns])
-    is_mark = np.array([column.where(looks_missing) for column in columns])
-    readings = _readings(trials, roles, columns)
+def read_answers(
+    trials: TrialTable, shown: Shown, roles: Roles, rows: Mask, mirrored: Mask, options: Options
+) -> Answers:
+    """Read the answers in `rows`, which share `roles`, in the one form that explains them."""
+    columns, missing = trials.group("choice"), set(() if roles.has_votes else options.missing)
+    declared = np.array([where(one, lambda x: {x, whole_number(x)} & missing) for one in columns])
+    is_mark = np.array([where(column, looks_missing) for column in columns])
+    readings = {form: _read_as(form, columns, shown, roles, mirrored) for form in _forms(roles)}
     for picks in readings.values():
-        for place, items in enumerate(trials.shown):
+        for place, items in enumerate(shown.codes):
             picks[(picks == place) & (items == 0)] = WRONG
         picks[declared | (is_mark & (picks < 0))] = NONE
     if "ranks" in readings:
-        readings["ranks"] = _by_rank(readings["ranks"], option_places(roles.task, roles.size)[:, 0])
+        readings["ranks"] = _by_rank(readings["ranks"], option_places(roles)[:, 0])
     fits = {
         form: np.count_nonzero(rows & (picks[0] >= 0) & (picks != WRONG).all(axis=0))
         for form, picks in readings.items()
     }
     best = max(fits, key=lambda form: fits[form] - 0.5 * (form == "from-2"))
-    picks = readings[best]
-    name = f"In {trials.source}, the choice in {roles.named(roles.choice)}"
+    picks, name = readings[best], f"In {trials.source}, the choice in {roles.named(roles.choice)}"
     unanswered = (picks == NONE).all(axis=0)
-    ties = (picks[0] == WRONG) & columns[0].where(lambda text: _TIES.fullmatch(plain_name(text)))
+    ties = (picks[0] == WRONG) & where(columns[0], lambda text: _TIES.fullmatch(plain_name(text)))
     answered = rows & ~unanswered & ~ties
     keys = []  # as many different answers as options, some of which mean nothing
     if not (roles.keys or roles.choice_as) and fits[best] < 0.8 * np.count_nonzero(answered):
-        keys = columns[0].take(answered).commonest()
-        keys = keys if len(keys) == len(option_places(roles.task, roles.size)) else []
+        keys = commonest(columns[0][answered])
+        keys = keys if len(keys) == len(option_places(roles)) else []
     if keys or 2 * fits[best] < np.count_nonzero(answered):
-        wrong = [
-            one.take(answered & (row == WRONG)) for one, row in zip(columns, picks, strict=True)
-        ]
-        values = list(dict.fromkeys(text for column in wrong for text in column.commonest()))
-        expected = _IN_WORDS[best] if len(readings) == 1 else "one of the options or its position"
-        fix = _advice(trials, roles, keys or values, options, bool(fits[best]) and not keys)
-        raise InputError(
-            f"{name} is mostly not {expected}: it holds {quoted(keys or values)}. {fix}"
-        )
+        wrong = [one[answered & (row == WRONG)] for one, row in zip(columns, picks, strict=True)]
+        values = keys or list(dict.fromkeys(text for column in wrong for text in commonest(column)))
+        expected = IN_WORDS[best] if len(readings) == 1 else "one of the options or its position"
+        fix = _advice(shown, roles, values, options, bool(fits[best]) and not keys)
+        raise InputError(f"{name} is mostly not {expected}: it holds {quoted(values)}. {fix}")
     for form, other in readings.items():
-        is_rival = fits[form] >= _RIVAL_SHARE * fits[best] > 0 and form != "from-2"
-        if is_rival and form != best != "from-2" and ((other != picks) & rows).any():
-            anchor = " If the first column is an anchor, add --task anchor instead."
+        is_rival = fits[form] >= _RIVAL_SHARE * fits[best] > 0 and "from-2" not in (form, best)
+        if is_rival and ((other != picks) & rows).any():
             raise InputError(
-                f"{name} could be {_IN_WORDS[best]} or {_IN_WORDS[form]}. Say which with "
-                f"--choice-as {best} or --choice-as {form}.{anchor * roles.task_is_guessed}"
-                + " For two pairs, add --task pairs."
-                * (roles.task_is_guessed and roles.size == 4)
+                f"{name} could be {IN_WORDS[best]} or {IN_WORDS[form]}. Say which with "
+                f"`choice_as={best!r}` or `choice_as={form!r}`.{_other_tasks(roles)}"
             )
     return Answers(picks, unanswered, declared[0], ties, best)
 
 
-def _readings(trials: Trials, roles: Roles, columns: list[Column]) -> dict[str, Picks]:
-    """The picks under each form that the answers may have."""
-    places = option_places(roles.task, roles.size)
-    firsts = places[:, 0].tolist()
-    flipped = np.arange(len(trials.shown) + 2, dtype=np.int8)
-    flipped[firsts], flipped[WRONG] = firsts[::-1], WRONG
-
-    def by_text(known: dict[str, int], spelling: Any, is_on_screen: bool = True) -> Picks:
-        found = [[known.get(text, WRONG) for text in spelling(one.texts)] for one in columns]
-        picks = np.array(
-            [c.lookup(np.array(one, np.int8)) for one, c in zip(found, columns, strict=True)]
+def _forms(roles: Roles) -> list[str]:
+    """List the forms that the answers may have."""
+    places = option_places(roles)
+    if roles.has_votes:
+        return ["from-1"]
+    if roles.keys and (numbers := set(roles.keys.values())) != set(range(len(places))):
+        fix = _other_tasks(roles) if len(numbers) < len(places) else ""
+        raise InputError(
+            f"The keys are for {len(numbers)} options, but a trial of the {roles.task} task here "
+            f"has {len(places)} options.{fix or ' Give each a key.'}"
         )
-        if "mirrored" in trials.cells and not is_on_screen:
-            return np.where(trials.cells["mirrored"].where(bool), flipped[picks], picks)
-        return picks
-
-    def folded(texts: list[str]) -> list[str]:
-        return [text.casefold() for text in whole_numbers(texts)]
-
-    def by_position(base: int) -> Picks:
-        return by_text({str(base + k): place for k, place in enumerate(firsts)}, folded)
-
-    def by_column() -> Picks:
-        names: dict[str, list[int]] = {}
-        for option in places if len(roles.shown) == roles.size else ():
-            for name in (roles.names[roles.shown[place]] for place in option):
-                words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
-                for word in {plain_name(name), *map(plain_name, words)}:
-                    names.setdefault(word, []).append(option[0])
-        own = {word: found[0] for word, found in names.items() if len(set(found)) == 1}
-        return by_text(own, lambda texts: map(plain_name, texts), is_on_screen=False)
-
-    if len(roles.counts) > 1 or (roles.counts and not roles.choice):
-        return {"from-1": by_position(1)}
-    if roles.keys:
-        if set(roles.keys.values()) != set(range(len(firsts))):
-            fewer = len(set(roles.keys.values())) < len(firsts) and roles.task_is_guessed
-            raise InputError(
-                f"The keys are for {len(set(roles.keys.values()))} options, but a trial of the "
-                f"{roles.task} task here has {len(firsts)} options. "
-                + (
-                    "If the first column is an anchor, add --task anchor."
-                    if fewer
-                    else "Give each a key."
-                )
-                + " For two pairs, add --task pairs." * (fewer and roles.size == 4)
-            )
-        return {"keys": by_text({key: firsts[k] for key, k in roles.keys.items()}, folded)}
-    if set(roles.choice) <= set(roles.shown) and len(roles.shown) > 2:
-        return {"item": _by_item(trials, places, columns)}
-    forms = {
-        "item": lambda: _by_item(trials, places, columns),
-        "from-0": lambda: by_position(0),
-        "from-1": lambda: by_position(1),
-        "column": by_column,
-    }
-    if roles.choice_as == "ranks":
-        return {"ranks": by_text({str(k + 1): firsts[k] for k in range(len(firsts))}, folded)}
-    if roles.choice_as:
-        return {roles.choice_as: forms[roles.choice_as]()}
-    if firsts[0] == 1:
-        forms["from-2"] = lambda: by_position(2)
-    return {form: read() for form, read in forms.items()}
+    if roles.keys or (set(roles.choice) <= set(roles.shown) and len(roles.shown) > 2):
+        return ["keys" if roles.keys else "item"]
+    usual = ["item", "from-0", "from-1", "column", *["from-2"] * int(places[0, 0] == 1)]
+    return [roles.choice_as] if roles.choice_as else usual
 
 
-def _by_item(trials: Trials, places: NDArray[np.intp], columns: list[Column]) -> Picks:
-    # The answer may be a picture's name without its folder or its suffix.
-    short = [(PurePath(label.replace("\\", "/")), code) for code, label in enumerate(trials.labels)]
-    names = [
-        (name, code)
-        for path, code in short
-        for name in {path.name, path.stem}
-        if path.suffix[1:].isalpha()
-    ]
-    times = Counter(name for name, _ in names)
-    codes = {name: code for name, code in names if times[name] == 1}
-    codes |= {as_seen(label): code for code, label in enumerate(trials.labels) if label}
-    picks = np.full((len(columns), trials.shown.shape[1]), WRONG, dtype=np.int8)
+def _other_tasks(roles: Roles) -> str:
+    pairs = " For two pairs, add `task='pairs'`." * (roles.size == 4)
+    return f" If the first column is an anchor, add `task='anchor'`.{pairs}" * roles.task_is_guessed
+
+
+def _read_as(form: str, columns: list[Column], shown: Shown, roles: Roles, mirrored: Mask) -> Picks:
+    places = option_places(roles)
+    firsts = places[:, 0].tolist()
+    if form == "item":
+        return _by_item(shown, places, columns)
+    if form == "column":  # which names an option as the file lists it, not as it was mirrored
+        picks, flipped = (
+            _by_text(columns, _column_words(roles, order), lambda texts: map(plain_name, texts))
+            for order in (firsts, firsts[::-1])
+        )
+        return np.where(mirrored, flipped, picks)
+    base = int(form[-1]) if form.startswith("from") else 1
+    keys = roles.keys if form == "keys" else {str(base + k): k for k in range(len(firsts))}
+    known = {key: firsts[number] for key, number in (keys or {}).items()}
+    return _by_text(columns, known, lambda texts: map(str.casefold, whole_numbers(texts)))
+
+
+def _by_text(
+    columns: list[Column], known: dict[str, int], spell: Callable[[list[str]], Iterable[str]]
+) -> Picks:
+    found = [[known.get(text, WRONG) for text in spell(texts_of(x))] for x in columns]
+    return np.array(
+        [np.array(one, np.int8)[x.codes] for one, x in zip(found, columns, strict=True)]
+    )
+
+
+def _column_words(roles: Roles, firsts: list[int]) -> dict[str, int]:
+    """Map each column's name, and each word that only one option's names have, to its place."""
+    found: dict[str, set[int]] = {}
+    for option, first in zip(option_places(roles), firsts, strict=True):
+        for name in (roles.names[roles.shown[at]] for at in option if len(roles.shown) > 2):
+            for word in (name, *re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)):
+                found.setdefault(plain_name(word), set()).add(first)
+    return {word: places.pop() for word, places in found.items() if len(places) == 1}
+
+
+def _by_item(shown: Shown, places: NDArray[np.intp], columns: list[Column]) -> Picks:
+    picks = np.full((len(columns), shown.codes.shape[1]), WRONG, dtype=np.int8)
     for row, column in zip(picks, columns, strict=True):
-        spellings = zip(column.texts, whole_numbers(column.texts), strict=True)
-        found = [codes.get(as_seen(text), codes.get(number, -1)) for text, number in spellings]
-        chosen = column.lookup(np.array(found, np.int32))
-        inside = (trials.shown[places] == chosen).any(axis=1)
+        written, numbers = texts_of(column), whole_numbers(texts_of(column))
+        found = np.array([positions_of(texts, shown.labels) for texts in (written, numbers)])
+        chosen = np.where(found[0] < 0, found[1], found[0]).astype(np.int32).take(column.codes)
+        inside = (shown.codes[places] == chosen).any(axis=1)
         for option, is_chosen in zip(places, inside, strict=True):
             row[is_chosen] = option[0]
         if places.shape[1] > 1:  # an item that two pairs share says nothing
-            row[inside.all(axis=0)] = NONE
+            row[inside.all(axis=0) | where(column, looks_missing)] = NONE
     if places.shape[1] > 1:  # a pair may be named by both of its items
         told = picks.max(axis=0)
-        is_clear = (
-            (picks == told)
-            | (picks == NONE)
-            | (np.array([c.where(looks_missing) for c in columns]))
-        ).all(axis=0)
-        picks[:] = NONE
-        picks[0] = np.where(is_clear & (told >= 0), told, WRONG)
+        is_clear = ((picks == told) | (picks == NONE)).all(axis=0) & (told >= 0)
+        picks[0], picks[1:] = np.where(is_clear, told, WRONG), NONE
     return picks
 
 
@@ -207,33 +171,25 @@ def _by_rank(ranks: Picks, firsts: NDArray[np.intp]) -> Picks:
     """From each option's rank, held as the place of that number, to the options in turn."""
     picks = np.full((len(firsts), ranks.shape[1]), NONE, dtype=np.int8)
     for option, row in zip(firsts, ranks, strict=False):
-        for turn, place in enumerate(firsts):
-            picks[turn, row == place] = option
+        picks[row == firsts[:, None]] = option
     picks[0, (picks != NONE).sum(axis=0) != (ranks != NONE).sum(axis=0)] = WRONG
     return picks[: len(ranks)]
 
 
-def _advice(
-    trials: Trials, roles: Roles, values: list[str], options: Options, some_fit: bool
-) -> str:
-    plain = [plain_name(name) for name in roles.names]
-    named = sorted({plain.index(plain_name(one)) for one in values if plain_name(one) in plain})
-    if unread := [at for at in named if at not in roles.shown]:
+def _advice(shown: Shown, roles: Roles, values: list[str], options: Options, some_fit: bool) -> str:
+    named, places = set(map(plain_name, values)), option_places(roles)
+    unread = [at for at, name in enumerate(roles.names) if plain_name(name) in named]
+    if unread := [at for at in unread if at not in roles.shown]:
         return (
             "Those are columns that are not read. For an anchor with more than two options, give "
-            f"--task rank --columns {roles.named([*roles.shown, *unread], ',')}."
+            f"`task='rank', columns={roles.listed([*roles.shown, *unread])}`."
         )
     if some_fit and len(values) <= 2:
-        missing = ",".join([*options.missing, *values])
-        return f"If that means a tie or no answer, add --missing {shlex.quote(missing)}.".replace(
-            "g -", "g=-"
-        )
-    n_options = len(option_places(roles.task, roles.size))
+        return f"If that means a tie or no answer, add `missing={[*options.missing, *values]!r}`."
     if roles.keys or options.choice_as:
-        return "Check that this column has the answer, and that the flags describe it."
-    if set(values) <= set(trials.labels) or len(values) > max(n_options + 1, 5):
-        return "Check that --columns has all the items that were shown, with an anchor first."
-    keys = ",".join(f"KEY{number + 1}" for number in range(n_options))
-    place = option_places(roles.task, roles.size)[0, 0]
-    first = roles.names[roles.shown[place]] if len(roles.shown) > 2 else "the first"
-    return f"If those are keys, add --keys={keys} in the options' order: KEY1 means {first}."
+        return "Check that this column has the answer, and that the options describe it."
+    if set(values) <= set(shown.labels) or len(values) > max(len(places) + 1, 5):
+        return "Check that `columns` has all the items that were shown, with an anchor first."
+    keys = ",".join(f"KEY{number + 1}" for number in range(len(places)))
+    first = roles.names[roles.shown[places[0, 0]]] if len(roles.shown) > 2 else "the first"
+    return f"If those are keys, add `keys={keys!r}` in the options' order: KEY1 means {first}."

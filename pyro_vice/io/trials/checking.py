@@ -1,73 +1,87 @@
-"""Check the task against the answers."""
+"""Check what was assumed against the answers: the task, and what a number means."""
 
-from dataclasses import replace
+import re
 
 import numpy as np
 
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
+from pyro_vice.io.cells import Mask
+from pyro_vice.io.misreading import CLEAR, direction
 from pyro_vice.io.options import Options
-from pyro_vice.io.roles.finding import Roles
-from pyro_vice.io.trials.answers import NONE, WRONG, Mask, Picks
-from pyro_vice.io.trials.gathering import Trials, task_name
-
-_EARLY_ROWS = 1000  # in most files, these already show that every column is chosen
+from pyro_vice.io.roles.known import Roles
+from pyro_vice.io.trials.answers import Picks, option_places
+from pyro_vice.io.trials.labelling import Shown
+from pyro_vice.io.trials.table import TrialTable
+from pyro_vice.phrases import plain_name
 
 
 def check_task(
-    trials: Trials, roles: Roles, picks: Picks, form: str, rows: Mask, options: Options
-) -> Roles:
+    trials: TrialTable, shown: Shown, roles: Roles, picks: Picks, rows: Mask, options: Options
+) -> None:
     """Each column is the odd one now and then. One that is never chosen is an anchor."""
-    is_fixed = set(roles.choice) <= set(roles.shown) and len(roles.shown) > 2
-    if (
-        roles.task != "odd-one-out"
-        or not rows.any()
-        or (is_fixed and roles.size == 3)
-        or roles.counts[1:]
-    ):
-        return roles
-    early = picks[:, :_EARLY_ROWS][:, rows[:_EARLY_ROWS]]
-    if set(range(roles.size)) <= set(early.ravel().tolist()):
-        return roles
-    shown, picks = trials.shown[: roles.size, rows] != 0, picks[:, rows]
-    by_chance = np.log1p(
-        -(picks >= 0).sum(axis=0).clip(max=shown.sum(axis=0) - 1) / shown.sum(axis=0)
-    )
-    log_chances = shown @ by_chance  # that a guesser never picks a column
-    never = [at for at in range(roles.size) if log_chances[at] < np.log(0.2) and at not in picks]
-    is_sure = len(never) == 1 and log_chances[never[0]] < np.log(0.02)
-    is_ranked = len(picks) > 1 and (picks[1] >= 0).mean() > 0.5 and 0 not in picks
+    is_fixed = set(roles.choice) <= set(roles.shown) and len(roles.shown) == 3
+    unchosen = [at for at in range(roles.size) if not (rows & (picks == at)).any()]
+    if roles.task != "odd-one-out" or is_fixed or roles.counts[1:] or not (unchosen and rows.any()):
+        return
+    offered, picks = shown.codes[: roles.size, rows] != 0, picks[:, rows]
+    share = (picks >= 0).sum(axis=0).clip(max=offered.sum(axis=0) - 1) / offered.sum(axis=0)
+    chances = np.exp(offered @ np.log1p(-share))  # that a guesser never picks a column
+    never = [at for at in unchosen if chances[at] < 0.2]
+    is_ranked = len(picks) > 1 and (picks[1] >= 0).mean() > 0.5 and 0 in unchosen
     if not is_ranked and (not never or (roles.size == 3 and never == [0, 1])):
-        return roles
-    place = 0 if is_ranked else never[0]
-    is_listed = len(roles.shown) < 3
+        return
+    place, is_listed = 0 if is_ranked else never[0], len(roles.shown) < 3
     name = f"item {place + 1} of the list" if is_listed else roles.names[roles.shown[place]]
     fact = f"In {trials.source}, {name} is never chosen in {np.count_nonzero(rows):,} trials"
     if not roles.task_is_guessed:
-        if log_chances[place] < np.log(0.001):
+        if chances[place] < 0.001:
             trials.warnings.append(f"{fact}, which suggests an anchor task, not odd-one-out.")
-        return roles
-    if place == 0 and (is_sure or is_ranked):
+    elif is_ranked or (never == [0] and chances[0] < 0.02):
         trials.warnings.append(
             f"{fact}, so it is read as the anchor, and the chosen item as the most like it. To "
-            "confirm that, add --task anchor; to overrule it, --task odd-one-out."
+            "confirm that, add `task='anchor'`; to overrule it, `task='odd-one-out'`."
         )
-        return replace(roles, task=task_name("anchor", roles.size, options), task_is_guessed=False)
-    flags = "--task anchor"
-    if place and not is_listed and (form in ("item", "column") or place < roles.size - 1):
-        order = [roles.shown[place], *roles.shown[:place], *roles.shown[place + 1 :]]
-        flags += f" --columns {roles.named(order, ',').replace('column ', '')}"
-    message = f"{fact}. If the trials have an anchor, give {flags}; if not, --task odd-one-out."
-    if log_chances[place] < np.log(0.02):
-        raise InputError(message)
-    trials.warnings.append(message)
-    return roles
+        roles.task, roles.task_is_guessed = options.task_name("anchor", roles.size), False
+    else:
+        fix = "task='anchor'"
+        if place and not is_listed and (roles.form in ("item", "column") or place < roles.size - 1):
+            fix += f", columns={roles.listed(sorted(roles.shown, key=roles.shown[place].__ne__))}"
+        message = (
+            f"{fact}. If the trials have an anchor, give `{fix}`; if not, `task='odd-one-out'`."
+        )
+        if chances[place] < 0.02:
+            raise InputError(message)
+        trials.warnings.append(message)
 
 
-def left_over(trials: Trials, picks: Picks) -> Picks:
-    """Where the answer names the items that belong together, the odd one is the one left."""
-    is_left = np.array(
-        [(items != 0) & (picks != at).all(axis=0) for at, items in enumerate(trials.shown)]
-    )
-    odd = np.full_like(picks, NONE)
-    odd[0] = np.where(is_left.sum(axis=0) == 1, is_left.argmax(axis=0), WRONG)
-    return odd
+def check_numbers(trials: TrialTable, number: int, judgments: Judgments) -> None:
+    """Say what was assumed where the numbers that are a layout's answers could mean two things."""
+    roles = trials.layouts[number]
+    if roles.choice_as or not roles.choice or not roles.form.startswith("from"):
+        return
+    where, places = f"In {trials.source}, {roles.named(roles.choice)}", option_places(roles)
+    if len(roles.choice) == len(places) > 2:
+        trials.warnings.append(
+            f"{where} are read as the positions of the options, the first choice first. If each "
+            "holds the rank of one option instead, add `choice_as='ranks'`; if not, "
+            f"`choice_as={roles.form!r}` ends this warning."
+        )
+    if roles.form != "from-0" or len(places) != 2 or len(roles.shown) < 3:
+        return  # a position in a list counts from 0
+    first, second = (roles.named([roles.shown[at] for at in option], " with ") for option in places)
+    assumed = f"0 means {first} and 1 means {second}"
+    fix = f"If 1 means {first}, add `keys='1,0'`; if not, `keys='0,1'`."
+    evidence = direction(judgments[trials.layout[trials.kept] == number])
+    words = re.findall(r"[a-z]+|[A-Z][a-z]*", roles.named(roles.choice))
+    if evidence < -CLEAR:
+        raise InputError(f"{where} is 0 or 1. If {assumed}, like items are judged unlike. {fix}")
+    if evidence > CLEAR:
+        trials.remarks.append(f"assumed that {assumed}, which the answers bear out")
+    elif {"left", "first", plain_name(first)} & set(map(plain_name, words)):
+        raise InputError(f"{where} is 0 or 1, and by its name 1 may mean {first}. {fix}")
+    else:
+        trials.warnings.append(
+            f"{where} is 0 or 1, and it is assumed that {assumed}. The answers are too few to "
+            f"check that. {fix}"
+        )

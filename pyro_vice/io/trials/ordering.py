@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import blocks
 from pyro_vice.io.trials.answers import Picks
-from pyro_vice.io.trials.gathering import Trials
+from pyro_vice.io.trials.table import TrialTable
 
 
 class Ordered(NamedTuple):
@@ -25,23 +24,21 @@ class Ordered(NamedTuple):
         return [(task, kept & (self.kinds == kind)) for kind, task in enumerate(self.tasks)]
 
 
-def put_in_order(trials: Trials, picks: Picks) -> Ordered:
+def put_in_order(trials: TrialTable, shown: NDArray[Any], picks: Picks) -> Ordered:
     """The kept rows must be whole trials. A row without picks stays as it is."""
-    shown, (width, size) = trials.shown, trials.shown.shape
-    names = {roles.task for roles in trials.layouts}
+    (width, size), names = shown.shape, {roles.task for roles in trials.layouts}
     if not len(picks) and width == 3 and len(names) == 1:
         screen = np.broadcast_to(np.arange(3, dtype=np.int8)[:, None], shown.shape)
         return Ordered(shown, screen, [Task(names.pop())], np.zeros(size, dtype=np.uint8))
 
     # Rows with the same gaps and picks move alike, so each such pattern is worked out once.
-    pattern = (trials.layout + np.int32(1)) * trials.kept
+    pattern = (trials.layout.astype(np.int32) + 1) * trials.kept
     for values in (*picks, *(shown != 0 if width > 3 else ())):
-        pattern = pattern * (width + 1) + (values + np.int8(1)) * trials.kept
+        pattern = pattern * (width + 1) + (values.astype(np.int8) + 1) * trials.kept
         if pattern.max() > 1000:
             pattern = pd.factorize(pattern)[0].astype(np.int32)
     examples = np.zeros(pattern.max() + 1, dtype=np.intp)  # an unused pattern gets row 0
-    for block in blocks(size):
-        examples[pattern[block]] = np.arange(block.start, block.stop)
+    examples[pattern] = np.arange(size)
     filled, chosen = (shown[:, examples] != 0).T, picks[:, examples].T
     places = np.argsort(~filled, axis=1, kind="stable").astype(np.int8)
     screens, kinds = np.zeros_like(places), np.zeros(len(examples), dtype=np.uint8)
@@ -63,12 +60,6 @@ def put_in_order(trials: Trials, picks: Picks) -> Ordered:
             screen = task.rearranged(screen, task.answer_order(picked))
         screens[alike] = np.column_stack([screen, *[screen[:, 0]] * (width - n_shown)])
         kinds[alike] = tasks.index(task)
-    places = np.take_along_axis(places, screens, axis=1).T * np.intp(size)
-    items, screen = np.empty_like(shown), np.empty(shown.shape, dtype=np.int8)
-    for block in blocks(size):
-        alike = pattern[block].astype(np.intp)
-        items[:, block] = shown.take(
-            places.take(alike, axis=1) + np.arange(block.start, block.stop)
-        )
-        screen[:, block] = screens.T.take(alike, axis=1)
-    return Ordered(items, screen, tasks, kinds.take(pattern))
+    places = np.take_along_axis(places, screens, axis=1).T.take(pattern, axis=1)
+    items = np.take_along_axis(shown, places, axis=0)
+    return Ordered(items, screens.T.take(pattern, axis=1), tasks, kinds.take(pattern))

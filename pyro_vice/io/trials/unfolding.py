@@ -1,193 +1,208 @@
-"""Take apart the rows and cells that hold several trials, items, choices or counts."""
+"""Load a table's columns by role, and take apart the rows and cells that hold several values."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pyro_vice.data.tasks import MAX_SHOWN
+from pyro_vice.data.tasks import MAX_SHOWN, TASKS
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import Column, interleave, list_separator, split_list
+from pyro_vice.io.cells import (
+    Column,
+    Mask,
+    column_of,
+    commonest,
+    constant,
+    list_separator,
+    split_list,
+    stack,
+    texts_of,
+    where,
+)
 from pyro_vice.io.labels import is_integer, whole_number
-from pyro_vice.io.roles.finding import Roles
+from pyro_vice.io.options import Options
+from pyro_vice.io.roles.known import Roles
+from pyro_vice.io.sources.table import Table
+from pyro_vice.io.trials.table import TrialTable
+from pyro_vice.limits import MAX_ITEMS
 from pyro_vice.phrases import counted, plain_name
 
 
-@dataclass
-class Unfolded:
-    """A table's columns by role, with one value a cell."""
-
-    shown: list[Column]
-    choice: list[Column]
-    counts: list[Column]
-    cells: dict[str, Column]
-    kept: NDArray[np.bool_]
-    counted: NDArray[np.bool_]
-    broken: NDArray[np.bool_]
-    rows: NDArray[Any] | None = None  # in the table
-    warnings: tuple[str, ...] = ()
-
-    def repeat(self, times: Any) -> None:
-        """Have each row so many times."""
-        rows = np.repeat(np.arange(len(self.kept), dtype=np.int32), times)
-        for columns in (self.shown, self.choice, self.counts):
-            columns[:] = [column.take(rows) for column in columns]
-        self.cells = {role: column.take(rows) for role, column in self.cells.items()}
-        self.kept, self.counted, self.broken = (
-            self.kept[rows],
-            self.counted[rows],
-            self.broken[rows],
-        )
-        self.rows = rows if self.rows is None else self.rows[rows]
-
-
-def unfold(
-    source: str, roles: Roles, loaded: Mapping[int, Column], is_row: NDArray[np.bool_]
-) -> Unfolded:
-    groups = roles.shown, roles.choice, roles.counts
-    shown, choice, counts = ([loaded[at] for at in positions] for positions in groups)
-    cells = {role: loaded[at] for role, at in roles.others.items()}
-    flat = Unfolded(shown, choice, counts, cells, is_row, is_row, np.zeros_like(is_row))
-    if len(roles.offsets) > 1:
-        flat.repeat(len(roles.offsets))
-        for columns, positions in zip((shown, choice, counts), groups, strict=True):
-            columns[:] = [
-                interleave([loaded[at + one] for one in roles.offsets]) for at in positions
-            ]
+def gather(table: Table, roles: Roles, options: Options, person: str | None) -> TrialTable:
+    """Return a trial a row and a value a cell. `person` answered, if the table names nobody."""
+    trials = _load(table, roles)
     if roles.packed:
-        _unpack(flat, roles.packed)
-    if len(shown) < 3:
-        listed = slice(0 if roles.task == "pairs" else len(shown) - 1, None)
-        fewest = (4 if roles.task == "pairs" else 3) - listed.start
-        names = [roles.names[at] for at in roles.shown[listed]]
-        shown[listed] = [
-            place
-            for name, column in zip(names, shown[listed], strict=True)
-            for place in _list_of_items(
-                flat, column, fewest // len(names), f"{source}, no cell of {name}"
+        _unpack(trials, roles.packed)
+    if len(roles.shown) < 3:
+        _spread_items(trials, roles)
+    if len(roles.choice) == 1 and roles.choice[0] not in roles.shown:
+        _spread_choices(trials, roles)
+    if roles.has_votes:
+        _vote_rows(trials, roles)
+    roles = replace(roles, size=len(trials.group("item")), others=dict(roles.others))
+    _add_people(trials, roles, person)
+    trials.layouts = [replace(roles, task=options.task_name(roles.task, roles.size))]
+    if "task" in trials.cells:
+        tasks = [task for task in TASKS if task in trials.cells["task"].categories]
+        codes = trials.cells.pop("task").set_categories(tasks).codes
+        trials.layouts = [replace(roles, task=task) for task in tasks]
+        trials.layout, trials.broken = codes.clip(min=0), trials.broken | (codes < 0)
+    return trials
+
+
+def _load(table: Table, roles: Roles) -> TrialTable:
+    positions = [at + offset for at in roles.trial for offset in roles.offsets]
+    loaded, blank = table.columns([*positions, *roles.others.values()])
+    for at in roles.shown if len(roles.shown) > 2 and not roles.packed else ():
+        if len(loaded[at].categories) > 2 * MAX_ITEMS:
+            raise InputError(
+                f"In {table.name}, {roles.names[at]} has {len(loaded[at].categories):,} different "
+                f"values; the limit is {MAX_ITEMS:,} items. If they are trial numbers or times, "
+                "name the columns of items with `columns`."
             )
-        ]
-    is_trial = (
-        flat.kept & (np.sum([column.where(bool) for column in shown], axis=0, dtype=np.int8) > 1)
-        if choice or counts
-        else flat.kept
+    is_row, headings = ~blank, {at: table.top[0][at] for at in roles.shown}
+    is_row[: roles.header_rows] = False
+    if roles.header_rows and not all(map(str.isdecimal, headings.values())):
+        # Files that were pasted together repeat the header.
+        is_row &= np.any([loaded[at] != name for at, name in headings.items()], axis=0)
+    size, start = len(is_row), table.first_number
+    cells = {role: loaded[at] for role, at in roles.others.items()}
+    numbers, layout = np.arange(start, start + size, dtype=np.int32), np.zeros(size, dtype=np.int8)
+    trials = TrialTable(
+        table.name, [], cells, numbers, layout, is_row, is_row, np.zeros_like(blank)
     )
-    if len(choice) == 1 and roles.choice[0] not in roles.shown:
-        whole = {*(text for column in shown for text in column.texts)}
-        names = [*map(plain_name, [*roles.names, *(roles.keys or ())])]
-        texts = choice[0].take(is_trial).commonest()
-        are_single = [
-            text in whole
-            or is_integer(whole_number(text))
-            or (plain_name(text) in names and not text.startswith("["))
-            for text in texts
-        ]
-        if 2 * sum(are_single) <= len(texts) and (separator := list_separator(texts)):
-            choice[:] = _spread(flat, choice[0], separator, len(shown), is_trial)
-    if len(counts) == 1 and not roles.is_ordered and not choice:
-        counts[:] = _spread(flat, counts[0], "[", len(shown), is_trial)
-    if counts and not roles.is_ordered and not choice:
-        _vote_rows(source, flat, roles)
-    elif counts:
-        flat.cells["votes"] = counts[0]
-    flat.cells |= {f"choice {number}": column for number, column in enumerate(choice)}
-    return flat
+    trials.cells["file"] = constant(table.name, size)
+    trials.remarks += [*table.remarks, *[f"the table starts in row {start}"] * (start > 1)]
+    trials.warnings += roles.warnings
+    if len(roles.offsets) > 1:
+        trials.repeat(len(roles.offsets))
+        loaded = {at: _interleave([loaded[at + by] for by in roles.offsets]) for at in roles.trial}
+    for role, some in (("item", roles.shown), ("choice", roles.choice), ("count", roles.counts)):
+        trials.put(role, [loaded[at] for at in some])
+    return trials
 
 
-def _unpack(flat: Unfolded, separator: str) -> None:
-    """A row for each of the trials that its cells list."""
-    columns = [*flat.shown, *flat.choice, *flat.counts, *filter(None, [flat.cells.get("time")])]
-    lists = [[split_list(text, separator) or [] for text in one.cells()] for one in columns]
-    n_needed = len(columns) - ("time" in flat.cells)
-    lengths = np.array([list(map(len, cells)) for cells in lists[:n_needed]])
-    # Nothing says which of the trials a short list lacks.
-    flat.broken = (lengths != lengths[0]).any(axis=0)
-    times = np.maximum(lengths.max(axis=0), 1)
-    flat.repeat(times)
-    unpacked = iter(
-        Column.of(
-            text for one, n in zip(cells, times, strict=True) for text in (one + [""] * n)[:n]
-        )
-        for cells in lists
-    )
-    for group in (flat.shown, flat.choice, flat.counts):
-        group[:] = [next(unpacked) for _ in group]
-    if "time" in flat.cells:
-        flat.cells["time"] = next(unpacked)
+def _add_people(trials: TrialTable, roles: Roles, person: str | None) -> None:
+    if "participant" in roles.others and (trials.kept & where(trials.cells["participant"])).any():
+        return
+    trials.cells.pop("participant", None)
+    roles.others.pop("participant", None)
+    if roles.packed or len(roles.offsets) > 1:
+        rows = np.unique(trials.numbers[trials.counted])
+        names = [f"{f'{person}, ' if person else ''}row {n + 1}" for n in range(len(rows) + 1)]
+        trials.cells["participant"] = column_of(rows.searchsorted(trials.numbers), names)
+        trials.remarks.insert(0, "one participant a row")
+    elif person:
+        trials.cells["participant"] = constant(person, len(trials.kept))
+        trials.remarks.insert(0, "one participant a file")
 
 
-def _list_of_items(flat: Unfolded, column: Column, fewest: int, where: str) -> list[Column]:
-    separator = list_separator(column.take(flat.kept).commonest(), ",;| ") or "["
-    lists = [split_list(text, separator) for text in column.texts]
-    flat.broken = flat.broken | np.array([one is None for one in lists])[column.codes]
-    times = np.bincount(column.codes[flat.kept], minlength=len(lists))
-    sized = [one if one and fewest <= len(one) <= MAX_SHOWN - 3 + fewest else [] for one in lists]
-    offered = [one for one, number in zip(sized, times, strict=True) if one and number]
-    if not offered and flat.kept.any():
-        raise InputError(
-            f"In {where} is a list of {fewest} items or more. Give --columns a column for each "
-            'item, an anchor and a list such as ["a","b"], or one list of all the items.'
-        )
+def _interleave(parts: Sequence[Column]) -> Column:
+    """Take the first cell of each column, then the second of each, and so on."""
+    cells = stack(parts)
+    return cells[np.arange(len(cells)).reshape(len(parts), -1).T.ravel()]
+
+
+def _unpack(trials: TrialTable, separator: str) -> None:
+    """Make a row for each of the trials that its cells list."""
+    roles = [x for x in trials.cells if x.split()[0] in ("item", "choice", "count", "time")]
+    lists = {x: [split_list(text, separator) or [] for text in trials.cells[x]] for x in roles}
+    lengths = np.array([list(map(len, lists[role])) for role in roles if role != "time"])
+    trials.broken = (lengths != lengths[0]).any(axis=0)  # nothing says which trial a list lacks
+    trials.repeat(times := np.maximum(lengths.max(axis=0), 1))
+    for role, cells in lists.items():
+        texts = [x for one, n in zip(cells, times, strict=True) for x in (one + [""] * n)[:n]]
+        trials.cells[role] = column_of(np.arange(len(texts)), texts)
+
+
+def _spread_items(trials: TrialTable, roles: Roles) -> None:
+    """The last column of items holds a list, or each holds a pair."""
+    columns = trials.group("item")
+    items = [] if roles.task == "pairs" else columns[:-1]
+    fewest = 4 // len(columns) if roles.task == "pairs" else 3 - len(items)
+    for at, column in list(zip(roles.shown, columns, strict=True))[len(items) :]:
+        texts = commonest(column[trials.kept])
+        lists = _lists(trials, column, list_separator(texts, ",;| ") or "[", trials.kept)
+        sized = {k: v for k, v in lists.items() if fewest <= len(v) <= MAX_SHOWN - 3 + fewest}
+        if texts and not sized:
+            raise InputError(
+                f"In {trials.source}, no cell of {roles.names[at]} is a list of {fewest} items or "
+                "more. Give `columns` a column for each item, an anchor and a list such as "
+                '["a","b"], or one list of all the items.'
+            )
+        items += _places(column, _of_trials(sized), fewest)
+    trials.put("item", items)
+
+
+def _of_trials(lists: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Leave out the lists of other screens, such as a questionnaire's."""
     # A rating scale is always the same list. Trials are many lists, whose items recur.
-    n_lists = Counter(item for one in offered for item in set(one))
+    n_lists = Counter(item for one in lists.values() for item in set(one))
     lengths: Counter[int] = Counter()
-    for one in offered:
+    for one in lists.values():
         lengths[len(one)] += 1 + any(n_lists[item] > 1 for item in one)
-    usual = max(lengths, key=lambda length: (lengths[length], -length), default=fewest)
-    items = {item for one in sized if len(one) == usual for item in one}
-    # A list of other things belongs to another screen, such as a questionnaire.
-    trials = [one if not items.isdisjoint(one) else [] for one in sized]
-    return _places(column, trials, max(fewest, *map(len, trials)))
+    usual = max(lengths, key=lambda length: (lengths[length], -length), default=0)
+    items = {item for one in lists.values() if len(one) == usual for item in one}
+    return {text: one for text, one in lists.items() if not items.isdisjoint(one)}
 
 
-def _spread(
-    flat: Unfolded, column: Column, separator: str, most: int, rows: NDArray[np.bool_]
-) -> list[Column]:
-    """A column for each element of the lists in these rows."""
-    lists = [split_list(text, separator) for text in column.texts]
-    is_broken = np.array([one is None or len(one) > most for one in lists])
-    flat.broken = flat.broken | (rows & is_broken[column.codes])
-    longest = max((len(lists[code] or ()) for code in np.unique(column.codes[rows])), default=1)
-    return _places(column, [one or [] for one in lists], min(max(longest, 1), most))
+def _spread_choices(trials: TrialTable, roles: Roles) -> None:
+    """The one column of the answer may hold a list."""
+    items, column = trials.group("item"), trials.cells["choice 0"]
+    is_trial = trials.kept & (np.sum(list(map(where, items)), axis=0, dtype=np.int8) > 1)
+    labels = {text for one in items for text in texts_of(one)}
+    names = {*map(plain_name, [*roles.names, *(roles.keys or ())])}
+
+    def is_single(text: str) -> bool:
+        is_name = plain_name(text) in names and not text.startswith("[")
+        return text in labels or is_name or is_integer(whole_number(text))
+
+    texts = commonest(column[is_trial])
+    if 2 * sum(map(is_single, texts)) <= len(texts) and (separator := list_separator(texts)):
+        trials.put(
+            "choice", _places(column, _lists(trials, column, separator, is_trial, len(items)))
+        )
 
 
-def _places(column: Column, lists: Sequence[list[str]], size: int) -> list[Column]:
-    return [
-        Column(column.codes, [one[place] if place < len(one) else "" for one in lists])
-        for place in range(size)
-    ]
+def _lists(
+    trials: TrialTable, column: Column, separator: str, rows: Mask, most: float = np.inf
+) -> dict[str, list[str]]:
+    """Split each text in these rows. A row whose list is broken or too long is marked."""
+    lists = {text: split_list(text, separator) for text in commonest(column[rows])}
+    whole = {text: one for text, one in lists.items() if one is not None and len(one) <= most}
+    trials.broken = trials.broken | (rows & where(column, lambda text: text not in whole))
+    return whole
 
 
-def _vote_rows(source: str, flat: Unfolded, roles: Roles) -> None:
-    """A row for each option that has votes, as if it had been chosen."""
-    size = len(flat.shown)
-    n_options = {"odd-one-out": size, "pairs": 2}.get(roles.task, size - 1)
-    if len(flat.counts) != n_options and "task" not in roles.others:
-        other = "Or give the task: --task anchor, say." if roles.task_is_guessed else ""
+def _places(column: Column, lists: dict[str, list[str]], fewest: int = 1) -> list[Column]:
+    """Make a column for each element of the lists."""
+    size = max([fewest, *map(len, lists.values())])
+    padded = [[*lists.get(text, ()), *[""] * size] for text in texts_of(column)]
+    return [column_of(column.codes, [one[place] for one in padded]) for place in range(size)]
+
+
+def _vote_rows(trials: TrialTable, roles: Roles) -> None:
+    """Make a row for each option that has votes, as if it had been chosen."""
+    items, counts = trials.group("item"), trials.group("count")
+    if len(counts) == 1:
+        counts = _places(counts[0], _lists(trials, counts[0], "[", trials.kept, len(items)))
+    size = {"odd-one-out": len(items), "pairs": 2}.get(roles.task, len(items) - 1)
+    if len(counts) != size and "task" not in roles.others:
         raise InputError(
-            f"A trial of {source} has {n_options} options, but {len(flat.counts)} counts of votes. "
-            f"Name a column of counts for each option, in order. {other}".strip()
+            f"A trial of {trials.source} has {size} options, but {len(counts)} counts of votes. "
+            "Name a column of counts for each option, in order."
+            + " Or give the task: `task='anchor'`, say."
+            * roles.task_is_guessed
         )
-    n_options, votes = len(flat.counts), interleave(flat.counts)
-    has_votes = votes.where(lambda text: whole_number(text) not in ("", "0")).reshape(-1, n_options)
-    is_first = np.arange(n_options) == has_votes.argmax(axis=1)[:, None]
-    is_empty, is_zero = (
-        votes.where(text.__eq__).reshape(-1, n_options)[flat.kept] for text in ("", "0")
-    )
-    if (
-        is_zero.any()
-        and is_empty.any()
-        and all(one.where(bool)[flat.kept].all() for one in flat.shown)
-    ):
-        flat.warnings = (
-            f"In {source}, {counted(is_empty.sum(), 'empty count')} read as no votes.",
-        )
-    flat.repeat(n_options)
-    flat.counted = flat.counted & is_first.ravel()
-    flat.kept = flat.kept & (has_votes | is_first).ravel()
-    flat.cells["votes"] = votes
-    places = [str(place + 1) for place in range(n_options)]
-    flat.choice[:] = [Column(np.tile(np.arange(n_options, dtype=np.int8), len(is_first)), places)]
+    size, votes = len(counts), _interleave(counts)
+    is_whole = all(where(column)[trials.kept].all() for column in items)
+    trials.repeat(size)
+    n_empty = int(np.sum(trials.kept & (votes == "")))
+    if n_empty and is_whole and (votes == "0").any():
+        trials.warnings.append(f"In {trials.source}, {counted(n_empty, 'empty count')} read as 0.")
+    has_votes = where(votes, lambda text: whole_number(text) not in ("", "0"))
+    places = np.arange(len(votes)) % size
+    is_first = places == has_votes.reshape(-1, size).argmax(axis=1).repeat(size)
+    trials.counted, trials.kept = trials.counted & is_first, trials.kept & (has_votes | is_first)
+    trials.cells |= {"count 0": votes, "choice 0": column_of(places, map(str, range(1, size + 1)))}
