@@ -17,7 +17,7 @@ def fit(rows: int, **options: Any) -> Run:
 
 def row(rows: int, name: str, run: Run) -> tuple[Any, ...]:
     full, alone = (x.score(things("test_repeats")) for x in (run, run.dimensions_alone()))
-    scores = f"{full.accuracy:.4f}", f"{full.kl:.4f}", f"{alone.kl:.4f}"
+    scores = f"{full.accuracy:.4f}", f"{full.paper_kl:.4f}", f"{alone.paper_kl:.4f}"
     return f"{rows:,}", name, *scores, len(run.dimensions)
 
 
@@ -34,7 +34,7 @@ def dimensions() -> str:
     for size in (67_500, 135_000):
         for name, held_out in (("cross-validated", None), ("20,000 more", things("validation"))):
             run = fit(size, validation=held_out, seeds=3, likelihood="dot")
-            kls = [Run(seed).score(things("test_repeats")).kl for seed in run.seeds]
+            kls = [Run(seed).score(things("test_repeats")).paper_kl for seed in run.seeds]
             count = run.summary["seeds"]["dimensions_mean"]
             rows.append((f"{size:,}", name, f"{np.mean(kls):.4f}", f"{count:.1f}"))
     return table(("Rows", "Validation", "KL", "Dimensions"), rows)
@@ -54,7 +54,7 @@ def seeds() -> str:
     run = fit(450_000, validation=things("validation"), seeds=8, likelihood="dot")
     facts, published = run.summary["seeds"], np.load(THINGS / "published_vice_embedding.npy")
     matched = [(correlations(published, x.embedding).max(1) > 0.8).sum() for x in run.seeds]
-    kls = [Run(seed).score(things("test_repeats")).kl for seed in run.seeds]
+    kls = [Run(seed).score(things("test_repeats")).paper_kl for seed in run.seeds]
     share = facts["reproducible_kept"]
     figures = (
         f"{facts['dimensions_mean']:.1f} ({facts['dimensions_sd']:.2f})",

@@ -62,7 +62,7 @@ def command() -> str:
         seconds, memory = fit(THINGS / "train.txt", *options, repeats=3)
         scores = load_run(RUN).score(test)
         measured = f"{seconds:.1f}", f"{memory:.2f}", f"{seconds / epoch:.3f}"
-        rows.append((name, *measured, f"{scores.accuracy:.4f}", f"{scores.kl:.4f}"))
+        rows.append((name, *measured, f"{scores.accuracy:.4f}", f"{scores.paper_kl:.4f}"))
     start_up = np.median([timed_python("-c", "import torch, pyro")[0] for _ in range(3)])
     rows.append(
         ("`import torch, pyro` alone", f"{start_up:.1f}", "", f"{start_up / epoch:.3f}", "", "")
@@ -86,7 +86,7 @@ def released() -> str:
         with contextlib.chdir(folder):  # `python -m` takes the package from there
             for seed in range(3):
                 times.append(fit(THINGS / "train.txt", "--seed", seed, *options)[0])
-                kls.append(load_run(RUN).score(THINGS / "test_repeats.txt").kl)
+                kls.append(load_run(RUN).score(THINGS / "test_repeats.txt").paper_kl)
         rows.append((name, f"{np.median(times):.1f}", ", ".join(f"{kl:.4f}" for kl in kls)))
     return table(("", "Seconds", "KL of three seeds"), rows)
 
@@ -213,7 +213,7 @@ def cuda() -> str:
             THINGS / "train.txt", "--validation", THINGS / "validation.txt", device=device
         )
         scores = load_run(RUN).score(THINGS / "test_repeats.txt")
-        rows.append((device, f"{seconds:.1f}", f"{scores.accuracy:.4f}", f"{scores.kl:.4f}"))
+        rows.append((device, f"{seconds:.1f}", f"{scores.accuracy:.4f}", f"{scores.paper_kl:.4f}"))
     return f"{torch.cuda.get_device_name()}\n\n" + table(
         ("Device", "Seconds", "Accuracy", "KL"), rows
     )

@@ -25,6 +25,7 @@ from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import predict
 from pyro_vice.runs.privacy import short_names
 from pyro_vice.runs.run import Run
+from pyro_vice.tasks.ceiling import Bounded
 from pyro_vice.tasks.choice import shared_credit
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,6 @@ log = logging.getLogger(__name__)
 SIMILARITIES = ("dot", "cosine", "correlation", "distance")
 FEWEST_ITEMS, MOST_ITEMS = 10, 5000
 FEWEST_ROWS, MOST_ROWS = 30, 50_000
-FEWEST_REPEATED = 30  # questions, for a noise ceiling
 MOST_MATCHED = 100  # of more columns than this, some would match a dimension by chance
 
 _CHOICE_COLUMNS = [
@@ -50,6 +50,7 @@ class Alignment:
     dimensions: pd.DataFrame  # a row for each description and each of the run's dimensions
     items: tuple[str, ...]  # those that all have, on which every figure rests
     judged: str  # which judgments were predicted
+    ceiling: Bounded | None  # the noise ceiling of the study that those are from
 
 
 def align_run(
@@ -79,7 +80,7 @@ def align_run(
         raise InputError(f"`similarity` must be one of {', '.join(SIMILARITIES)}.")
     others = {k: describe(run, k, source, feature_items) for k, source in _named(features).items()}
     items = _shared_items(run, others, subset)
-    judged, own, source = _judgments(run, items, test, reading)
+    judged, own, source, ceiling = _judgments(run, items, test, reading)
     rows = run.rows(items)
     ours, rules = (
         run.similarity("choice", items).to_numpy(),
@@ -108,12 +109,14 @@ def align_run(
         if judged is not None:
             row |= _scores("", probing.chances_as_given(their_rules, judged), judged)
             row |= _scores("mapped_", probing.chances_after_map(maps, rules, judged), judged)
-            row |= _scores("run_", own, judged) | _bounds(judged)
+            row |= _scores("run_", own, judged) | {"chance": judged.chance}
+            row["noise_ceiling"] = (ceiling and ceiling.value) or np.nan
         row |= _columns("pearson", matrix_correlation(ours, theirs))
         row |= _columns("spearman", matrix_correlation(ranked, _ranked(theirs)))
         table.append(row)
         dimensions.append(_dimension_table(run, name, embedding, maps, values, other))
-    return Alignment(pd.DataFrame(table), pd.concat(dimensions, ignore_index=True), items, source)
+    by_dimension = pd.concat(dimensions, ignore_index=True)
+    return Alignment(pd.DataFrame(table), by_dimension, items, source, ceiling)
 
 
 def _named(features: Any) -> dict[str, Any]:
@@ -151,9 +154,9 @@ def _shared_items(run: Run, others: dict[str, Description], subset: Any) -> tupl
 
 def _judgments(
     run: Run, items: tuple[str, ...], test: Any, reading: dict[str, Any]
-) -> tuple[Judgments | None, Floats, str]:
+) -> tuple[Judgments | None, Floats, str, Bounded | None]:
     """Those that show only `items` and are numbered by them, and the run's chances for them."""
-    nothing = None, np.empty((0, 2)), ""
+    nothing = None, np.empty((0, 2)), "", None
     if test is not None:
         judged, chances = run.read(test, **reading), None
         source = judged.reading.source or "the test data"
@@ -176,14 +179,14 @@ def _judgments(
     if len(rows) > MOST_ROWS:  # whole questions, so that their repeats stay together
         lots = np.random.default_rng(0).random(len(judged))[judged.distinct.group[rows]]
         rows, source = rows[lots < MOST_ROWS / len(rows)], f"a random part of {source}"
-    judged = judged[rows]
+    judged, ceiling = judged[rows], run.study_of(judged).ceiling
     if chances is not None:
         chances = chances[rows]
     else:
         chances = predict(run.models(), judged, run.draws).chances
         if (share := run.seen(judged).mean()) > 0.01:
             log.warning(f"The run was trained on {share:.0%} of these trials, which flatters it.")
-    return replace(judged, indices=position[judged.indices], items=items), chances, source
+    return replace(judged, indices=position[judged.indices], items=items), chances, source, ceiling
 
 
 def _warn_if_trained_on(
@@ -217,14 +220,6 @@ def _scores(prefix: str, chances: Floats, judged: Judgments) -> dict[str, float]
     loss = np.average(-np.log(chances[:, 0] + 1e-30), weights=judged.weights)
     clipped = Estimate(*np.clip(accuracy, 0, 1).tolist())
     return _columns(f"{prefix}accuracy", clipped) | {f"{prefix}cross_entropy": float(loss)}
-
-
-def _bounds(judged: Judgments) -> dict[str, float | None]:
-    repeated = (judged.distinct.counts.sum(1) > 1).sum()
-    # A ceiling from a few of the questions would not bound a score on all of them.
-    known = repeated >= max(FEWEST_REPEATED, len(judged.distinct.counts) / 2)
-    ceiling = judged.noise_ceiling() if known else np.nan
-    return {"chance": judged.chance, "noise_ceiling": ceiling}
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, float]:

@@ -16,6 +16,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import Predictions, predict
 from pyro_vice.runs.run import UNAVERAGED, Run
+from pyro_vice.tasks.ceiling import divergence_bias
 from pyro_vice.tasks.choice import correct
 
 log = logging.getLogger(__name__)
@@ -165,7 +166,9 @@ def _measures(judged: Judgments, predictions: Predictions) -> dict[str, _Measure
         # Over a question's judgments, this log ratio averages to its KL divergence.
         chosen, repeated = (question, judged.question_order().argmin(1)), total[question] > 1
         expected = total[question] * np.maximum(predictions.by_question(judged)[chosen], 1e-30)
-        measures["kl"] = _Measure(judged[repeated], np.log(counts[chosen] / expected)[repeated])
+        bias = np.median(divergence_bias([votes for _, votes in judged.choice_counts(2)]))
+        ratios = np.log(counts[chosen] / expected)[repeated]
+        measures["kl"] = _Measure(judged[repeated], ratios - bias)
     return measures
 
 
@@ -173,7 +176,7 @@ def _seed_variance(run: Run, judged: Judgments, average: bool) -> float:
     """Of the mean log score across seeds: from the run's own, or else from the study's size."""
     if len(run.seeds) > 1:
         each = (predict(seed.predictor, _onto(run, judged), run.draws) for seed in run.seeds)
-        scores = [_measures(judged, predictions)["log_score"].mean for predictions in each]
+        scores = [_Measure(judged, predictions.log_answers).mean for predictions in each]
         return float(np.var(scores, ddof=1)) / len(run.models(average))
     if run.split is None:  # made elsewhere, so it is taken as it is
         return 0.0

@@ -4,8 +4,6 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from pyro_vice.analyses.agreement import REPRODUCIBLE
 from pyro_vice.analyses.alignment import SIMILARITIES, Alignment, align_run
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
@@ -13,6 +11,7 @@ from pyro_vice.cli.output import add_overwrite_argument, check_outputs
 from pyro_vice.errors import InputError
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.phrases import counted
+from pyro_vice.report.sentences.scores import describe_ceiling, explain_excess
 from pyro_vice.runs.folder import make_folder
 
 
@@ -93,13 +92,12 @@ def _choices(result: Alignment) -> str:
     for _, row in result.table.iterrows():
         lines.append(line(f"{row['features']}, as it is", row, ""))
         lines.append(line("  after a map that did not see the items", row, "mapped_"))
-    ceiling = first["noise_ceiling"]
-    lines += [
-        line("the run", first, "run_"),
-        ["noise ceiling", f"{ceiling:.3f}" if pd.notna(ceiling) else "unknown: few repeats", ""],
-        ["chance", f"{first['chance']:.3f}", ""],
-    ]
-    return _table(f"People's choices: {first['judgments']:,} judgments of {result.judged}", lines)
+    lines += [line("the run", first, "run_"), ["chance", f"{first['chance']:.3f}", ""]]
+    error = (first["run_accuracy_upper"] - first["run_accuracy_lower"]) / 4
+    best = result.table[["accuracy", "mapped_accuracy", "run_accuracy"]].to_numpy().max()
+    ceiling = f"  {describe_ceiling(result.ceiling)} {explain_excess(result.ceiling, best, error)}"
+    title = f"People's choices: {first['judgments']:,} judgments of {result.judged}"
+    return f"{_table(title, lines)}\n{ceiling.rstrip()}"
 
 
 def _similarities(result: Alignment, kind: str) -> str:

@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("triplets", nargs="+", metavar="TRIPLETS", help="judgments to score on")
     parser.add_argument("--average", action="store_true", help="average over the run's seeds")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    parser.add_argument("--paper", action="store_true", help="add the paper's ceiling and KL")
     add_judgment_arguments(parser)
 
 
@@ -34,6 +35,11 @@ def run(args: argparse.Namespace) -> None:
     else:
         lines = [describe_reading(triplets), describe_strangers(fitted, triplets)]
         print(*filter(None, lines), describe_scores(asdict(scores), rows), sep="\n", flush=True)
+        if args.paper and scores.repeated_triplets:
+            print(
+                f"  As the paper defines them, the ceiling is {scores.paper_ceiling:.4f} and KL is "
+                f"{scores.paper_kl:.4f}. Few repeats make both too high."
+            )
     for warning in triplets.reading.warnings:
         log.warning(warning)
     if not scores.beats_chance():

@@ -8,9 +8,10 @@ import sys
 import numpy as np
 
 from pyro_vice.cli.reading import add_reading_arguments, describe_reading, reading_options
-from pyro_vice.data.judgments import FEWEST_FOR_CEILING, Judgments
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import Task
 from pyro_vice.phrases import counted, quoted
+from pyro_vice.report.sentences.scores import describe_ceiling
 
 log = logging.getLogger(__name__)
 
@@ -101,9 +102,4 @@ def _repeats(triplets: Judgments) -> str:
         f"  {len(repeats):,} asked more than once (median {np.median(repeats):,.0f} times, "
         f"most {repeats.max():,})"
     )
-    if (ceiling := triplets.noise_ceiling(FEWEST_FOR_CEILING)) is None:
-        return "\n".join([*lines, "  that is too few for a noise ceiling"])
-    lines.append(f"  noise ceiling on those: {ceiling:.4f} (chance is {triplets.chance:.2f})")
-    if np.median(repeats) < 10:
-        lines.append("  with so few repeats, that overstates the accuracy that a model can reach")
-    return "\n".join(lines)
+    return "\n".join([*lines, f"  {describe_ceiling(triplets.ceiling)}"])

@@ -6,7 +6,9 @@ from typing import Any
 from pyro_vice.cli.verdicts import describe_verdicts
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.phrases import captions, counted
+from pyro_vice.report.sentences.scores import describe_ceiling, explain_excess
 from pyro_vice.runs.run import Run
+from pyro_vice.tasks.ceiling import Bounded
 
 
 def describe_run(run: Run) -> str:
@@ -83,12 +85,13 @@ def describe_scores(scores: Mapping[str, Any], rows: str) -> str:
         lines.append(
             f"  on {scores['ties']:.0%} the model's top choices tie, which counts as wrong"
         )
-    if scores["noise_ceiling"] is not None:
+    if interval := scores.get("kl_interval"):
         lines.append(
-            f"  noise ceiling {scores['noise_ceiling']:.4f} and KL {scores['kl']:.4f}, from the "
-            f"{counted(scores['repeated_triplets'], 'repeated triplet')} among them"
+            f"  KL {scores['kl']:.4f} (90% interval: {interval[0]:.3f} to {interval[1]:.3f}) on "
+            f"{counted(scores['repeated_triplets'], 'repeated triplet')}; 0 is a perfect match"
         )
-        if scores["judgments"] < 10 * scores["repeated_triplets"]:
-            lines[-1] += " (few repeats inflate both)"
-        lines.append("  (KL is the distance from people's shares of votes; 0 is a perfect match)")
+    if interval := scores.get("ceiling_interval"):
+        ceiling = Bounded(scores["noise_ceiling"], *interval)
+        excess = explain_excess(ceiling, scores["accuracy"], scores["accuracy_error"])
+        lines += _indented([text for text in (describe_ceiling(ceiling), excess) if text])
     return "\n".join(lines)

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.limits import MAX_ITEMS, MAX_JUDGMENTS, MAX_ROWS
+from pyro_vice.tasks.ceiling import Bounded, Counts, noise_ceiling
 
 Rows = slice | NDArray[Any]
 SAMPLING, ACTIVE = "sampling", "active"  # the column that says how a trial was chosen, and a mark
 NUMBERS_BY_ROW = ("screen", "votes", "kinds", "values")  # the optional arrays of `Judgments`
-FEWEST_FOR_CEILING = 60  # judgments, as of 30 questions asked twice
 
 
 @dataclass(frozen=True)
@@ -265,18 +265,24 @@ class Judgments:
             return mean, None
         return mean, float(sums.std(ddof=1) * len(sums) ** 0.5 / self.total)
 
-    def noise_ceiling(self, fewest: int = 1) -> float | None:
-        """The majority answer's mean share over repeated questions.
+    def choice_counts(self, fewest: int = 1) -> list[tuple[NDArray[np.intp], Counts]]:
+        """For each task of choices, its `distinct` questions with `fewest` votes, and the votes."""
+        (_, counts, group), found = self.distinct, []
+        for task, rows, _ in self.parts():
+            asked = np.flatnonzero(np.bincount(group[rows], self.weights[rows]) >= fewest)
+            if len(asked) and not task.response.is_numeric:
+                found.append((asked, counts[asked, : len(task.options)]))
+        return found
 
-        None unless those hold `fewest` judgments. Scores ask for `FEWEST_FOR_CEILING`.
+    @cached_property
+    def ceiling(self) -> Bounded | None:
+        """The noise ceiling: the accuracy of a model that knew each question's probabilities.
+
+        Trials that were chosen for being hard are left out, as they are of a run's scores.
         """
-        counts = self.distinct.counts
-        repeated = counts[counts.sum(axis=1) > 1]
-        return (
-            float(np.mean(repeated.max(1) / repeated.sum(1)))
-            if repeated.sum() >= max(fewest, 1)
-            else None
-        )
+        is_mixed = self.is_active.any() and not self.is_active.all()
+        fair = self[~self.is_active] if is_mixed else self
+        return noise_ceiling([counts for _, counts in fair.choice_counts()])
 
     def fingerprint(self) -> str:
         """A SHA-256 hash of the tasks, the labels and all that the rows hold, in order."""

@@ -1,10 +1,11 @@
 """Single checks of a fit. Each says what it found, and what follows if that is bad."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy.special import ndtri
 
@@ -22,7 +23,7 @@ REPLICATES = 200
 MIN_REPEATED = 20
 # With enough data every model is wrong, so a check fails only by a margin that matters.
 MARGIN = 0.03
-HIGH_K = 0.7
+HIGH_K, MIN_LOO_DRAWS = 0.7, 25  # with fewer draws, no tail can be fitted
 MAX_R_HAT, MIN_ESS, NUTS_ITEMS = 1.05, 100, 24
 
 
@@ -44,17 +45,22 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(run: Run, judged: Judgments, stored: Predictions | None, seed: int) -> Evidence:
-    """A final fit has seen its validation rows. For those, only `stored` predictions are fair."""
+    """A final fit has seen its validation rows, so only `stored` predictions can score those."""
     model, random = run.posterior.predictor, np.random.default_rng(seed)
-    draws = [stored] if stored else predict_each(model, judged, model.each(REPLICATES, seed, False))
-    times = judged.distinct.counts.sum(1)
+    asked, (_, counts, group) = judged, judged.distinct
+    if known := model.design.people:  # each stranger answers as one of the people who are known
+        own = np.arange(len(judged)) if judged.participants is None else judged.participants
+        codes, names = pd.factorize(own)
+        is_known = np.isin(names.astype(str), known) & (judged.participants is not None)
+        names = np.where(is_known, names.astype(str), random.choice(known, len(names)))
+        asked = replace(judged, participants=names[codes])
+    cells = (group[:, None] * counts.shape[1] + np.arange(counts.shape[1])).ravel()
     replicates: list[np.ndarray] = []
     while len(replicates) < REPLICATES:  # few draws are used again
-        if replicates and not stored:
-            draws = predict_each(model, judged, model.each(REPLICATES, seed, False))
-        for each in draws:
-            chances = each.by_question(judged)
-            replicates.append(random.multinomial(times, chances / chances.sum(1, keepdims=True)))
+        for each in predict_each(model, asked, model.each(REPLICATES, seed, False)):
+            chances = np.take_along_axis(each.chances, judged.question_order(), 1).astype(float)
+            votes = random.multinomial(judged.weights, chances / chances.sum(1, keepdims=True))
+            replicates.append(np.bincount(cells, votes.ravel()).reshape(counts.shape))
     return Evidence(judged, stored or run.predictions(judged), np.array(replicates, np.int32))
 
 
@@ -188,8 +194,8 @@ def check_items(run: Run, evidence: Evidence) -> Check:
 
 def check_loo(run: Run, evidence: Evidence, seed: int) -> Check:
     name = "PSIS-LOO"
-    if run.posterior.predictor.is_point or run.split is None:
-        return Check(name, None, "It needs posterior draws and the training data.")
+    if run.split is None or len(list(run.posterior.predictor.each(MIN_LOO_DRAWS))) < MIN_LOO_DRAWS:
+        return Check(name, None, f"It needs {MIN_LOO_DRAWS} posterior draws and the training data.")
     data = to_arviz(run, draws=400, seed=seed)
     # Rectified draws can give a trial one likelihood, and ArviZ cannot fit a tail to a constant.
     values = data["log_likelihood"]["choice"].values

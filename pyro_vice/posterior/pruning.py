@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.posterior.frozen import Draw, Floats, Posterior
-from pyro_vice.posterior.scores import score
+from pyro_vice.posterior.prediction import predict
 
 Integers = NDArray[np.intp]
 
@@ -85,9 +85,8 @@ def best_cluster_subset(
         for size in range(1, len(labels) + 1)
         for subset in itertools.combinations(labels, size)
     ]
-    best = min(
-        subsets, key=lambda mask: score(posterior.select(mask), held_out, draws).cross_entropy
-    )
+    each = (predict(posterior.select(mask), held_out, draws).log_answers for mask in subsets)
+    best = subsets[np.argmax([answers @ held_out.weights for answers in each])]
     order = by_importance(posterior)
     return order[best[order]]
 

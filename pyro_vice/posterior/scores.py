@@ -9,13 +9,16 @@ from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.posterior.prediction import DRAWS, Predictions, predict
 
 
-def score_predictions(judgments: Judgments, predictions: Predictions) -> Any:
+def score_predictions(
+    judgments: Judgments, predictions: Predictions, study: Judgments | None = None
+) -> Any:
+    """The noise ceiling is that of the `study` of which `judgments` are a part, or their own."""
     if not len(judgments):
         raise InputError("There are no judgments to score.")
     response, *others = {task.response for task, _, _ in judgments.parts()}
     if others:
         raise InputError("These judgments have several kinds of response. Score each by itself.")
-    return response.score(judgments, predictions)
+    return response.score(judgments, predictions, study or judgments)
 
 
 def score(

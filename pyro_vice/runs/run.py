@@ -151,7 +151,13 @@ class Run(Record):
                 f"{seen:,} of these {len(judged):,} rows ask questions that the run was trained "
                 "on, so they are not held out."
             )
-        return score_predictions(judged, self.predictions(judged, average))
+        return score_predictions(judged, self.predictions(judged, average), self.study_of(judged))
+
+    def study_of(self, judgments: Judgments) -> Judgments:
+        """All the run's judgments if these are its validation rows; otherwise just these."""
+        if not self.split or judgments.fingerprint() != self.split.validation.fingerprint():
+            return judgments
+        return self.split.train if self.is_cross_validated else self.split.everything
 
     def models(self, average: bool = False) -> Sequence[Posterior]:
         """The posteriors that a prediction averages over."""

@@ -101,7 +101,6 @@ class Summary(TypedDict, total=False):
     training: dict[str, Any]
     dimensions: list[DimensionFacts]
     scores: dict[str, dict[str, Any]]  # each as `described_scores` gives it
-    median_repeats: float
     calibration: list[list[float]]
     remainder: RemainderFacts
     people: PeopleFacts

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import rel_entr
 
+from pyro_vice.tasks.ceiling import Floats, divergence, plain_divergences
 from pyro_vice.tasks.response import Response
 
 if TYPE_CHECKING:
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from pyro_vice.models.rule import ChoiceRule
     from pyro_vice.models.trials import Trials
     from pyro_vice.posterior.prediction import Predictions
-
-Floats = NDArray[np.floating[Any]]
 
 
 class Choice(Response):
@@ -85,10 +83,14 @@ class Choice(Response):
         prediction = np.where(first_choices(chances).sum(1) > 1, "", named)
         return pd.DataFrame(chances, columns=task.headings[1]).assign(prediction=prediction)
 
-    def score(self, judgments: "Judgments", predictions: "Predictions") -> "Scores":
-        counts, weights = judgments.distinct.counts, judgments.weights
-        repeated = counts.sum(1) > 1
-        kl = divergences(counts[repeated], predictions.by_question(judgments)[repeated])
+    def score(
+        self, judgments: "Judgments", predictions: "Predictions", study: "Judgments"
+    ) -> "Scores":
+        chances, weights = predictions.by_question(judgments), judgments.weights
+        repeats = [(x, chances[asked, : x.shape[1]]) for asked, x in judgments.choice_counts(2)]
+        majorities = [counts.max(1) / counts.sum(1) for counts, _ in repeats]
+        plain = [plain_divergences(*task) for task in repeats]
+        ceiling, kl = study.ceiling, divergence(repeats) if repeats else None
         accuracy, accuracy_error = judgments.mean_and_error(correct(predictions))
         cross_entropy, cross_entropy_error = judgments.mean_and_error(-predictions.log_answers)
         shares = {
@@ -99,9 +101,13 @@ class Choice(Response):
             accuracy=accuracy,
             cross_entropy=cross_entropy,
             chance=judgments.chance,
-            repeated_triplets=int(repeated.sum()),
-            noise_ceiling=judgments.noise_ceiling(60),
-            kl=float(kl.mean()) if len(kl) else None,
+            repeated_triplets=sum(map(len, plain)),
+            noise_ceiling=ceiling.value if ceiling else None,
+            ceiling_interval=(ceiling.low, ceiling.high) if ceiling else None,
+            kl=kl.value if kl else None,
+            kl_interval=(kl.low, kl.high) if kl else None,
+            paper_ceiling=float(np.concatenate(majorities).mean()) if repeats else None,
+            paper_kl=float(np.concatenate(plain).mean()) if repeats else None,
             ties=float(np.average(first_choices(predictions.chances).sum(1) > 1, weights=weights)),
             chance_cross_entropy=float(
                 sum(x * task.chance_cross_entropy for task, x in shares.items())
@@ -113,9 +119,10 @@ class Choice(Response):
 
 @dataclass(frozen=True)
 class Scores:
-    """Accuracy and cross-entropy average over judgments; the rest over repeated questions.
+    """How well a model predicts some choices.
 
-    Of a ranking, cross-entropy scores the whole answer, and the others the first choice.
+    The noise ceiling and KL come with 90% intervals, and are None where the repeats cannot tell.
+    Of a ranking, cross-entropy scores the whole answer, and the others score the first choice.
     """
 
     judgments: int
@@ -123,8 +130,13 @@ class Scores:
     cross_entropy: float  # nats
     chance: float
     repeated_triplets: int
-    noise_ceiling: float | None
-    kl: float | None  # from people's choice frequencies to the model's
+    noise_ceiling: float | None  # of a run's own rows, that of its whole study
+    ceiling_interval: tuple[float, float] | None
+    kl: float | None  # from the true probabilities of the repeated questions to the model's
+    kl_interval: tuple[float, float] | None
+    # As the paper defines them, from the shares of votes. Few repeats make both too high.
+    paper_ceiling: float | None
+    paper_kl: float | None
     ties: float  # the share of judgments for which the model has no single first choice
     chance_cross_entropy: float
     # Standard errors, with the repeats of a question as one unit; None if there is only one.
@@ -151,12 +163,6 @@ def shared_credit(chances: Floats) -> Floats:
     """As `correct`, but options that tie share the credit, as if one guessed among them."""
     best = first_choices(chances)
     return best[:, 0] / best.sum(1)
-
-
-def divergences(counts: NDArray[np.int64], probabilities: Floats) -> Floats:
-    """For each question, KL(people, model)."""
-    shares = counts / counts.sum(1, keepdims=True)
-    return rel_entr(shares, np.maximum(probabilities, 1e-30)).sum(1)
 
 
 def calibration(judgments: "Judgments", predictions: "Predictions", bins: int = 10) -> Floats:

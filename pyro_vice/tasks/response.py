@@ -52,8 +52,8 @@ class Response(ABC):
         """Simulate an answer to each trial."""
 
     @abstractmethod
-    def score(self, judgments: "Judgments", predictions: "Predictions") -> Any:
-        """Say how well the predictions match the answers, as a dataclass."""
+    def score(self, judgments: "Judgments", predictions: "Predictions", study: "Judgments") -> Any:
+        """Say how well the predictions match the answers. Any ceiling is that of the `study`."""
 
     def noise_free(
         self, rules: Sequence["ChoiceRule"], trials: "Trials", random: np.random.Generator

@@ -93,7 +93,12 @@ def _measure(fit: Fit, test: Judgments, draws: int) -> dict[str, Any]:
     scores = score_predictions(test, predictions)
     # Here a tie is a guess, so that a fit with few dimensions, or none, is not below chance.
     accuracy = np.average(shared_credit(predictions.chances), weights=test.weights)
-    values = accuracy, scores.cross_entropy, scores.kl or math.nan, len(fit.kept)
+    values = (
+        accuracy,
+        scores.cross_entropy,
+        math.nan if scores.kl is None else scores.kl,
+        len(fit.kept),
+    )
     return dict(zip(MEASURES, values, strict=True))
 
 

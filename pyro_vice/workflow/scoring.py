@@ -74,21 +74,22 @@ def add_scores(
         )
     elif split.train.is_active.any():
         source += "; no actively chosen trial is scored"
-    whole = score_predictions(judged, held_out.full)
+    whole = score_predictions(judged, held_out.full, split.everything)
     scores["validation"] = described_scores(whole, source)
     if split.is_tuning.any():
-        half = score_predictions(split.tuning, median.held_out.of(split.is_tuning))
+        half = score_predictions(
+            split.tuning, median.held_out.of(split.is_tuning), split.everything
+        )
         scores["tuning_half"] = described_scores(half, "held out, and not seen by pruning")
     if len(fits) > 1:
-        mixed = score_predictions(split.validation, average(fit.held_out for fit in fits))
+        mixed = score_predictions(
+            split.validation, average(fit.held_out for fit in fits), split.everything
+        )
         rows = f"{'the first fold' if held_out.folds > 1 else 'the same rows'}, predictions"
         scores["seed_average"] = described_scores(mixed, f"{rows} averaged over {len(fits)} seeds")
-    times = judged.distinct.counts.sum(1)
-    if whole.repeated_triplets:
-        summary["median_repeats"] = float(np.median(times[times > 1]))
     summary["calibration"] = calibration(judged, held_out.full).tolist()
     if median.posterior.full is not None:
-        alone = score_predictions(judged, held_out.alone)
+        alone = score_predictions(judged, held_out.alone, split.everything)
         parts = median.posterior.full.likelihood
         rest = " and ".join(words for part, words in _BEYOND.items() if part in parts)
         scores["dimensions_alone"] = described_scores(alone, f"the same rows, without {rest}")

@@ -45,7 +45,7 @@ def test_a_lead_that_all_people_share_is_named(command, planted, runs, tmp_path)
     out = command("compare", *(tmp_path / x for x in runs), "--test", tmp_path / "test.csv").out
     assert "the 10 people" in out and "sure predicts better" in out
     kl = compare_runs(runs, test).set_index("measure")["first_mean"]["kl"]
-    assert kl == pytest.approx(runs["sure"].score(test).kl)
+    assert abs(kl) < 0.03 < runs["sure"].score(test).paper_kl  # it is the true model
 
 
 def test_single_fits_of_a_small_study_must_differ_by_more_than_seeds_can(planted):

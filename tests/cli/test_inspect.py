@@ -28,7 +28,7 @@ def test_inspect_tells_how_the_file_was_read(tmp_path, capsys):
         "bob: passed 0 of 1 catch trials",
         "suit and flamingo were kept; car was odd",
         "fewest: Car (1)",
-        "too few for a noise ceiling",
+        "Too few questions were repeated to give a noise ceiling",
     ):
         assert expected in printed.out
     assert "warning: Labels that differ only in case" in printed.err

@@ -8,9 +8,10 @@ from scipy.stats import norm
 
 from pyro_vice import Judgments, Run, load_run, simulate_choices
 from pyro_vice.diagnostics import conversion, diagnose, sample_nuts, to_arviz
-from pyro_vice.diagnostics.checks import check_nuts
+from pyro_vice.diagnostics.checks import check_nuts, check_repeats, gather_evidence
 from pyro_vice.inference.nuts import Chains, run_chains
 from pyro_vice.models import FeaturePrior, ViceModel
+from pyro_vice.posterior import Posterior
 
 
 def failed(diagnosis):
@@ -63,6 +64,22 @@ def test_each_kind_of_misfit_is_found(planted):
 def test_loo_is_near_the_true_cross_entropy(fitted, planted):
     truth = load_run(planted).score(fitted.split.train).cross_entropy
     assert diagnose(fitted).checks[5].values["cross_entropy"] == pytest.approx(truth, abs=0.03)
+
+
+def test_replicates_come_from_draws_and_not_from_their_mean(planted):
+    """Each draw is sure, so people agree; their mean is unsure, and would have them disagree."""
+    x = planted.to_numpy(np.float32)
+    draws = np.array([np.random.default_rng(seed).permutation(x) for seed in range(40)])
+    run = Run(Posterior(draws.mean(0), draws.std(0), tuple(planted.index), draws=draws))
+    judged = simulate_choices(planted, 4000)
+    evidence = gather_evidence(run, judged, run.predictions(judged), seed=0)
+    assert check_repeats(evidence).passed
+
+
+def test_loo_is_left_out_with_few_draws(plain):
+    draws = np.array(list(plain.posterior.sample(10)))
+    few = replace(plain, posterior=replace(plain.posterior, draws=draws))
+    assert {check.name: check.passed for check in diagnose(few).checks}["PSIS-LOO"] is None
 
 
 def test_a_short_fit_is_called_unconverged(fit_plain, judgments):

@@ -29,7 +29,8 @@ def test_the_raw_things_table_equals_the_converted_one(real_data):
     converted = read_triplets(real_data / "things" / "test_repeats.txt", items=items)
     np.testing.assert_array_equal(raw.indices, converted.indices)
     assert (raw.reading.id_base, converted.reading.id_base) == (1, 0)
-    assert raw.noise_ceiling() == pytest.approx(0.6722, abs=5e-5)
+    counts = raw.distinct.counts
+    assert (counts.max(1) / counts.sum(1)).mean() == pytest.approx(0.6722, abs=5e-5)
     [sign] = misreading_signs(raw)
     assert "11 unconnected sets" in sign
 

@@ -32,8 +32,8 @@ def test_scores_by_hand():
     )
     assert scores.accuracy == 3 / 5  # the last judgment meets a tie
     assert scores.cross_entropy == pytest.approx(-np.log([0.5, 0.5, 0.5, 0.3, 0.4]).mean())
-    assert (triplets.noise_ceiling(), scores.noise_ceiling) == (0.75, None)  # too few repeats
-    assert scores.kl == pytest.approx(0.75 * np.log(0.75 / 0.5) + 0.25 * np.log(0.25 / 0.3))
+    assert (scores.paper_ceiling, scores.noise_ceiling, scores.kl) == (0.75, None, None)
+    assert scores.paper_kl == pytest.approx(0.75 * np.log(0.75 / 0.5) + 0.25 * np.log(0.25 / 0.3))
 
 
 def test_known_answers_on_things(real_data):
@@ -41,7 +41,7 @@ def test_known_answers_on_things(real_data):
     test = read_triplets(folder / "test_repeats.txt", items=folder / "items.txt", id_base=0)
     scores = load_run(folder / "published_vice_embedding.npy", items=test.items).score(test)
     uniform = score_predictions(test, predictions(np.full((len(test), 3), 1 / 3)))
-    found = [scores.noise_ceiling, uniform.kl, scores.accuracy, scores.kl]
+    found = [scores.paper_ceiling, uniform.paper_kl, scores.accuracy, scores.paper_kl]
     assert found == pytest.approx([0.6722, 0.3662, 0.6357, 0.1040], abs=5e-5)
 
 

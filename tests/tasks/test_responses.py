@@ -44,7 +44,7 @@ class Slider(Response):
         noise = torch.from_numpy(random.standard_normal(len(trials), np.float32))
         return rule.scores(trials)[:, 0] + rule.parameters[self] * noise
 
-    def score(self, judgments, predictions):
+    def score(self, judgments, predictions, study):
         return Misses(np.mean((judgments.values - predictions.chances[:, 0]) ** 2) ** 0.5)
 
 
