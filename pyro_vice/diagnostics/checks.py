@@ -184,7 +184,7 @@ def check_items(run: Run, evidence: Evidence) -> Check:
     outside = float(np.mean(z[tested] > 1.96))
     return Check(
         "Posterior predictive: items",
-        len(misfits) <= 0.01 * tested.sum(),
+        bool(len(misfits) <= 0.01 * tested.sum()),
         f"How often an item is chosen lies outside the model's 95% interval for {outside:.1%} of "
         f"{tested.sum():,} items. Clear misfits: {quoted(misfits) or 'none'}.",
         f"Treat the weights of {quoted(misfits, 3)} with care.",

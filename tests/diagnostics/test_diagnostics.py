@@ -58,7 +58,8 @@ def test_each_kind_of_misfit_is_found(planted):
     assert "too confident" in bold.verdict
     lacking = planted.copy()
     lacking.loc["item03"] = 0
-    assert diagnose(load_run(lacking), test).checks[4].values["misfits"][0] == "item03"
+    items = diagnose(load_run(lacking), test).checks[4]
+    assert items.passed is False and items.values["misfits"][0] == "item03"
 
 
 def test_loo_is_near_the_true_cross_entropy(fitted, planted):
