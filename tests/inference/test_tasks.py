@@ -58,9 +58,9 @@ def test_votes_count_as_repeated_rows(fit_plain, plain, judgments):
         replace(judgments[:1000], votes=votes),
         judgments[np.arange(1000).repeat(votes)],
     )
-    assert vars(score(plain.posterior, counted)) == pytest.approx(
-        vars(score(plain.posterior, repeated))
-    )
+    ours, theirs = (vars(score(plain.posterior, each)) for each in (counted, repeated))
+    for name, value in ours.items():
+        assert value == pytest.approx(theirs[name])
     few, many = (fit_plain(x, judgments[1000:1500]) for x in (counted, repeated))
     assert len(few.split.train) == 1000
     assert few.history["loss"].iloc[-1] == pytest.approx(many.history["loss"].iloc[-1], abs=0.02)
