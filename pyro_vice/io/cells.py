@@ -41,7 +41,8 @@ def texts_of(column: Column) -> list[str]:
 
 
 def mapped(column: Column, change: Callable[[str], str]) -> Column:
-    return column_of(column.codes, map(change, texts_of(column)))
+    changed = list(map(change, texts := texts_of(column)))
+    return column if changed == texts else column_of(column.codes, changed)
 
 
 def where(column: Column, test: Callable[[str], object] = bool) -> Mask:

@@ -20,7 +20,7 @@ from pyro_vice.limits import MAX_ROWS
 
 MAX_UNPACKED_BYTES = 8 * 2**30
 SAVE_AS = "Save the table as CSV, .xlsx or .npy."
-_BLOCK_BYTES = 2**18
+_BLOCK_BYTES = 2**19
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError)
 
@@ -97,8 +97,7 @@ class TextFile:
 
 def _is_padded(lines: bytes) -> bool:
     """Whether a space stands beside another space, a quote or the end of a line."""
-    if b" " not in lines:
-        return False
     codes = np.frombuffer(lines, np.uint8)
-    space, edge = codes == ord(" "), codes <= ord('"')
-    return bool(space[[0, -1]].any() or (space[1:] & edge[:-1] | edge[1:] & space[:-1]).any())
+    edge = codes <= ord('"')
+    at = np.flatnonzero(edge[1:] & edge[:-1]) if b" " in lines else np.zeros(0, dtype=int)
+    return bool((codes[np.r_[0, at, at + 1, -1]] == ord(" ")).any())

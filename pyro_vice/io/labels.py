@@ -16,6 +16,7 @@ from pyro_vice.phrases import counted, quoted
 log = logging.getLogger(__name__)
 
 _FOLDER_OR_ENDING = re.compile(r"(?i).*[/\\]|\.(jpe?g|png|webp|gif|bmp|tiff?|svg|wav|mp3|mp4)$")
+_SPACING = re.compile(r"(?<!\d)\s|\s(?!\d)|\.$")  # but 1 12 is not 11 2
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}[,.'\s][0-9]{3}")
 _SPELT_OUT = re.compile(r"[+-]?\d{1,18}([.,]\d{0,30}([eE][+-]?\d\d?)?|[eE][+-]\d\d?)?")
@@ -53,7 +54,7 @@ def as_seen(text: str) -> str:
 def as_meant(text: str) -> str:
     """Equal also for texts that differ in case, spacing, leading zeros or a final period."""
     text = unicodedata.normalize("NFKC", as_seen(text)).casefold().replace("_", " ")
-    text = whole_number(re.sub(r"(?<!\d)\s|\s(?!\d)|\.$", "", text))
+    text = whole_number(_SPACING.sub("", text))
     return str(int(text)) if is_integer(text) else text
 
 

@@ -108,10 +108,6 @@ def test_a_late_row_may_pad_its_quotes(tmp_path):
     assert trials(read(tmp_path, CLEAN * 100 + '5, "6", "7"\n'))[-1] == ["5", "6", "7"]
 
 
-@pytest.mark.xfail(
-    tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1),
-    reason="older pandas cuts the first row of a chunk to length without a word",
-)
 @pytest.mark.parametrize("rows_before", [999, 1000, 1001])
 def test_a_long_row_is_caught_at_the_edge_of_a_chunk(tmp_path, monkeypatch, rows_before):
     monkeypatch.setattr(table, "_CHUNK_CELLS", 1)

@@ -11,6 +11,7 @@ from pyro_vice.io.sources.dialect import WHITESPACE
 from pyro_vice.io.sources.table import Table
 from pyro_vice.phrases import plain_name, quoted, suggestion
 
+_ENOUGH_ROWS = 200_000  # for one of three items to recur
 # These match plain names: no case, spaces or punctuation.
 PARTICIPANT = re.compile(
     r"(participant|subject|subj|worker|respondent|prolific|mturk|mturkworker|sona)"
@@ -149,9 +150,9 @@ class Header:
         if len(shown) < 3 or set(first) & set(known):
             return []
         loaded, blank = table.columns(shown)
-        items = stack(loaded[position] for position in shown)
+        items = stack(loaded[position][:_ENOUGH_ROWS] for position in shown)
         codes = items.codes.reshape(len(shown), -1)
-        others = codes[:, ~blank & (codes != codes[:, :1]).any(axis=0)]
+        others = codes[:, ~blank[:_ENOUGH_ROWS] & (codes != codes[:, :1]).any(axis=0)]
         times = np.bincount(others.ravel(), minlength=len(items.categories))
         if not others.size or times[1:][np.isin(texts_of(items)[1:], first)].any():
             return []

@@ -3,9 +3,9 @@
 import re
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 40_000
 _SAMPLE_CHARACTERS = 200_000
 _CHUNK_CELLS = 1_200_000
+# Before 3.1, pandas cuts a chunk's first row to length in silence. A spare column shows the rest.
+_SPARE = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _NOT_READ = {
     ".rds .rda .rdata": "an R data file",
     ".sav .zsav .dta .sas7bdat": "an SPSS, Stata or SAS file",
@@ -47,7 +49,7 @@ class Table(ABC):
     remarks: tuple[str, ...] = ()
     _loaded: Loaded | None = None
 
-    def columns(self, positions: Iterable[int]) -> Loaded:
+    def columns(self, positions: Collection[int]) -> Loaded:
         """Return at least these columns by position, and which rows are blank."""
         if self._loaded is None or not set(positions) <= set(self._loaded[0]):
             self._loaded = self._load(set(positions))
@@ -109,9 +111,9 @@ class TextTable(Table):
             lines = stream.readlines(_SAMPLE_CHARACTERS)[:_SAMPLE_ROWS]
             lines += islice(stream, max(0, 10 - len(lines)))
         self.separator, lines_above, rows = find_dialect(self.name, lines)
-        self.first_number, self._fields = lines_above + 1, max(map(len, rows))
+        self.first_number, self._fields = lines_above + 1, max(map(len, rows)) + _SPARE
         self.remarks = ("Windows-1252 text",) if file.encoding == "cp1252" else ()
-        self.width = max(max(i for i, cell in enumerate(row) if cell) for row in rows) + 1
+        self.width = max(at for at, cells in enumerate(zip_longest(*rows), 1) if any(cells))
         if _has_unannounced_row_names(rows, self.width):
             rows[0] = ["", *rows[0]]
         self._most_cells = min(self.width, len(rows[0]))
@@ -120,25 +122,29 @@ class TextTable(Table):
             self.columns([0])  # names the long row, before its extra cell passes for a column
 
     def cells(self) -> NDArray[np.object_]:
-        grid = np.concatenate([chunk.to_numpy() for chunk in self._chunks(object)])
+        grid = np.concatenate(
+            [chunk.to_numpy() for chunk in self._chunks(object, range(self.width))]
+        )
         grid = np.frompyfunc(cache(_text), 1, 1)(grid[:, : self.width])
         grid[0] = self.top[0]
         return grid[(grid != "").any(axis=1) & (grid[:, 0] != "```")]  # Markdown's end of a block
 
     def _load(self, positions: set[int]) -> Loaded:
-        # One byte of each other column is kept, since with `usecols` pandas would let pass a
-        # row whose cells a stray separator has shifted.
-        types = {at: "category" if at in positions else "S1" for at in range(self._fields)}
         parts, blanks, clean = [], [], cache(_text)  # every chunk holds much the same texts
-        for chunk in self._chunks(types):
+        for chunk in self._chunks("category", positions):
             parts.append({at: mapped(chunk[at].array, clean) for at in positions})
             blanks.append(blank := np.ones(len(chunk), dtype=bool))
-            for at in (*positions, *types.keys() - positions):
+            for at in (*positions, *set(range(self.width)) - positions):
                 if blank.any():
                     blank &= ~where(parts[-1][at]) if at in positions else _is_empty(chunk[at])
-        return {at: stack(one.pop(at) for one in parts) for at in positions}, np.concatenate(blanks)
+        if len(parts) > 1:
+            parts = [{at: stack(one.pop(at) for one in parts) for at in positions}]
+        return parts[0], np.concatenate(blanks)
 
-    def _chunks(self, types: Any) -> Iterator[pd.DataFrame]:
+    def _chunks(self, kind: Any, positions: Collection[int]) -> Iterator[pd.DataFrame]:
+        # One byte of each other column is kept, since with `usecols` pandas would let pass a
+        # row whose cells a stray separator has shifted.
+        types = {at: kind if at in positions else "S1" for at in range(self._fields)}
         is_plain = self.separator == WHITESPACE and not (
             self._file.is_padded or self._file.has_tabs
         )
@@ -162,7 +168,7 @@ class TextTable(Table):
                     chunksize=max(1000, _CHUNK_CELLS // self._fields),
                 ):
                     for at in range(self._most_cells, self._fields):
-                        if (is_shifted := np.asarray(chunk[at]).astype(bool)).any():
+                        if (is_shifted := ~_is_empty(chunk[at])).any():
                             raise self._too_many_cells(chunk.index[is_shifted.argmax()])
                     yield chunk
             except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
@@ -221,7 +227,7 @@ def _texts(frame: pd.DataFrame) -> NDArray[np.object_]:
 
 
 def _is_empty(cells: pd.Series) -> Mask:
-    return np.isin(np.asarray(cells, dtype="S1"), [b"", b" ", b"\t"])
+    return np.asarray(cells, dtype="S1").view(np.uint8) <= ord(" ")
 
 
 def _has_unannounced_row_names(rows: list[list[str]], width: int) -> bool:

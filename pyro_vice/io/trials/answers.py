@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +12,10 @@ from pyro_vice.io.cells import Column, Mask, commonest, looks_missing, texts_of,
 from pyro_vice.io.labels import positions_of, whole_number, whole_numbers
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.known import Roles
-from pyro_vice.io.trials.labelling import Shown
 from pyro_vice.io.trials.table import TrialTable
 from pyro_vice.phrases import plain_name, quoted
 
-NONE, WRONG = -1, -2  # in place of a pick
+NONE, WRONG, TIE = -1, -2, -3  # in place of a pick
 IN_WORDS = {
     "item": "the item itself",
     "from-0": "its position from 0",
@@ -34,30 +32,20 @@ _TIES = re.compile(r"same|tie|tied|equal|equally|equallysimilar|neither|both|nod
 Picks = NDArray[np.int8]  # choices x rows: the chosen option's first place among those shown
 
 
-class Answers(NamedTuple):
-    picks: Picks
-    unanswered: Mask
-    declared: Mask  # those of the unanswered that the user named
-    ties: Mask
-    form: str
-
-
 def option_places(roles: Roles) -> NDArray[np.intp]:
     """Options, as they were shown, x the places of each."""
     task = Task(roles.task, min(roles.size, TASKS[roles.task].sizes[-1]))
     return task.columns[task.listed]
 
 
-def read_answers(
-    trials: TrialTable, shown: Shown, roles: Roles, rows: Mask, mirrored: Mask, options: Options
-) -> Answers:
+def read_answers(trials: TrialTable, roles: Roles, rows: Mask, options: Options) -> Picks:
     """Read the answers in `rows`, which share `roles`, in the one form that explains them."""
     columns, missing = trials.group("choice"), set(() if roles.has_votes else options.missing)
     declared = np.array([where(one, lambda x: {x, whole_number(x)} & missing) for one in columns])
     is_mark = np.array([where(column, looks_missing) for column in columns])
-    readings = {form: _read_as(form, columns, shown, roles, mirrored) for form in _forms(roles)}
+    readings = {form: _read_as(form, trials, roles) for form in _forms(roles)}
     for picks in readings.values():
-        for place, items in enumerate(shown.codes):
+        for place, items in enumerate(trials.shown):
             picks[(picks == place) & (items == 0)] = WRONG
         picks[declared | (is_mark & (picks < 0))] = NONE
     if "ranks" in readings:
@@ -68,9 +56,8 @@ def read_answers(
     }
     best = max(fits, key=lambda form: fits[form] - 0.5 * (form == "from-2"))
     picks, name = readings[best], f"In {trials.source}, the choice in {roles.named(roles.choice)}"
-    unanswered = (picks == NONE).all(axis=0)
     ties = (picks[0] == WRONG) & where(columns[0], lambda text: _TIES.fullmatch(plain_name(text)))
-    answered = rows & ~unanswered & ~ties
+    answered = rows & (picks != NONE).any(axis=0) & ~ties
     keys = []  # as many different answers as options, some of which mean nothing
     if not (roles.keys or roles.choice_as) and fits[best] < 0.8 * np.count_nonzero(answered):
         keys = commonest(columns[0][answered])
@@ -79,7 +66,7 @@ def read_answers(
         wrong = [one[answered & (row == WRONG)] for one, row in zip(columns, picks, strict=True)]
         values = keys or list(dict.fromkeys(text for column in wrong for text in commonest(column)))
         expected = IN_WORDS[best] if len(readings) == 1 else "one of the options or its position"
-        fix = _advice(shown, roles, values, options, bool(fits[best]) and not keys)
+        fix = _advice(trials, roles, values, options, bool(fits[best]) and not keys)
         raise InputError(f"{name} is mostly not {expected}: it holds {quoted(values)}. {fix}")
     for form, other in readings.items():
         is_rival = fits[form] >= _RIVAL_SHARE * fits[best] > 0 and "from-2" not in (form, best)
@@ -88,7 +75,8 @@ def read_answers(
                 f"{name} could be {IN_WORDS[best]} or {IN_WORDS[form]}. Say which with "
                 f"`choice_as={best!r}` or `choice_as={form!r}`.{_other_tasks(roles)}"
             )
-    return Answers(picks, unanswered, declared[0], ties, best)
+    picks[0, ties], roles.form = TIE, best
+    return picks
 
 
 def _forms(roles: Roles) -> list[str]:
@@ -113,17 +101,18 @@ def _other_tasks(roles: Roles) -> str:
     return f" If the first column is an anchor, add `task='anchor'`.{pairs}" * roles.task_is_guessed
 
 
-def _read_as(form: str, columns: list[Column], shown: Shown, roles: Roles, mirrored: Mask) -> Picks:
-    places = option_places(roles)
+def _read_as(form: str, trials: TrialTable, roles: Roles) -> Picks:
+    columns, places = trials.group("choice"), option_places(roles)
     firsts = places[:, 0].tolist()
     if form == "item":
-        return _by_item(shown, places, columns)
+        return _by_item(trials, places, columns)
     if form == "column":  # which names an option as the file lists it, not as it was mirrored
+        mirrored = trials.cells.get("mirrored")
         picks, flipped = (
             _by_text(columns, _column_words(roles, order), lambda texts: map(plain_name, texts))
             for order in (firsts, firsts[::-1])
         )
-        return np.where(mirrored, flipped, picks)
+        return np.where(where(mirrored), flipped, picks) if mirrored is not None else picks
     base = int(form[-1]) if form.startswith("from") else 1
     keys = roles.keys if form == "keys" else {str(base + k): k for k in range(len(firsts))}
     known = {key: firsts[number] for key, number in (keys or {}).items()}
@@ -149,13 +138,13 @@ def _column_words(roles: Roles, firsts: list[int]) -> dict[str, int]:
     return {word: places.pop() for word, places in found.items() if len(places) == 1}
 
 
-def _by_item(shown: Shown, places: NDArray[np.intp], columns: list[Column]) -> Picks:
-    picks = np.full((len(columns), shown.codes.shape[1]), WRONG, dtype=np.int8)
+def _by_item(trials: TrialTable, places: NDArray[np.intp], columns: list[Column]) -> Picks:
+    picks = np.full((len(columns), trials.shown.shape[1]), WRONG, dtype=np.int8)
     for row, column in zip(picks, columns, strict=True):
         written, numbers = texts_of(column), whole_numbers(texts_of(column))
-        found = np.array([positions_of(texts, shown.labels) for texts in (written, numbers)])
+        found = np.array([positions_of(texts, trials.labels) for texts in (written, numbers)])
         chosen = np.where(found[0] < 0, found[1], found[0]).astype(np.int32).take(column.codes)
-        inside = (shown.codes[places] == chosen).any(axis=1)
+        inside = (trials.shown[places] == chosen).any(axis=1)
         for option, is_chosen in zip(places, inside, strict=True):
             row[is_chosen] = option[0]
         if places.shape[1] > 1:  # an item that two pairs share says nothing
@@ -176,7 +165,9 @@ def _by_rank(ranks: Picks, firsts: NDArray[np.intp]) -> Picks:
     return picks[: len(ranks)]
 
 
-def _advice(shown: Shown, roles: Roles, values: list[str], options: Options, some_fit: bool) -> str:
+def _advice(
+    trials: TrialTable, roles: Roles, values: list[str], options: Options, some_fit: bool
+) -> str:
     named, places = set(map(plain_name, values)), option_places(roles)
     unread = [at for at, name in enumerate(roles.names) if plain_name(name) in named]
     if unread := [at for at in unread if at not in roles.shown]:
@@ -188,7 +179,7 @@ def _advice(shown: Shown, roles: Roles, values: list[str], options: Options, som
         return f"If that means a tie or no answer, add `missing={[*options.missing, *values]!r}`."
     if roles.keys or options.choice_as:
         return "Check that this column has the answer, and that the options describe it."
-    if set(values) <= set(shown.labels) or len(values) > max(len(places) + 1, 5):
+    if set(values) <= set(trials.labels) or len(values) > max(len(places) + 1, 5):
         return "Check that `columns` has all the items that were shown, with an anchor first."
     keys = ",".join(f"KEY{number + 1}" for number in range(len(places)))
     first = roles.names[roles.shown[places[0, 0]]] if len(roles.shown) > 2 else "the first"

@@ -10,10 +10,9 @@ from pyro_vice.io.cells import commonest, mapped
 from pyro_vice.io.labels import label_warnings, spelt_alike, whole_number
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.known import Roles
-from pyro_vice.io.trials import agreement, screening
+from pyro_vice.io.trials import screening
 from pyro_vice.io.trials.answers import IN_WORDS
 from pyro_vice.io.trials.checking import check_numbers
-from pyro_vice.io.trials.labelling import count_codes
 from pyro_vice.io.trials.ordering import Ordered, put_in_order
 from pyro_vice.io.trials.placing import UNKNOWN_ITEM, Placing, Wanted, place_labels, unknown_items
 from pyro_vice.io.trials.sifting import read_votes, sift
@@ -32,19 +31,19 @@ _ROLES = {  # in answer order; as shown; the answer
 def assemble(
     trials: TrialTable, options: Options, wanted: Wanted, files: Sequence[str]
 ) -> Judgments:
-    shown, picks = sift(trials, options, wanted.known, wanted.needs_choice)
+    picks = sift(trials, options, wanted.known, wanted.needs_choice)
     votes = read_votes(trials)
-    ordered = put_in_order(trials, shown.codes, picks)
-    agreement.check_second_record(trials, ordered)
+    ordered = put_in_order(trials, picks)
+    screening.check_second_record(trials, ordered)
     if "participant" in trials.cells:
         _name_people(trials)
         if len(trials.cells["file"].categories) > 1 and wanted.needs_choice and votes is None:
-            agreement.warn_of_copies(trials, ordered)
+            screening.warn_of_copies(trials, ordered)
     excluded = screening.exclude_participants(trials, ordered, options)
     screening.remove_catch_trials(trials, ordered)
     rows_read = int(np.count_nonzero(trials.counted))
     if trials.kept.any():
-        placing, positions = _place_items(trials, ordered, shown.labels, options, wanted)
+        placing, positions = _place_items(trials, ordered, options, wanted)
     if not trials.kept.any():
         why = "".join(f" (such as {who!r}: {excluded[who]})" for who in list(excluded)[:1])
         raise InputError(
@@ -70,10 +69,10 @@ def _name_people(trials: TrialTable) -> None:
 
 
 def _place_items(
-    trials: TrialTable, ordered: Ordered, labels: list[str], options: Options, wanted: Wanted
+    trials: TrialTable, ordered: Ordered, options: Options, wanted: Wanted
 ) -> tuple[Placing, np.ndarray]:
     """Find each label's position among the items. Rows with other items are set aside."""
-    codes = np.flatnonzero(count_codes(ordered.items, trials.kept, len(labels)))
+    labels, codes = trials.labels, np.flatnonzero(trials.times_shown(trials.kept))
     if len(used := [labels[code] for code in codes]) > MAX_ITEMS:
         raise InputError(
             f"{trials.source} has {len(used):,} different items; the limit is {MAX_ITEMS:,}. If a "
@@ -105,7 +104,7 @@ def _judgments(
     present = np.unique(kinds) if len(ordered.tasks) > 1 else [0]
     tasks = tuple(ordered.tasks[kind] for kind in present)
     width = max(task.size for task in tasks)
-    indices = np.column_stack([positions.take(place[kept]) for place in ordered.items[:width]])
+    indices = positions[np.column_stack([place[kept] for place in ordered.items[:width]])]
     screen = None
     if not any(x.is_ordered or x.counts or set(x.choice) & set(x.shown) for x in trials.layouts):
         screen = np.column_stack([place[kept] for place in ordered.screen[:width]])

@@ -11,20 +11,19 @@ from pyro_vice.io.misreading import CLEAR, direction
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.known import Roles
 from pyro_vice.io.trials.answers import Picks, option_places
-from pyro_vice.io.trials.labelling import Shown
 from pyro_vice.io.trials.table import TrialTable
 from pyro_vice.phrases import plain_name
 
 
 def check_task(
-    trials: TrialTable, shown: Shown, roles: Roles, picks: Picks, rows: Mask, options: Options
+    trials: TrialTable, roles: Roles, picks: Picks, rows: Mask, options: Options
 ) -> None:
     """Each column is the odd one now and then. One that is never chosen is an anchor."""
     is_fixed = set(roles.choice) <= set(roles.shown) and len(roles.shown) == 3
     unchosen = [at for at in range(roles.size) if not (rows & (picks == at)).any()]
     if roles.task != "odd-one-out" or is_fixed or roles.counts[1:] or not (unchosen and rows.any()):
         return
-    offered, picks = shown.codes[: roles.size, rows] != 0, picks[:, rows]
+    offered, picks = trials.shown[: roles.size, rows] != 0, picks[:, rows]
     share = (picks >= 0).sum(axis=0).clip(max=offered.sum(axis=0) - 1) / offered.sum(axis=0)
     chances = np.exp(offered @ np.log1p(-share))  # that a guesser never picks a column
     never = [at for at in unchosen if chances[at] < 0.2]

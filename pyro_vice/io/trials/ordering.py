@@ -24,9 +24,10 @@ class Ordered(NamedTuple):
         return [(task, kept & (self.kinds == kind)) for kind, task in enumerate(self.tasks)]
 
 
-def put_in_order(trials: TrialTable, shown: NDArray[Any], picks: Picks) -> Ordered:
+def put_in_order(trials: TrialTable, picks: Picks) -> Ordered:
     """The kept rows must be whole trials. A row without picks stays as it is."""
-    (width, size), names = shown.shape, {roles.task for roles in trials.layouts}
+    shown, (width, size) = trials.shown, trials.shown.shape
+    names = {roles.task for roles in trials.layouts}
     if not len(picks) and width == 3 and len(names) == 1:
         screen = np.broadcast_to(np.arange(3, dtype=np.int8)[:, None], shown.shape)
         return Ordered(shown, screen, [Task(names.pop())], np.zeros(size, dtype=np.uint8))

@@ -7,13 +7,23 @@ from numpy.typing import NDArray
 
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import Mask, mapped, numbers
+from pyro_vice.io.cells import (
+    Mask,
+    column_of,
+    commonest,
+    looks_missing,
+    mapped,
+    numbers,
+    stack,
+    texts_of,
+    where,
+)
+from pyro_vice.io.labels import find_labels, whole_number
 from pyro_vice.io.options import Options, kind_of
 from pyro_vice.io.roles.known import Roles
 from pyro_vice.io.sources.dialect import RECIPES
-from pyro_vice.io.trials.answers import NONE, WRONG, Picks, option_places, read_answers
+from pyro_vice.io.trials.answers import NONE, TIE, WRONG, Picks, option_places, read_answers
 from pyro_vice.io.trials.checking import check_task
-from pyro_vice.io.trials.labelling import Shown, apply_filters, label_items
 from pyro_vice.io.trials.table import TrialTable
 from pyro_vice.phrases import quoted
 
@@ -21,18 +31,14 @@ MAX_UNREADABLE_SHARE = 0.02
 _UNANSWERED, _INCOMPLETE = "unanswered", "incomplete or unanswered"
 
 
-def sift(
-    trials: TrialTable, options: Options, known: Sequence[str], needs_choice: bool
-) -> tuple[Shown, Picks]:
-    """Return the items as they were on the screen, and which of them were picked."""
+def sift(trials: TrialTable, options: Options, known: Sequence[str], needs_choice: bool) -> Picks:
+    """Keep only whole, answered trials, and return which of their items were picked."""
     if not trials.kept.any():
         raise InputError(f"{trials.source} has a header but no rows below it.")
-    mirrored = apply_filters(trials, options)
-    shown, unreadable = label_items(trials, options, known)
-    unreadable |= trials.broken
-    n_shown = (shown.codes != 0).sum(axis=0, dtype=np.int8)
+    _apply_filters(trials, options)
+    unreadable = _label_items(trials, options, known) | trials.broken
+    n_shown = (trials.shown != 0).sum(axis=0, dtype=np.int8)
     picks = np.full((len(trials.group("choice")), len(n_shown)), NONE, dtype=np.int8)
-    n_declared = 0
     for number, roles in enumerate(trials.layouts):
         rows = (trials.layout == number) & ~trials.broken
         has_answer = bool(roles.choice) or roles.has_votes
@@ -43,37 +49,36 @@ def sift(
                 f"{trials.place(rows & trials.kept)} has the task {roles.task}, not "
                 f"{' or '.join(options.task)}. Add `drop={{'task': {roles.task!r}}}`."
             )
-        is_whole = _is_whole(shown, roles, n_shown, needs_choice and not has_answer)
+        is_whole = _is_whole(trials, roles, n_shown, needs_choice and not has_answer)
         if not has_answer:
             trials.remove(_INCOMPLETE, rows & ~is_whole)
             continue
-        _refuse_spread_trials(trials, shown, roles, rows & trials.kept)
-        if (flipped := rows & trials.kept & mirrored).any():
-            shown = _mirror(trials, shown, roles, flipped)
+        _refuse_spread_trials(trials, roles, rows & trials.kept)
+        if options.mirrored:
+            _mirror(trials, roles, rows & trials.kept & where(trials.cells["mirrored"]))
+        own = read_answers(trials, roles, rows & trials.kept & ~unreadable, options)
+        trials.remove(_UNANSWERED, rows & (own == NONE).all(axis=0))
+        trials.remove("tie", rows & (own[0] == TIE))
+        unreadable |= rows & ~(is_whole & _are_valid(own))
         usable = rows & trials.kept & ~unreadable
-        answers = read_answers(trials, shown, roles, usable, mirrored, options)
-        n_declared += int(np.count_nonzero(rows & trials.kept & answers.declared))
-        trials.remove(_UNANSWERED, rows & answers.unanswered)
-        trials.remove("tie", rows & answers.ties)
-        unreadable |= rows & ~(is_whole & _are_valid(answers.picks))
-        usable, roles.form = rows & trials.kept & ~unreadable, answers.form
-        check_task(trials, shown, roles, answers.picks, usable, options)
-        np.copyto(picks, answers.picks, where=rows)
+        check_task(trials, roles, own, usable, options)
+        np.copyto(picks, own, where=rows)
         if roles.task == "odd-one-out" and (picks[1:2, usable] >= 0).any():
             # The answer names the items that belong together, so the odd one is the one left.
-            is_left = [(x != 0) & (picks != at).all(axis=0) for at, x in enumerate(shown.codes)]
+            is_left = [(x != 0) & (picks != at).all(axis=0) for at, x in enumerate(trials.shown)]
             unreadable |= rows & (np.sum(is_left, axis=0) != 1)
             usable = rows & ~unreadable
             picks[0, usable], picks[1:, usable] = np.argmax(is_left, axis=0)[usable], NONE
             trials.remarks.append("the answer names the items that were kept together")
     _remove_unreadable(trials, unreadable & trials.kept, picks)
     lacking = trials.set_aside.get(_UNANSWERED, 0) + trials.set_aside.get(_INCOMPLETE, 0)
-    if lacking - n_declared > max(2, 0.2 * (total := lacking + np.count_nonzero(trials.kept))):
+    total = lacking + np.count_nonzero(trials.kept)
+    if lacking > max(2, 0.2 * total) and not options.missing:
         trials.warnings.append(
-            f"{lacking - n_declared:,} of {total:,} trials lack an answer or an item. Check that "
+            f"{lacking:,} of {total:,} trials lack an answer or an item. Check that "
             "the export is complete, and that no answer is recorded as an empty cell."
         )
-    return shown, picks
+    return picks
 
 
 def read_votes(trials: TrialTable) -> NDArray[np.int32] | None:
@@ -92,10 +97,12 @@ def read_votes(trials: TrialTable) -> NDArray[np.int32] | None:
     return np.where(trials.kept, votes, 0).astype(np.int32)
 
 
-def _is_whole(shown: Shown, roles: Roles, n_shown: NDArray[np.int8], is_ordered: bool) -> Mask:
+def _is_whole(
+    trials: TrialTable, roles: Roles, n_shown: NDArray[np.int8], is_ordered: bool
+) -> Mask:
     sizes = range(roles.size, roles.size + 1) if is_ordered else TASKS[roles.task].sizes
     needed = sizes[0] if len(sizes) == 1 else int(roles.task == "rank")
-    return (n_shown >= sizes[0]) & (n_shown <= sizes[-1]) & shown.codes[:needed].all(axis=0)
+    return (n_shown >= sizes[0]) & (n_shown <= sizes[-1]) & trials.shown[:needed].all(axis=0)
 
 
 def _are_valid(picks: Picks) -> Mask:
@@ -107,26 +114,26 @@ def _are_valid(picks: Picks) -> Mask:
     return np.asarray(valid)
 
 
-def _mirror(trials: TrialTable, shown: Shown, roles: Roles, rows: Mask) -> Shown:
+def _mirror(trials: TrialTable, roles: Roles, rows: Mask) -> None:
     """Put the options of these rows as they were on the screen."""
-    places, codes = option_places(roles), shown.codes.copy()
+    places, codes = option_places(roles), trials.shown.copy()
     if roles.size > 3 and (smaller := rows & ~codes[: roles.size].all(axis=0)).any():
         place = trials.place(smaller)
         raise InputError(f"{place} is mirrored but lacks an item. Put its items in screen order.")
     codes[np.ix_(places.ravel(), rows)] = codes[np.ix_(places[::-1].ravel(), rows)]
-    return Shown(codes, shown.labels)
+    trials.shown = codes
 
 
-def _refuse_spread_trials(trials: TrialTable, shown: Shown, roles: Roles, rows: Mask) -> None:
+def _refuse_spread_trials(trials: TrialTable, roles: Roles, rows: Mask) -> None:
     """The anchor's column has one text in every trial, and items in the rows between."""
-    first = shown.codes[0]
+    first = trials.shown[0]
     if kind_of(roles.task) != "anchor" or rows.sum() < 2 or np.ptp(first[rows]):
         return
-    offered = np.setdiff1d(shown.codes[1:, rows], 0)
-    if np.isin(first[trials.counted & ~trials.kept & (shown.codes[1] == 0)], offered).any():
+    offered = np.setdiff1d(trials.shown[1:, rows], 0)
+    if np.isin(first[trials.counted & ~trials.kept & (trials.shown[1] == 0)], offered).any():
         raise InputError(
             f"In {trials.source}, each trial seems to be spread over several rows: every row with "
-            f"options has the anchor {shown.labels[first[rows][0]]!r}, and the items stand in "
+            f"options has the anchor {trials.labels[first[rows][0]]!r}, and the items stand in "
             f"the rows between. {RECIPES}"
         )
 
@@ -163,3 +170,52 @@ def _why_unreadable(trials: TrialTable, row: int, picks: Picks) -> tuple[str, st
     elif len(chosen) > 1 and kind != "anchor":
         fix = " Only an anchor's options can be ranked, with `task='rank'`."
     return problem, fix
+
+
+def _apply_filters(trials: TrialTable, options: Options) -> None:
+    """Set aside the rows that `keep` and `drop` say to, and mark those that were mirrored."""
+    for keyword in ("keep", "drop", "mirrored"):
+        for name, values in getattr(options, keyword):
+            column = mapped(written := trials.cells[f"{keyword} {name}"], _folded)
+            if absent := [value for value in values if not (column == _folded(value)).any()]:
+                held = commonest(written[trials.counted])
+                message = (
+                    f"`{keyword}` names {quoted(absent)}, which {name} never is in "
+                    f"{trials.source}. It holds {quoted(held, 10)}."
+                )
+                if keyword != "drop" and len(absent) == len(values):
+                    raise InputError(message)
+                trials.warnings.append(message)
+            matches = where(column, set(map(_folded, values)).__contains__)
+            if keyword == "mirrored":
+                trials.cells["mirrored"] = column_of(matches.astype(int), ["", "yes"])
+            else:
+                trials.remove(f"filtered by {name}", ~matches if keyword == "keep" else matches)
+
+
+def _label_items(trials: TrialTable, options: Options, known: Sequence[str]) -> Mask:
+    """Turn the texts of items into labels, and mark the rows with a stray word among ids."""
+    written = stack(trials.group("item"))
+    codes, listed = written.codes.reshape(-1, len(trials.kept)), set(known)
+    trials.shown, trials.labels = codes, texts_of(written)
+    # The instructions on other screens say nothing about how items are written.
+    counts = trials.times_shown(trials.kept & codes[:3].all(axis=0))
+    labels, is_stray = find_labels(trials.labels, counts, known, options.missing)
+    has_stray = is_stray[codes].any(axis=0) if is_stray.any() else np.zeros_like(trials.kept)
+    for code, label in enumerate(labels):
+        if "\n" in label and counts[code] == 1 and label not in listed:
+            place = trials.place((codes == code).any(axis=0))
+            raise InputError(f"{place} has a stray quote or a line break in an item. Remove it.")
+        # One NA among names may be an item. Several in a row, or one past the third place, are
+        # how R writes empty
+        if label and looks_missing(label) and label not in listed:
+            is_alone = (is_mark := codes == code).sum(axis=0) < 2
+            is_padding = is_mark[3:].any() and not is_mark[:3, is_alone].any()
+            codes = np.where(is_mark & (is_padding | ~is_alone), 0, codes)
+    merged = column_of(codes.ravel(), labels)
+    trials.shown, trials.labels = merged.codes.reshape(codes.shape), texts_of(merged)
+    return has_stray
+
+
+def _folded(text: str) -> str:
+    return whole_number(text).casefold()

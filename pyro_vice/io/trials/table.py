@@ -13,6 +13,7 @@ from pyro_vice.io.cells import Column, Mask, constant, stack
 from pyro_vice.io.roles.known import Roles
 from pyro_vice.limits import MAX_ROWS
 
+_BLOCK = 2**16  # NumPy widens small indices first, which is quick while they fit the cache
 _STATES = ("numbers", "layout", "kept", "counted", "broken")
 
 
@@ -31,6 +32,8 @@ class TrialTable:
     remarks: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     set_aside: dict[str, int] = field(default_factory=dict)
+    shown: NDArray[Any] = field(init=False)  # once labelled: places x rows, positions in `labels`
+    labels: list[str] = field(init=False)  # the first is "", for no item
 
     def group(self, role: str) -> list[Column]:
         """Return the numbered columns of a role, such as "item"."""
@@ -53,6 +56,17 @@ class TrialTable:
     def place(self, rows: Mask) -> str:
         """Name the file and the number of the first of these rows."""
         return f"{self.cells['file'][rows.argmax()]}, row {self.numbers[rows.argmax()]}"
+
+    def times_shown(self, rows: Mask) -> NDArray[np.int64]:
+        """Count how often each label occurs in these rows, up to 2 or further."""
+        times = np.zeros(len(self.labels), dtype=np.int64)
+        for start in range(0, len(rows), _BLOCK):
+            block = self.shown[:, start : start + _BLOCK] * rows[start : start + _BLOCK]
+            times[1:] += np.bincount(block.ravel(), minlength=len(times))[1:]
+            if len(rare := np.flatnonzero(times < 2)[1:].tolist()) < 8:  # quicker to look for
+                times[rare] = [np.count_nonzero((self.shown == code) & rows) for code in rare]
+                break
+        return times
 
     def having(self, role: str) -> Mask:
         """Mark the rows whose source has a column for this role."""
