@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from pyro_vice import Judgments, fit_embedding, read_triplets, simulate_people
 from pyro_vice.analyses.agreement import correlations
 from pyro_vice.analyses.careless import person_of
-from pyro_vice.analyses.groups import describe_groups
+from pyro_vice.analyses.groups import contrast_groups
 from pyro_vice.analyses.profiles import mean_gains, sample_profiles
 from pyro_vice.data.judgments import join
 from pyro_vice.data.splits import split_by_question
@@ -163,8 +163,8 @@ def random_splits(count: int = 200) -> str:
         cells["gain"] = mean_gains(posterior, train, person_of(train))
         for seed in range(count):
             cells["group"] = random.permutation(cells.index % 2).astype(str)
-            _, tables = describe_groups("half", cells, profiles, posterior.dimensions, seed)
-            found.append([each["differs"].any() for each in tables.values()])
+            groups = contrast_groups("half", cells, profiles, posterior.dimensions, seed)
+            found.append([each["differs"].any() for each in (groups.weights, groups.precision)])
         shares = (f"{share:.1%}" for share in np.mean(found, axis=0))
         rows.append([name, len(posterior.dimensions), count, *shares])
     return table(["Study", "Dimensions", "Splits", "Any weight differs", "Precision differs"], rows)
@@ -178,14 +178,14 @@ def simulated_comparison(change: dict, n_people: int, seed: int, within: bool = 
     by_cell = replace(judgments, participants=np.repeat(truth.index, 200))
     profiles = sample_profiles(posterior, by_cell, STEPS, seed)
     truth["gain"] = mean_gains(posterior, judgments, by_cell.participants)
-    _, tables = describe_groups("group", truth, profiles, posterior.dimensions, seed)
-    found = tables["groups"]
+    groups = contrast_groups("group", truth, profiles, posterior.dimensions, seed)
+    found = groups.weights
     is_changed = correlations(PLANTED.to_numpy(), posterior.embedding).argmax(0) == 0
     true = is_changed * np.log(change.get("a", 1))
     return [
         found["differs"][true != 0].any(),
         found["differs"][true == 0].any(),
-        tables["group_precision"]["differs"].any(),
+        groups.precision["differs"].any(),
         ((found["low"] <= true) & (true <= found["high"])).all(),
         np.exp(found["difference"][is_changed].mean()),
     ]

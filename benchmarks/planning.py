@@ -111,7 +111,7 @@ def chain(judgments: Judgments, earlier: Posterior | None, seed: int, length: in
 
 def whole_fit(judgments: Judgments, _: Posterior | None, seed: int, length: int = 1) -> Posterior:
     """For a truth of sparse dimensions, which the remainder alone would be the wrong model of."""
-    return fit_embedding(judgments, folds=1, sampler_steps=STEPS, seed=seed).posterior.predictor
+    return fit_embedding(judgments, folds=1, sampler_steps=STEPS, seed=seed).predictor
 
 
 def worth(

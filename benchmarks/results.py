@@ -34,7 +34,7 @@ def dimensions() -> str:
     for size in (67_500, 135_000):
         for name, held_out in (("cross-validated", None), ("20,000 more", things("validation"))):
             run = fit(size, validation=held_out, seeds=3, likelihood="dot")
-            kls = [Run(seed).score(things("test_repeats")).paper_kl for seed in run.seeds]
+            kls = [Run(seed).score(things("test_repeats")).paper_kl for seed in run.models(True)]
             count = run.summary["seeds"]["dimensions_mean"]
             rows.append((f"{size:,}", name, f"{np.mean(kls):.4f}", f"{count:.1f}"))
     return table(("Rows", "Validation", "KL", "Dimensions"), rows)
@@ -54,7 +54,7 @@ def seeds() -> str:
     run = fit(450_000, validation=things("validation"), seeds=8, likelihood="dot")
     facts, published = run.summary["seeds"], np.load(THINGS / "published_vice_embedding.npy")
     matched = [(correlations(published, x.embedding).max(1) > 0.8).sum() for x in run.seeds]
-    kls = [Run(seed).score(things("test_repeats")).paper_kl for seed in run.seeds]
+    kls = [Run(seed).score(things("test_repeats")).paper_kl for seed in run.models(True)]
     share = facts["reproducible_kept"]
     figures = (
         f"{facts['dimensions_mean']:.1f} ({facts['dimensions_sd']:.2f})",

@@ -131,7 +131,7 @@ def recipes() -> str:
         def watch(schedule: Schedule, curve: Any = curve, clock: Any = clock) -> None:
             now = time.perf_counter()
             if not curve or now - clock["start"] > 1.05 * curve[-1][0]:
-                entropy = score(schedule.posterior(), problem.split.tuning, 50).cross_entropy
+                entropy = score(schedule.posterior(), problem.split.choosing, 50).cross_entropy
                 curve.append((now - clock["start"], entropy))
                 clock["start"] += time.perf_counter() - now  # scoring is not training
 
@@ -168,7 +168,7 @@ def search() -> str:
     for kind in ("quick", "full"):
         start = time.perf_counter()
         summary = tune(study, Runner(), search=kind).summary
-        entropy = summary["scores"]["tuning_half"]["cross_entropy"]
+        entropy = summary["scores"]["validation"]["cross_entropy"]
         facts = len(summary["tuning"]["fits"]), summary["tuning"]["best"], f"{entropy:.4f}"
         rows.append((kind, f"{time.perf_counter() - start:.1f}", *facts))
     return table(("Search", "Seconds", "Fits", "Best", "Tuning cross-entropy"), rows)

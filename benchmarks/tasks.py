@@ -29,7 +29,7 @@ def cut(rankings: Judgments) -> Judgments:
 
 def cross_entropy(run: Run, judged: Judgments) -> float:
     """Of rankings or of triplets, under a run of either task."""
-    full = replace(run.posterior.full, design=judged.design(False))
+    full = replace(run.full, design=judged.design(False))
     return Run(full).score(judged).cross_entropy
 
 

@@ -112,8 +112,8 @@ class Settings:
                 "`method='spose'`."
             )
         usual = "clusters" if self.recipe == "paper" else "evidence"
-        defaults["pruning"] = "magnitude" if is_point(guide) else usual
-        is_plain = is_point(guide) or (self.recipe == "quick" and n_trials >= LARGE_STUDY)
+        defaults["pruning"] = "magnitude" if self.method == "spose" else usual
+        is_plain = self.method == "spose" or (self.recipe == "quick" and n_trials >= LARGE_STUDY)
         defaults.setdefault("likelihood", ("dot",) if is_plain else ("dot", "remainder"))
         # A chain's draws are stored, and a small study's posterior is wide.
         sampled = replace(self, likelihood=self.likelihood or defaults["likelihood"]).is_sampled
@@ -184,15 +184,13 @@ class Settings:
                 f"The spike ({self.spike}) must be narrower than the slab ({self.slab}). "
                 "Lower `spike` or raise `slab`."
             )
-        if is_point(self.guide) and self.is_sampled:
+        if self.method == "spose" and (
+            self.is_sampled or self.pruning not in ("magnitude", "none")
+        ):
             raise InputError(
-                "A point estimate has no posterior from which to sample the remainder or people. "
-                "Use `likelihood='dot'` without `people` and `group`, or another method or guide."
-            )
-        if is_point(self.guide) and self.pruning not in ("magnitude", "none"):
-            raise InputError(
-                f"Pruning by {self.pruning} reads the guide's scale, which a point estimate lacks. "
-                "Use `pruning='magnitude'`."
+                "SPoSE has no posterior from which to sample the remainder or people, and prunes "
+                "by magnitude. Leave out `method='spose'`, or else `likelihood`, `people`, `group` "
+                "and `pruning`."
             )
         if self.dimensions > MAX_DIMENSIONS or self.dimensions * n_items > MAX_WEIGHTS:
             raise InputError(

@@ -102,7 +102,7 @@ def consensus(posteriors: Sequence[Posterior]) -> Posterior | None:
     first = posteriors[0]
     # The seeds' other sites stand in for the consensus's own, except those of single dimensions.
     sites = {k: v for k, v in first.sites.items() if "dimension" not in first.axes.get(k, ())}
-    mean = replace(first, loc=loc, scale=scale, dimensions=(), draws=None, sites=sites, full=None)
+    mean = replace(first, loc=loc, scale=scale, dimensions=(), draws=None, sites=sites)
     order = by_importance(mean)
     names = numbered(len(order), [_given_name(groups[column]) for column in order])
     return replace(mean.select(order), dimensions=names)

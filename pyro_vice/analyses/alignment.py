@@ -84,7 +84,7 @@ def align_run(
     rows = run.rows(items)
     ours, rules = (
         run.similarity("choice", items).to_numpy(),
-        probing.rules_among(run.posterior, rows),
+        probing.rules_among(run.predictor, rows),
     )
     ranked, embedding = _ranked(ours), run.posterior.embedding[rows].astype(float)
     table, dimensions = [], []
@@ -96,7 +96,7 @@ def align_run(
             their_rules, inputs = [probing.rule_from(theirs)], values
         else:
             theirs = other.run.similarity("choice", [other.labels[at] for at in places]).to_numpy()
-            their_rules = probing.rules_among(other.run.posterior, places)
+            their_rules = probing.rules_among(other.run.predictor, places)
             inputs = probing.vectors_of(their_rules)
             _warn_if_trained_on(other, name, places, judged)
         if not np.ptp(inputs, axis=0).any():

@@ -50,9 +50,9 @@ class Screening:
         return list(compress(self.people, (self.probability >= 0.02) & (self.probability <= 0.5)))
 
 
-def screen(posterior: Posterior, judgments: Judgments, seed: int = 0) -> Screening:
-    """Screen `judgments.people`, whom the posterior's full model must know."""
-    full, person = posterior.predictor, person_of(judgments)
+def screen(posterior: Posterior, full: Posterior, judgments: Judgments, seed: int = 0) -> Screening:
+    """Screen `judgments.people` by the dimensions and by the `full` model, which knows them."""
+    person = person_of(judgments)
     asked = Asked(judgments, full.design)
     fitted = [rule_of(full, draw) for draw in full.each(DRAWS)]
     typical = [for_the_typical_person(rule) for rule in fitted]

@@ -16,6 +16,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import Predictions, predict
 from pyro_vice.runs.run import UNAVERAGED, Run
+from pyro_vice.runs.summary import DIMENSIONS, FULL_MODEL
 from pyro_vice.tasks.ceiling import divergence_bias
 from pyro_vice.tasks.choice import correct
 
@@ -25,6 +26,12 @@ log = logging.getLogger(__name__)
 # Two seeds were measured to differ by up to this many nats an item, over all training judgments...
 SEED_NOISE_AN_ITEM = 1.5
 SEED_NOISE = (0.003, 0.03)  # ...within these bounds for one judgment
+MODELS = ("dimensions", "full")
+_PARTS = {
+    "prior": ("prior", "spike", "slab", "pi", "scale", "l1"),
+    "guide": ("guide",),
+    "search": ("recipe", "pruning"),
+}
 COLUMNS = ("first", "second", "measure", "first_mean", "second_mean", "difference", "se", "t", "p")
 
 
@@ -46,9 +53,17 @@ class _Measure(NamedTuple):
 
 
 def compare_runs(
-    runs: Mapping[str, Run], test: Any = None, *, average: bool = False, **reading: Any
+    runs: Mapping[str, Run],
+    test: Any = None,
+    *,
+    model: str | None = None,
+    average: bool = False,
+    **reading: Any,
 ) -> pd.DataFrame:
     """Differences, first less second, between each two runs, with a paired two-sided t-test.
+
+    `model` is "dimensions" or "full". By default it is the one in which the runs differ, and
+    `attrs["model"]` and `attrs["differences"]` say which and how.
 
     Means are over distinct questions. The standard error, and the 95% interval from `low` to
     `high`, treat the questions as a sample and, where the judgments name several, the people too.
@@ -64,6 +79,42 @@ def compare_runs(
     first = next(iter(runs.values()))
     if any(run.task != first.task for run in runs.values()):
         raise InputError("These runs were fitted to different tasks, so they cannot be compared.")
+    differences = _differences(runs)
+    if model not in (None, *MODELS):
+        raise InputError(f"`model` must be one of {', '.join(MODELS)}, not {model!r}.")
+    if model == "dimensions" or (model is None and differences):
+        runs = {name: run.dimensions_alone() for name, run in runs.items()}
+    table = _compare(runs, test, average, reading)
+    scored = FULL_MODEL if any(run.full for run in runs.values()) else DIMENSIONS
+    table.attrs |= {"model": scored, "differences": differences}
+    return table
+
+
+def _differences(runs: Mapping[str, Run]) -> list[str]:
+    """The parts of the dimensions' model that are not the same in all the runs.
+
+    The full model would hide such a difference: it has no guide, and its remainder makes up for
+    a poor prior.
+    """
+
+    def parts(run: Run) -> dict[str, Any]:
+        if not (settings := run.summary.get("settings")):
+            return {"origin": run.summary.get("imported_from", "")}
+        return {
+            "origin": None,
+            **{part: [settings.get(name) for name in names] for part, names in _PARTS.items()},
+            "likelihood": [x for x in run.posterior.likelihood if x != "dot"],
+            "features": run.summary.get("features", {}).get("used", False),
+        }
+
+    first, *others = map(parts, runs.values())
+    return [k for k in first if any(one.get(k, first[k]) != first[k] for one in others)]
+
+
+def _compare(
+    runs: Mapping[str, Run], test: Any, average: bool, reading: dict[str, Any]
+) -> pd.DataFrame:
+    first = next(iter(runs.values()))
     if test is None:
         if average and any(run.is_cross_validated and run.seeds for run in runs.values()):
             log.warning(UNAVERAGED)
@@ -131,8 +182,6 @@ def _shared_held_out(
         # The first fold's rows come first, so a run with fewer folds has a part of another's.
         fewest = min(splits.values(), key=lambda split: len(split.validation))
         rows = np.arange(len(fewest.validation))
-        if not all(run.is_cross_validated for run in runs.values()):
-            rows = rows[fewest.is_tuning]
         judged = fewest.validation[rows]
         if len(rows) > 1 and all(
             split.validation.items == judged.items
@@ -175,7 +224,7 @@ def _measures(judged: Judgments, predictions: Predictions) -> dict[str, _Measure
 def _seed_variance(run: Run, judged: Judgments, average: bool) -> float:
     """Of the mean log score across seeds: from the run's own, or else from the study's size."""
     if len(run.seeds) > 1:
-        each = (predict(seed.predictor, _onto(run, judged), run.draws) for seed in run.seeds)
+        each = (predict(seed, _onto(run, judged), run.draws) for seed in run.models(True))
         scores = [_Measure(judged, predictions.log_answers).mean for predictions in each]
         return float(np.var(scores, ddof=1)) / len(run.models(average))
     if run.split is None:  # made elsewhere, so it is taken as it is

@@ -1,38 +1,37 @@
 """Place new items in a fitted space, which stays as it is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyro.distributions as dist
+import pyro
 import torch
 from torch import Tensor
 
 from pyro_vice.data.judgments import Design, Judgments, join
 from pyro_vice.data.splits import Split
 from pyro_vice.errors import InputError
-from pyro_vice.guides.columns import MeanFieldNormal
-from pyro_vice.inference.devices import isolated
-from pyro_vice.inference.extension import place_in_draws
-from pyro_vice.inference.trainer import Trainer
+from pyro_vice.inference.conditional import infer
 from pyro_vice.io.files import is_path
 from pyro_vice.io.labels import positions_of
 from pyro_vice.io.reading import read_triplets
 from pyro_vice.io.tables import read_items, read_matrix
-from pyro_vice.models.model import ViceModel
-from pyro_vice.models.priors import Prior
+from pyro_vice.models.lean import Normals
+from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.phrases import counted, quoted
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.remainder import remainder_tables
 from pyro_vice.posterior.rules import as_fitted
 from pyro_vice.protection import recorded
 from pyro_vice.runs.run import Run
+from pyro_vice.settings import is_built_in
 from pyro_vice.threads import usual_torch
 
-STEPS, RATE = 600, 0.05
+DRAWS, STEPS = 100, (300, 12)  # the steps settle, and then part two draws
 
 
 @usual_torch()
@@ -82,26 +81,13 @@ def place_items(
         )
 
     regress = partial(_regress, run, table, new)
-    loc, errors = regress(old.loc)
-    # What is unknown about a new item: how old ones scatter, and how unsure each of them is.
-    covariance = errors.T @ errors / len(errors) + np.diag((old.scale**2).mean(0) + 1e-4)
-    scale = np.tile(np.sqrt(np.diag(covariance)), (len(new), 1))
     labels, used = (*run.items, *new), None
     if trials is not None:
         indices = pd.Index(labels).get_indexer(pd.Index(trials.items))[trials.indices]
         rows = (indices >= len(known)).any(1)
         used = replace(trials[rows], indices=indices[rows], items=labels) if rows.any() else None
-    if used is not None and old.dimensions:
-        loc, scale = _update(_FixedSpace(old, loc, covariance), old, used, seed)
-    posterior = replace(
-        old,
-        loc=np.vstack([old.loc, loc]),
-        scale=np.vstack([old.scale, scale]),
-        items=labels,
-        draws=None,
-        sites={k: v for k, v in old.sites.items() if "item" not in old.axes.get(k, ())},
-        full=old.full and place_in_draws(old.full, labels, regress, used, seed),
-    )
+    posterior = _enlarged(old, labels, regress, used, seed)
+    full = run.full and _enlarged(run.full, labels, regress, used, seed)
 
     sources = [] if table is None else ["their features"]
     sources += [] if used is None else [counted(used.total, "judgment")]
@@ -117,13 +103,14 @@ def place_items(
     ]
     split = None
     if run.split is not None:
-        train, validation = (
-            replace(x, items=labels) for x in (run.split.train, run.split.validation)
-        )
-        split = Split(train if used is None else join([train, used]), validation)
-    tables = run.tables | remainder_tables(posterior)
-    placed = Run(posterior, summary, split=split, names=run.names, tables=tables)
-    return replace(placed, held_out=run.held_out, held_out_alone=run.held_out_alone)
+        parts = run.split.train, run.split.validation, run.split.choosing
+        train, *held_out = (replace(part, items=labels) for part in parts)
+        split = Split(train if used is None else join([train, used]), *held_out)
+    tables = run.tables | remainder_tables(full)
+    placed = Run(posterior, summary, full=full, split=split, names=run.names, tables=tables)
+    return replace(
+        placed, people=run.people, held_out=run.held_out, held_out_alone=run.held_out_alone
+    )
 
 
 def _respelt(labels: Sequence[str], items: Sequence[str], source: str) -> tuple[str, ...]:
@@ -184,35 +171,58 @@ def _in_fitted_order(run: Run, table: pd.DataFrame) -> pd.DataFrame:
     return table[list(fitted)]
 
 
-class _FixedSpace(Prior):
-    """Old items are drawn from their frozen posterior; only the new ones are latent.
+def _enlarged(
+    old: Posterior,
+    labels: tuple[str, ...],
+    regress: Callable[[Floats], tuple[Floats, Floats]],
+    judgments: Judgments | None,
+    seed: int,
+) -> Posterior:
+    """`old` with rows for the items that `labels` adds.
 
-    The latent values are whitened, so that a mean-field guide can keep the prior's correlations.
+    `regress` takes values of the old items, and gives its guess for the new ones and its errors
+    on the old. In each draw those are a Normal prior, which the `judgments` update.
     """
+    count = DRAWS if old.draws is None else len(old.draws)
+    draws = list(islice(cycle(old.each(count, seed)), count))
+    names = ["weights", *(name for name, axes in old.axes.items() if "item" in axes)]
+    widths = [draws[0][name].shape[1] for name in names]
+    known = np.array([np.hstack([draw[name] for name in names]) for draw in draws], np.float32)
+    guesses, errors = (
+        np.stack(np.split(part, count, axis=1)) for part in regress(np.hstack(list(known)))
+    )
+    variances, axes = np.linalg.eigh(errors.swapaxes(1, 2) @ errors / errors.shape[1])
+    roots = axes * np.sqrt(variances.clip(1e-4))[:, None] @ axes.swapaxes(1, 2)
 
-    def __init__(self, old: Posterior, loc: Floats, covariance: Floats) -> None:
-        self.old_loc, self.old_scale = torch.tensor(old.loc), torch.tensor(old.scale)
-        self.centre = torch.tensor(loc, dtype=torch.float32)
-        variances, axes = np.linalg.eigh(covariance)
-        self.root = torch.tensor(axes * np.sqrt(variances) @ axes.T, dtype=torch.float32)
-        super().__init__(dist.Normal(0.0, 1.0))
+    def with_new_items(draw: dict[str, Tensor]) -> ChoiceRule:
+        standard = pyro.sample("standard", Normals(1.0, guesses.shape[1:], draw["guess"].device))
+        new = (draw["guess"] + standard @ draw["root"]).split(widths, dim=1)
+        rows = {name: torch.cat([draw[name], x]) for name, x in zip(names, new, strict=True)}
+        return as_fitted(old, draw | rows)
 
-    def __call__(self, n_items: int, dimensions: Tensor) -> Tensor:
-        new = self.centre + super().__call__(len(self.centre), dimensions) @ self.root[dimensions]
-        old = self.old_loc + self.old_scale * torch.randn_like(self.old_loc)
-        return torch.cat([old, new])[:, dimensions]
-
-
-def _update(
-    prior: _FixedSpace, old: Posterior, trials: Judgments, seed: int
-) -> tuple[Floats, Floats]:
-    with isolated(torch.device("cpu")):
-        size, design = (len(trials.items), len(old.dimensions)), Design(old.design.tasks)
-        model = ViceModel(*size, prior, design, likelihood=partial(as_fitted, old, old.centre()))
-        model.likelihood.parts.pop(0)  # the tasks' temperatures are among the fitted sites
-        guide = MeanFieldNormal(model)
-        guide.loc.data.zero_()
-        trainer = Trainer(model, guide, trials, 2**17, seed)
-        trainer.run([RATE * min(1, 2 * (1 - step / STEPS)) for step in range(STEPS)])
-    loc, variance = prior.centre + guide.loc @ prior.root, guide.scale**2 @ prior.root**2
-    return loc.detach().numpy(), variance.sqrt().detach().numpy()
+    standard = np.random.default_rng(seed).standard_normal(guesses.shape)
+    standard -= standard.mean(0)
+    if judgments is not None and sum(widths):
+        priors = zip(draws, guesses, roots, strict=True)
+        drawn = infer(
+            with_new_items,
+            judgments,
+            Design(old.design.tasks),
+            fixed=[draw | {"guess": guess, "root": root} for draw, guess, root in priors],
+            start={"standard": (0, 0)},
+            steps=STEPS,
+            seed=seed,
+            replay=is_built_in(old.likelihood),
+        )
+        standard = np.array([one.values["standard"].numpy() for one in drawn])
+    joined = np.concatenate([known, guesses + standard @ roots], axis=1, dtype=np.float32)
+    weights, *others = np.split(joined, np.cumsum(widths)[:-1], axis=2)
+    sites = {name: np.array([draw[name] for draw in draws]) for name in old.sites}
+    return replace(
+        old,
+        loc=np.vstack([old.loc, weights[:, len(old.items) :].mean(0)]),
+        scale=np.vstack([old.scale, weights[:, len(old.items) :].std(0)]),
+        items=labels,
+        draws=None if old.draws is None else weights,
+        sites=sites | dict(zip(names[1:], others, strict=True)),
+    )

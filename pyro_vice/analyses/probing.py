@@ -20,9 +20,9 @@ DRAWS = 16
 Scored = tuple[ChoiceRule, list[torch.Tensor]]  # a rule, and its scores for each task's trials
 
 
-def rules_among(posterior: Posterior, rows: ArrayLike) -> list[ChoiceRule]:
-    """Typical draws of the model that predicts, for only some of its items."""
-    model, chosen = posterior.predictor, torch.as_tensor(rows)
+def rules_among(model: Posterior, rows: ArrayLike) -> list[ChoiceRule]:
+    """Typical draws of a model, for only some of its items."""
+    chosen = torch.as_tensor(rows)
     rules = (rule_of(model, draw) for draw in model.typical(DRAWS))
     return [_with_vectors(rule, [term.vectors[chosen] for term in rule.terms]) for rule in rules]
 

@@ -1,9 +1,10 @@
-"""How much each person weighs the reported dimensions.
+"""How each person uses the reported dimensions.
 
 In the full model the remainder may take over part of a dimension, so that a personal weight on what
 is left would say little. Here the dimensions are held fixed, and only the people are sampled.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,10 +14,9 @@ import torch
 from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.inference.devices import isolated, reseed
-from pyro_vice.inference.full import FullModel
+from pyro_vice.inference.conditional import infer
 from pyro_vice.models.lean import Normals
-from pyro_vice.models.model import ViceModel
+from pyro_vice.models.people import people
 from pyro_vice.models.rule import ChoiceRule, Term
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import predict
@@ -24,60 +24,60 @@ from pyro_vice.posterior.rules import rule_of
 from pyro_vice.settings import is_built_in
 
 DRAWS = 200
-_CPU = torch.device("cpu")
 
 
 class Profiles(NamedTuple):
-    """Draws of logarithms, from a model that knows nothing of who belongs to which group."""
+    """Draws x people of each trait, from a model that knows nothing of their groups."""
 
-    weights: Floats  # draws x people x dimensions; they add up to 0 over each of the last two
-    precision: Floats  # draws x people
+    weights: Floats  # logs, x dimensions; they add up to 0 over the people and over the dimensions
+    precision: Floats  # logs
+    lapse: Floats
+    side_bias: Floats  # x places on the screen; none if the judgments do not record them
 
 
 def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed: int) -> Profiles:
-    """For `judgments.people`. With no dimension, precision is measured on the remainder."""
-    source = posterior if posterior.dimensions else posterior.predictor
-    fixed = for_the_typical_person(rule_of(source, source.typical(1)[0]))
-    n_dimensions = len(posterior.dimensions)
+    """For `judgments.people`. A chain has no dimensions to weigh, so it gives no weights."""
+    design = judgments.design(personal=True)
+    pooled = for_the_typical_person(rule_of(posterior, posterior.typical(1)[0]))
+    pooled = pooled.replace(design=design, lapse=None, side_bias=None)
+    n_dimensions = 0 if posterior.chains else len(posterior.dimensions)
 
-    def on_fixed_items(rule: ChoiceRule) -> ChoiceRule:
-        rule = rule.replace(terms=fixed.terms, sharpness=fixed.sharpness, choose=fixed.choose)
-        if not n_dimensions:
-            return rule
+    def with_people(_: dict[str, torch.Tensor]) -> ChoiceRule:
         # The pooled fit is a blend of people, so its weights need not be the typical person's.
-        typical = pyro.sample("typical_weights", Normals(0.5, (n_dimensions,), _CPU))
-        return rule.with_dimensions(vectors=fixed.embedding * (typical / 2).exp())
+        shape, device = pooled.embedding.shape[1:], pooled.embedding.device
+        typical = pyro.sample("typical_weights", Normals(0.5, shape, device))
+        return people(pooled.with_dimensions(vectors=pooled.embedding * (typical / 2).exp()))
 
-    with isolated(_CPU):
-        reseed(_CPU, seed, 0, stream=1)
-        design, likelihood = judgments.design(personal=True), (on_fixed_items, "people")
-        model = ViceModel(len(posterior.items), 0, design=design, likelihood=likelihood)
-        start = {"typical_weights": torch.zeros(n_dimensions)}
-        replay = is_built_in(source.likelihood)
-        chain = FullModel(model, start, seed, replay).sample(judgments, max(steps, 40), DRAWS)
-    weights, precision = [], []
-    for rule in (rule_of(chain, draw) for draw in chain.each(DRAWS)):
+    drawn = infer(
+        with_people,
+        judgments,
+        design,
+        fixed=[{}] * DRAWS,
+        start={**people.declared.start, "typical_weights": (0, 0)},
+        steps=(steps // 4, math.ceil(0.75 * steps / DRAWS)),
+        seed=seed,
+        replay=is_built_in(posterior.likelihood),
+    )
+    traits, nothing = [], torch.zeros(len(design.people), 0)
+    for _, rule in drawn:
+        assert rule.sharpness is not None
+        assert rule.lapse is not None
         own = rule.terms[0].weights
-        logs = torch.zeros(len(design.people), 0) if own is None else own.log()
+        logs = own.log() if own is not None and n_dimensions else nothing
         level = logs.sum(1) / max(1, n_dimensions)
-        weights.append((logs - level[:, None]).numpy())
-        precision.append((precision_of(rule).log() + level).numpy())
-    return Profiles(np.array(weights), np.array(precision))
+        # Data hardly tell a low sharpness from many lapses, so precision counts both.
+        precision = (rule.sharpness * (1 - rule.lapse).clamp(min=1e-3)).log() + level
+        sides = nothing if rule.side_bias is None else rule.side_bias
+        traits.append((logs - level[:, None], precision, rule.lapse, sides))
+    return Profiles(*(torch.stack(each).numpy() for each in zip(*traits, strict=True)))
 
 
-def mean_gains(posterior: Posterior, judgments: Judgments, cell: NDArray[np.intp]) -> Floats:
+def mean_gains(full: Posterior, judgments: Judgments, cell: NDArray[np.intp]) -> Floats:
     """For each `cell` of trials, how far above chance the full model predicts it, in nats."""
-    gains = predict(posterior.predictor, judgments).log_answers.astype(float)
+    gains = predict(full, judgments).log_answers.astype(float)
     for task, rows, _ in judgments.parts():
         gains[rows] += task.chance_cross_entropy
     return np.bincount(cell, gains * judgments.weights) / np.bincount(cell, judgments.weights)
-
-
-def precision_of(rule: ChoiceRule) -> torch.Tensor:
-    """Each person's sharpness, less their share of lapses: data hardly tell those two apart."""
-    assert rule.sharpness is not None
-    assert rule.lapse is not None
-    return rule.sharpness * (1 - rule.lapse).clamp(min=1e-3)
 
 
 def for_the_typical_person(rule: ChoiceRule) -> ChoiceRule:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from pyro_vice.analyses.comparison import compare_runs
+from pyro_vice.analyses.comparison import MODELS, compare_runs
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
 from pyro_vice.cli.output import add_overwrite_argument, check_outputs, csv_target
 from pyro_vice.io.spreadsheet import write_csv
@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("runs", nargs="+", metavar="RUN", help=RUN_HELP)
     add("--test", metavar="FILE", help="default: the rows that all the runs held out")
+    add("--model", choices=MODELS, help="which to score (default: the one in which they differ)")
     add("--average", action="store_true", help="average over each run's seeds")
     add("--out", metavar="FILE", help="also write the table as CSV")
     add_judgment_arguments(parser)
@@ -23,7 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     runs = {source: open_run(args, source) for source in args.runs}
     check_outputs(args, [target := csv_target(args.out)], *runs.values())
-    table = compare_runs(runs, args.test, average=args.average, **judgment_options(args))
+    table = compare_runs(
+        runs, args.test, model=args.model, average=args.average, **judgment_options(args)
+    )
+    differences = " and ".join(table.attrs["differences"])
+    why = (
+        f", since the runs differ in their {differences}" if differences and not args.model else ""
+    )
+    print(f"Scoring {table.attrs['model']}{why}.")
     source = args.test or "the held-out rows"
     people = table["people"].max()
     units = "the distinct questions" + (f" and the {people:,} people" if people > 1 else "")

@@ -29,12 +29,18 @@ def run(args: argparse.Namespace) -> None:
     if (count := len(fitted.models(args.average))) > 1:
         rows += f", predictions averaged over {count} seeds"
     if args.json:
-        facts = {"rows": rows, "trained_on": seen, "set_aside": triplets.reading.set_aside}
+        facts: dict[str, object] = {"rows": rows, "model": fitted.model_name, "trained_on": seen}
+        facts["set_aside"] = triplets.reading.set_aside
         facts |= fitted.known_people(triplets)
         print(json.dumps(facts | asdict(scores), indent=2), flush=True)
     else:
         lines = [describe_reading(triplets), describe_strangers(fitted, triplets)]
-        print(*filter(None, lines), describe_scores(asdict(scores), rows), sep="\n", flush=True)
+        print(
+            *filter(None, lines),
+            describe_scores(asdict(scores), rows, fitted.model_name),
+            sep="\n",
+            flush=True,
+        )
         if args.paper and scores.repeated_triplets:
             print(
                 f"  As the paper defines them, the ceiling is {scores.paper_ceiling:.4f} and KL is "

@@ -25,7 +25,7 @@ def describe_run(run: Run) -> str:
     lines.append("")
     for key in ("validation", "seed_average"):
         if scores := summary["scores"].get(key):
-            lines.append(describe_scores(scores, scores["rows"]))
+            lines.append(describe_scores(scores, scores["rows"], run.model_name))
     if "remainder" in summary:
         lines.append(summary["remainder"]["sentence"])
     if seeds := summary.get("seeds"):
@@ -71,9 +71,9 @@ def describe_strangers(run: Run, judgments: Judgments) -> str:
     )
 
 
-def describe_scores(scores: Mapping[str, Any], rows: str) -> str:
+def describe_scores(scores: Mapping[str, Any], rows: str, model: str) -> str:
     lines = [
-        f"On {counted(scores['judgments'], 'judgment')} ({rows}):",
+        f"{model.capitalize()}, on {counted(scores['judgments'], 'judgment')} ({rows}):",
         f"  accuracy {scores['accuracy']:.4f} (chance {scores['chance']:.2f}), "
         f"cross-entropy {scores['cross_entropy']:.4f}",
     ]

@@ -1,15 +1,18 @@
 """Held-out data. Splits go by distinct question, so that repeats do not leak."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Judgments, join
 
 FURTHER_FOLDS = 4  # the parts into which the training rows fall, unless more are asked for
 FEWEST_FAIR_ROWS = 50
+# Beyond this, the least misfit of any model would be significant, and would pass for a dimension.
+MOST_VOTES = 100
 
 
 def held_out_rows(judgments: Judgments, fraction: float, seed: int = 0) -> NDArray[np.bool_]:
@@ -47,54 +50,62 @@ def fair_rows(judgments: Judgments) -> NDArray[np.bool_]:
 
 
 def hold_out(judgments: Judgments, fraction: float, seed: int = 0) -> "Split":
-    """For validation, a `fraction` of the questions of the `fair_rows`."""
+    """Hold out a `fraction` of the questions of the `fair_rows`."""
     held_out = fair_rows(judgments)
     fair = judgments if held_out.all() else judgments[held_out]
     held_out[held_out.copy()] = held_out_rows(fair, fraction, seed)
-    return Split(judgments[~held_out], judgments[held_out])
+    return Split.of(judgments[~held_out], judgments[held_out])
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Training data, and validation data with the paper's two halves."""
+    """Training rows and two held-out parts, so that no score rests on rows that chose anything."""
 
     train: Judgments
-    validation: Judgments
+    validation: Judgments  # scored
+    choosing: Judgments  # these choose the dimensions, the seed and the settings
 
-    @cached_property
-    def is_tuning(self) -> NDArray[np.bool_]:
-        return held_out_rows(self.validation, 0.5)
-
-    @cached_property
-    def pruning(self) -> Judgments:
-        """The half that decides which dimensions stay."""
-        return self.validation[~self.is_tuning]
-
-    @cached_property
-    def tuning(self) -> Judgments:
-        """The half that chooses among settings and seeds."""
-        return self.validation[self.is_tuning]
+    @classmethod
+    def of(cls, train: Judgments, held_out: Judgments) -> "Split":
+        """Give half of the held-out questions to each part."""
+        chooses = ~held_out_rows(held_out, 0.5) & (len(held_out.distinct.questions) > 1)
+        return cls(train, held_out[~chooses], held_out[chooses])
 
     @cached_property
     def everything(self) -> Judgments:
-        return join([self.train, self.validation])
+        return join([self.train, self.validation, self.choosing])
 
     @cached_property
     def fingerprint(self) -> str:
-        return self.train.fingerprint() + self.validation.fingerprint()
+        return "".join(part.fingerprint() for part in (self.train, self.validation, self.choosing))
+
+    def tempered(self) -> "Split":
+        """With at most about `MOST_VOTES` from one source for one question, in the same shares."""
+        return Split(*map(_tempered, (self.train, self.validation, self.choosing)))
 
     def further_folds(self, count: int, seed: int) -> list["Split"]:
-        """Up to `count` more splits of the same rows, each holding out other training rows."""
+        """Up to `count` more splits of the same rows, each scored on other training rows."""
         if count < 1:
             return []
         _, counts, group = self.train.distinct
-        fold = np.random.default_rng(seed).permutation(len(counts))[group] % max(
-            count, FURTHER_FOLDS
-        )
+        parts = max(count, FURTHER_FOLDS)
+        fold = np.random.default_rng(seed).permutation(len(counts))[group] % parts
         if not self.validation.is_active.any():
             fold[self.train.is_active] = -1
         return [
-            Split(join([self.train[fold != number], self.validation]), self.train[fold == number])
+            replace(
+                self, train=join([self.train[~rows], self.validation]), validation=self.train[rows]
+            )
             for number in range(count if len(self.validation) else 0)
-            if (fold == number).any()
+            if (rows := fold == number).any()
         ]
+
+
+def _tempered(judgments: Judgments) -> Judgments:
+    if judgments.votes is None or not len(judgments):
+        return judgments
+    keys = [judgments.distinct.group]
+    keys += [] if judgments.participants is None else [judgments.participants]
+    totals = pd.Series(judgments.votes, dtype=float).groupby(keys).transform("sum").to_numpy()
+    votes = np.rint(judgments.votes * np.minimum(1, MOST_VOTES / totals)).clip(1)
+    return replace(judgments, votes=votes.astype(np.int32))

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy.special import ndtri
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.diagnostics.conversion import arviz, to_arviz
-from pyro_vice.inference.nuts import Chains
 from pyro_vice.phrases import counted, quoted
 from pyro_vice.posterior.frozen import central_interval
 from pyro_vice.posterior.prediction import Predictions, predict_each
@@ -24,7 +22,6 @@ MIN_REPEATED = 20
 # With enough data every model is wrong, so a check fails only by a margin that matters.
 MARGIN = 0.03
 HIGH_K, MIN_LOO_DRAWS = 0.7, 25  # with fewer draws, no tail can be fitted
-MAX_R_HAT, MIN_ESS, NUTS_ITEMS = 1.05, 100, 24
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class Evidence(NamedTuple):
 
 def gather_evidence(run: Run, judged: Judgments, stored: Predictions | None, seed: int) -> Evidence:
     """A final fit has seen its validation rows, so only `stored` predictions can score those."""
-    model, random = run.posterior.predictor, np.random.default_rng(seed)
+    model, random = run.predictor, np.random.default_rng(seed)
     asked, (_, counts, group) = judged, judged.distinct
     if known := model.design.people:  # each stranger answers as one of the people who are known
         own = np.arange(len(judged)) if judged.participants is None else judged.participants
@@ -66,7 +63,8 @@ def gather_evidence(run: Run, judged: Judgments, stored: Predictions | None, see
 
 def check_sites(run: Run) -> Check:
     """Not a test: it reports the latent sites that have one value, or one a dimension."""
-    sites = {**run.posterior.sites, **run.posterior.predictor.sites}
+    sites = dict(run.posterior.sites)
+    sites |= {f"the full model's {k}": v for k, v in run.full.sites.items()} if run.full else {}
     values, found = {}, []
     for name, draws in sites.items():
         draws = draws.astype(float)
@@ -103,12 +101,12 @@ def check_convergence(run: Run) -> Check:
     )
 
 
-def check_accuracy(evidence: Evidence) -> Check:
+def check_accuracy(evidence: Evidence, model: str) -> Check:
     scores = score_predictions(evidence.judged, evidence.predictions)
     return Check(
         "Held-out prediction",
         scores.beats_chance(),
-        f"Accuracy {scores.accuracy:.3f} (chance {scores.chance:.2f}) and cross-entropy "
+        f"{model.capitalize()}: accuracy {scores.accuracy:.3f} (chance {scores.chance:.2f}) and cross-entropy "
         f"{scores.cross_entropy:.3f} on {counted(scores.judgments, 'judgment')}.",
         "The model is not clearly better than chance: do not interpret its dimensions.",
         {"cross_entropy": scores.cross_entropy},
@@ -194,9 +192,9 @@ def check_items(run: Run, evidence: Evidence) -> Check:
 
 def check_loo(run: Run, evidence: Evidence, seed: int) -> Check:
     name = "PSIS-LOO"
-    if run.split is None or len(list(run.posterior.predictor.each(MIN_LOO_DRAWS))) < MIN_LOO_DRAWS:
+    if run.split is None or len(list(run.predictor.each(MIN_LOO_DRAWS))) < MIN_LOO_DRAWS:
         return Check(name, None, f"It needs {MIN_LOO_DRAWS} posterior draws and the training data.")
-    data = to_arviz(run, draws=400, seed=seed)
+    data = to_arviz(run, model="full" if run.full else "dimensions", draws=400, seed=seed)
     # Rectified draws can give a trial one likelihood, and ArviZ cannot fit a tail to a constant.
     values = data["log_likelihood"]["choice"].values
     values += np.random.default_rng(seed).normal(0, 1e-6, values.shape)
@@ -217,45 +215,3 @@ def check_loo(run: Run, evidence: Evidence, seed: int) -> Check:
         "Single judgments sway the fit, so ignore the LOO estimate.",
         {"cross_entropy": estimate, "high_k": high},
     )
-
-
-def check_nuts(run: Run, chains: Chains, seed: int) -> list[Check]:
-    """On similarities, which do not depend on the order of the dimensions."""
-    rows = np.random.default_rng(seed).permutation(len(run.items))[:NUTS_ITEMS]
-    first, second = np.triu_indices(len(rows), 1)
-
-    def similarities(weights: np.ndarray) -> np.ndarray:
-        embedding = np.maximum(weights[..., rows, :], 0)
-        return (embedding @ embedding.swapaxes(-1, -2))[..., first, second].astype(float)
-
-    exact = similarities(chains.weights)
-    guide = similarities(np.array(list(run.posterior.sample(400, seed, mirrored=False))))
-    varying = (exact.std(1) > 0).all(0)
-    exact, guide = exact[..., varying], guide[..., varying]
-    data = xr.Dataset({"similarity": (("chain", "draw", "pair"), exact)})
-    r_hat = float(np.quantile(arviz.rhat(data)["similarity"], 0.95))
-    ess = float(np.quantile(arviz.ess(data)["similarity"], 0.05))
-    ratio = float(np.median(guide.std(0) / exact.std((0, 1))))
-    r = float(np.corrcoef(guide.mean(0), exact.mean((0, 1)))[0, 1])
-    diverging = float(chains.diverging.mean())
-    mixed = r_hat < MAX_R_HAT and ess >= MIN_ESS and diverging < 0.01
-    return [
-        Check(
-            "NUTS chains",
-            mixed,
-            f"For 95% of {exact.shape[-1]} similarities, R-hat is at most {r_hat:.3f} and ESS at "
-            f"least {ess:.0f}. {diverging:.1%} of the steps diverged.",
-            "The NUTS chains have not mixed, so they are a rough check: raise `samples`.",
-            {"r_hat": r_hat, "ess": ess},
-        ),
-        Check(
-            "The guide against NUTS",
-            ratio > 0.8 and r > 0.95,
-            f"Their mean similarities correlate at {r:.3f}. The guide's intervals are {ratio:.2f} "
-            "times as wide as those of NUTS.",
-            "The guide's intervals are too narrow: take intervals from NUTS."
-            if r > 0.95
-            else "The guide's similarities differ from those of NUTS: prefer the latter.",
-            {"width_ratio": ratio, "correlation": r},
-        ),
-    ]

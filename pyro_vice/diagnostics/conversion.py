@@ -3,7 +3,6 @@
 import logging
 import os
 import warnings
-from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -33,6 +32,7 @@ def to_arviz(
     run: Run,
     judgments: Any = None,
     *,
+    model: str = "dimensions",
     draws: int = 200,
     max_trials: int = 2000,
     chains: Chains | None = None,
@@ -41,32 +41,40 @@ def to_arviz(
 ) -> Any:
     """Posterior, prior, posterior predictive, observed data and pointwise log likelihood.
 
+    All are of one `model`: the "dimensions", or the "full" model, whose columns have no names.
     The trials are a random sample of `judgments` (default: the training data), and the items a
     random sample too where all would pass 10 million values. With `chains` from `sample_nuts`,
     the posterior is theirs. `prior` is needed only if the run's was given as an object.
     """
     if draws < 1 or max_trials < 1:
         raise InputError("`draws` and `max_trials` must be 1 or more.")
+    if model not in ("dimensions", "full") or (model == "full" and (chains or not run.full)):
+        raise InputError(
+            '`model` must be "dimensions" or, if the run has one and NUTS is not used, "full".'
+        )
     random = np.random.default_rng(seed)
     source = _judgments(run, judgments)
     rows = np.sort(random.permutation(len(source))[:max_trials])
     judged = source[rows]
     order = judged.question_order()
-    model = run.posterior.predictor if chains is None else chains.posterior
+    fitted = chains.posterior if chains else run.predictor if model == "full" else run.posterior
     shape = (1, -1) if chains is None else chains.diverging.shape
-    drawn = list(model.each(draws if chains is None else chains.diverging.size, seed, False))
-    most = max(1, MAX_VALUES // (len(drawn) * max(1, len(run.dimensions))))
+    drawn = list(fitted.each(draws if chains is None else chains.diverging.size, seed, False))
+    most = max(1, MAX_VALUES // (len(drawn) * max(1, len(fitted.dimensions))))
     items = np.sort(random.permutation(len(run.items))[:most])
 
     replicated, log_likelihood = [], []
-    for chances, log_answers in predict_each(model, judged, drawn):
+    for chances, log_answers in predict_each(fitted, judged, drawn):
         totals = np.take_along_axis(chances, order, axis=1).cumsum(1)
         chosen = (totals < totals[:, -1:] * random.random((len(rows), 1))).sum(1)
         replicated.append(chosen.astype(np.int8))
         log_likelihood.append(log_answers.astype(float) * judged.weights)
 
     labels = np.array(run.items)
-    by_weight = {"item": labels[items], "dimension": list(run.dimensions)}
+    column, names = (
+        ("column", fitted.dimensions) if model == "full" else ("dimension", run.dimensions)
+    )
+    by_weight = {"item": labels[items], column: list(names)}
     by_trial = {"trial": rows}
 
     def group(name: str, values: Any, coords: dict[str, Any], count: int = shape[0]) -> xr.Dataset:
@@ -74,18 +82,20 @@ def to_arviz(
         coords = {"chain": np.arange(count), "draw": np.arange(array.shape[1])} | coords
         return xr.Dataset({name: (list(coords), array)}, coords)
 
-    known = by_weight | {"participant": list(model.design.people)}
-    sites = {name: [draw[name] for draw in drawn] for name in drawn[0]}
-    axes = {**model.axes, "weights": ("item", "dimension")}
-    if model is run.posterior.full:
-        # The chain's weights serve prediction. The dimensions that are reported are the guide's.
-        sites["full_weights"], axes["full_weights"] = sites["weights"], axes["weights"]
-        guide = list(islice(cycle(run.posterior.each(len(drawn), seed, False)), len(drawn)))
-        sites = {name: [draw[name] for draw in guide] for name in guide[0]} | sites
-        sites["weights"], axes = [draw["weights"] for draw in guide], {**run.posterior.axes, **axes}
+    known = by_weight | {"participant": list(fitted.design.people)}
+    sites: dict[str, Any] = {name: [draw[name] for draw in drawn] for name in drawn[0]}
+    axes = {**fitted.axes, "weights": ("item", "dimension")}
+    for name in [name for name in sites if name.startswith("person_")]:  # of the full model
+        sites[f"standard_{name}"], axes[f"standard_{name}"] = sites.pop(name), axes[name]
+    if fitted is run.posterior and run.people:
+        known["participant"] = list(run.tables["participants"]["participant"])
+        for trait, values in run.people.items():
+            sites[f"person_{trait}"] = values[np.arange(len(drawn)) % len(values)]
+            axes[f"person_{trait}"] = ("participant", "dimension")[: values.ndim - 1]
 
     def site(name: str) -> xr.Dataset:
-        values, named = np.array(sites[name], dtype=np.float32), axes.get(name, ())
+        values = np.array(sites[name], dtype=np.float32)
+        named = [column if axis == "dimension" else axis for axis in axes.get(name, ())]
         names = [*(f"{name}_dim_{k}" for k in range(values.ndim - 1 - len(named))), *named]
         values = values.take(items, names.index("item") + 1) if "item" in names else values
         sizes = zip(names, values.shape[1:], strict=True)
@@ -120,7 +130,8 @@ def to_arviz(
     groups["posterior"].attrs = {
         "inference_library": "pyro_vice",
         "inference_library_version": __version__,
-        "draws_from": "NUTS" if chains else "the guide" + " and a Langevin chain" * model.chains,
+        "model": model,
+        "draws_from": "NUTS" if chains else "a Langevin chain" if fitted.chains else "the guide",
     }
     if arviz.__version__.startswith("0."):
         return arviz.InferenceData(**groups)  # type: ignore[arg-type,unused-ignore]

@@ -8,6 +8,7 @@ import numpy as np
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.diagnostics import checks
 from pyro_vice.diagnostics.checks import Check
+from pyro_vice.diagnostics.mixing import check_chain, check_nuts
 from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
 from pyro_vice.io.misreading import unconnected
@@ -37,9 +38,10 @@ def diagnose(
     """Check a run on `test` (default: its validation data) and against any NUTS `chains`."""
     judged, stored, scope = _held_out(run, test, seed)
     evidence = checks.gather_evidence(run, judged, stored, seed)
-    accuracy = checks.check_accuracy(evidence)
+    accuracy = checks.check_accuracy(evidence, run.model_name)
     found = [
         checks.check_convergence(run),
+        check_chain(run),
         replace(accuracy, finding=f"{accuracy.finding} {scope}"),
         checks.check_calibration(evidence),
         checks.check_repeats(evidence),
@@ -49,7 +51,7 @@ def diagnose(
     ]
     if run.split is not None and (apart := unconnected(run.split.train)):
         found.append(Check("Connected items", False, apart, "Compare items only within a set."))
-    return Diagnosis((*found, *([] if chains is None else checks.check_nuts(run, chains, seed))))
+    return Diagnosis((*found, *([] if chains is None else check_nuts(run, chains, seed))))
 
 
 def _held_out(run: Run, test: Any, seed: int) -> tuple[Judgments, Predictions | None, str]:

@@ -18,6 +18,7 @@ class Site(NamedTuple):
     transform: Transform | None  # from real numbers onto the support; None if they are the same
     by_dimension: bool  # whether the last axis is the dimensions
     distribution: Any
+    device: torch.device
 
     def constrained(self, free: Tensor) -> Tensor:
         return self.transform(free) if self.transform else free
@@ -33,11 +34,19 @@ class Site(NamedTuple):
 def latent_sites(model: ViceModel) -> dict[str, Site]:
     """Find the model's sites by running it at two widths."""
     wider = model.with_dimensions(torch.cat([model.dimensions, model.dimensions[:1]]))
-    found, other = _trace(model.latent), _trace(wider.latent)
+    found, other = sites_of(model.latent), sites_of(wider.latent)
     if model.prior.site not in found and len(model.dimensions):
         raise InputError(f"The prior must sample a site named {model.prior.site!r}.")
+    return {
+        name: site._replace(by_dimension=site.shape != other[name].shape)
+        for name, site in found.items()
+    }
+
+
+def sites_of(program: Callable[[], Any]) -> dict[str, Site]:
+    """The latent sites of any Pyro program."""
     sites = {}
-    for name, node in found.items():
+    for name, node in _trace(program).items():
         try:
             transform = inner = biject_to(node["fn"].support)
         except NotImplementedError:
@@ -47,12 +56,12 @@ def latent_sites(model: ViceModel) -> dict[str, Site]:
             ) from None
         while hasattr(inner, "base_transform"):
             inner = inner.base_transform
-        shape = node["value"].shape
         sites[name] = Site(
             transform.inv(node["value"]).shape,  # `inverse_shape` would import SymPy
             None if inner == identity_transform else transform,
-            shape != other[name]["value"].shape,
+            False,
             node["fn"],
+            node["value"].device,
         )
     return sites
 

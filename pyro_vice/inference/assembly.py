@@ -18,7 +18,7 @@ from pyro_vice.models.informed import FeaturePrior, HypothesisPrior
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.priors import LaplaceSpikeAndSlab, Prior, SpikeAndSlab
 from pyro_vice.models.trials import trials_of
-from pyro_vice.settings import PERSONAL, Settings, is_built_in
+from pyro_vice.settings import PERSONAL, Settings, is_built_in, is_point
 
 RANK = 16
 
@@ -96,15 +96,18 @@ def guide_factory(settings: Settings) -> Any:
     return factory
 
 
-def has_columns(factory: Any) -> bool:
-    return isinstance(factory, type) and issubclass(factory, ColumnGuide)
-
-
 def searching_guide(model: ViceModel, factory: Any, settings: Settings) -> ColumnGuide:
-    """The guide that finds the dimensions, at its start."""
-    if not has_columns(factory):
+    """The guide that finds the dimensions, at its start.
+
+    It is the mean-field one, so that another guide changes the posterior and not the search. The
+    exceptions are a column guide of the user's own, and a prior or pruning that needs points.
+    """
+    if factory is PointEstimate:
+        factory(model)  # it refuses some priors, and should before the search
+    if factory is PointEstimate or ColumnGuide not in getattr(factory, "__mro__", ()):
+        by_magnitude = is_point(factory) and settings.pruning == "magnitude"
         restricted = latent_sites(model)[model.prior.site].transform
-        factory = PointEstimate if restricted else MeanFieldNormal
+        factory = PointEstimate if by_magnitude or restricted else MeanFieldNormal
     guide = factory(model)
     with torch.no_grad():
         if settings.init == "paper":
@@ -120,9 +123,13 @@ def searching_guide(model: ViceModel, factory: Any, settings: Settings) -> Colum
 
 
 def final_guide(model: ViceModel, factory: Any, found: ColumnGuide) -> Any:
-    """Any other guide, started where the search ended if it takes an `init_loc_fn`."""
+    """Any other guide, started where the search ended if it can be."""
     options: dict[str, Any] = {}
     if "init_loc_fn" in inspect.signature(factory).parameters:
         values = {name: value.detach().clone() for name, value in found.median().items()}
         options["init_loc_fn"] = autoguide.init_to_value(values=values)
-    return factory(model, **options)
+    guide = factory(model, **options)
+    if isinstance(guide, ColumnGuide):
+        guide.locs.load_state_dict(found.locs.state_dict())
+        guide.constrain()
+    return guide

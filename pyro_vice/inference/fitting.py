@@ -39,7 +39,7 @@ def fit_once(
     job: int = 0,
 ) -> Fit:
     """Fit one seed. `watcher` is called before each window; `resume` is a state that it saved."""
-    settings = problem.resolved()
+    settings, problem = problem.resolved(), replace(problem, split=problem.split.tempered())
     device = choose_device(settings.device, job)
     with isolated(device, threads), out_of_memory(device):
         reseed(device, settings.seed, 0, stream=1)
@@ -55,7 +55,7 @@ def fit_once(
         if resume is not None:
             schedule.restore(resume)
         schedule.search()
-        if schedule.columns() and not assembly.has_columns(factory):
+        if schedule.columns() and type(guide) is not factory:
             reseed(device, settings.seed, trainer.step, stream=1)
             trainer.use_guide(assembly.final_guide(trainer.model, factory, guide))
             schedule.refit("final guide", max(600, 3 * schedule.span), share=0.2)
@@ -66,6 +66,7 @@ def _predict_and_finish(schedule: Schedule, problem: Problem, searcher: ColumnGu
     settings, trainer, split = schedule.settings, schedule.trainer, problem.split
     posterior, full = schedule.posterior(), None
     held_out = alone = predict(posterior, split.validation, settings.draws)
+    choosing = predict(posterior, split.choosing, settings.draws)
     goes_on = bool(settings.folds and len(split.validation))
     if settings.is_sampled:
         reseed(trainer.device, settings.seed, trainer.step, stream=1)
@@ -91,14 +92,14 @@ def _predict_and_finish(schedule: Schedule, problem: Problem, searcher: ColumnGu
         details["sampler_steps"] = sampler.chain.step
     if problem.features is not None:
         details["feature_strength"] = MAP_UNIT * math.exp(searcher.locs["log_strength"].item())
-    return _finish(schedule, replace(posterior, full=full), held_out, alone, details)
+    return _finish(schedule, posterior, full, (held_out, alone, choosing), details)
 
 
 def _finish(
     schedule: Schedule,
     posterior: Posterior,
-    held_out: Predictions,
-    alone: Predictions,
+    full: Posterior | None,
+    predictions: tuple[Predictions, Predictions, Predictions],
     details: dict[str, Any],
 ) -> Fit:
     settings, position, split = schedule.settings, schedule.position, schedule.split
@@ -106,8 +107,7 @@ def _finish(
     kept = [schedule.columns()[column] for column in order]
     weights = posterior.embedding.T[order]
     labels = numbered(len(kept), list(map(prior.name_for, kept, weights)))
-    full = posterior.full and replace(posterior.full.select(order), dimensions=labels)
-    posterior = replace(posterior.select(order), dimensions=labels, full=full)
+    posterior = replace(posterior.select(order), dimensions=labels)
     loc, scale = schedule.archive
     slots = numbered(settings.dimensions, prior.names)
     unpruned = Posterior(loc, scale, posterior.items, posterior.design, slots)
@@ -122,7 +122,7 @@ def _finish(
             f"{live} of the {settings.dimensions} starting dimensions are in use, so the data may "
             "hold more. Raise `dimensions`."
         )
-    weights = split.validation.weights * split.is_tuning
-    tuning = float(-(held_out.log_answers @ weights) / max(1, weights.sum()))
+    weights = split.choosing.weights
+    tuning = float(-(predictions[-1].log_answers @ weights) / max(1, weights.sum()))
     progress = position.history, tuning, position.converged
-    return Fit(posterior, unpruned, held_out, alone, kept, *progress, warnings, details)
+    return Fit(posterior, full, unpruned, *predictions, kept, *progress, warnings, details)

@@ -76,7 +76,7 @@ def _frozen(
     axes: dict[str, tuple[str, ...]] = {
         name: ("dimension",) for name in others if sites[name].by_dimension
     }
-    axes |= {k: v for k, v in model.likelihood.declared("axes").items() if k in others}
+    axes |= {k: v for k, v in model.likelihood.declared.axes.items() if k in others}
     if model.prior.site in others and others[model.prior.site].shape[1:] == loc.shape:
         axes[model.prior.site] = ("item", "dimension")
     # The weights may be derived from a site of the same name.

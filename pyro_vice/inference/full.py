@@ -1,6 +1,5 @@
 """The full model: the dimensions that the guide found, with the remainder, by sampling."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -11,15 +10,13 @@ from torch import Tensor
 
 from pyro_vice.data.judgments import Design, Judgments
 from pyro_vice.guides.sites import latent_sites
-from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.freezing import freeze_draws
-from pyro_vice.inference.langevin import Chain
+from pyro_vice.inference.langevin import Chain, large_batches, starting_point
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.remainder import AXES
-from pyro_vice.posterior.frozen import Posterior
+from pyro_vice.posterior.frozen import Posterior, unnamed
 from pyro_vice.posterior.prediction import predict_each
 
-MIN_BATCH, MOST_BATCHES = 16_384, 4
 WARM_UP = 0.25  # the share of the steps that settle
 FIRST_WARM_UP, STRETCHES = 300, 6  # a new chain's steps, if it has twice as many, and their parts
 JUDGED_ROWS = 20_000
@@ -30,18 +27,10 @@ class FullModel:
 
     def __init__(self, model: ViceModel, start: dict[str, Tensor], seed: int, replay: bool) -> None:
         self.model, sites = model, latent_sites(model)
-        usual, free = model.likelihood.declared("start"), {}
-        for name, site in sites.items():
-            if name in start:
-                free[name] = site.unconstrained(start[name])
-            elif name in usual:
-                noise = torch.randn(site.shape, device=model.dimensions.device)
-                free[name] = site.unconstrained(usual[name][0] + usual[name][1] * noise)
-            else:
-                free[name] = site.typical()
+        free = starting_point(sites, model.likelihood.declared.start, start)
         self.chain = Chain(model, sites, free, seed, replay)
         # With many dimensions the remainder could not stand in for them, so one start will do.
-        rival = model.likelihood.declared("rival_start") if len(model.dimensions) < AXES else {}
+        rival = model.likelihood.declared.rival_start if len(model.dimensions) < AXES else {}
         self._rival = {k: v for k, v in rival.items() if k in sites and k not in start}
 
     def sample(
@@ -54,8 +43,7 @@ class FullModel:
         """Go on with `judgments`: settle for a quarter of the steps, then keep up to `draws`."""
         chain, model = self.chain, self.model
         merged = _merged(judgments, model.design)
-        size = max(MIN_BATCH, math.ceil(len(merged) / MOST_BATCHES))
-        chain.use(Batches(merged, model.design, size, chain.seed, model.dimensions.device))
+        chain.use(large_batches(merged, model.design, chain))
         settling = round(WARM_UP * steps)
         if chain.step:
             for taken in chain.run(settling):
@@ -68,7 +56,8 @@ class FullModel:
             watch((settling + taken) / steps)
             if len(kept) < min(draws, taken * draws // (steps - settling)):
                 kept.append(chain.values())
-        return freeze_draws(model, chain.sites, judgments.items, kept, chains=1, step=chain.step)
+        full = freeze_draws(model, chain.sites, judgments.items, kept, chains=1, step=chain.step)
+        return replace(full, dimensions=unnamed(len(full.dimensions)))
 
     def _begin(self, judgments: Judgments, steps: int, watch: Callable[[int], None]) -> None:
         """Settle from each start, and go on from the better.
@@ -90,7 +79,7 @@ class FullModel:
         """Returns some draws from the last third."""
         chain, length, draws = self.chain, steps // STRETCHES, []
         for stretch in range(STRETCHES):
-            for move in self.model.likelihood.declared("moves").values() if stretch else ():
+            for move in self.model.likelihood.declared.moves.values() if stretch else ():
                 chain.move_to(move(chain.values()))
             for number, taken in enumerate(chain.run(length)):
                 watch(stretch * length + taken)

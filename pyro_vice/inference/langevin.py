@@ -5,18 +5,20 @@ accept-or-reject test, so the draws are approximate; the tests hold them against
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from pyro import poutine
 from torch import Tensor
 
+from pyro_vice.data.judgments import Design, Judgments
 from pyro_vice.guides.sites import Site
 from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.devices import reseed
 from pyro_vice.speed.tape import Replayed
 
+MIN_BATCH, MOST_BATCHES = 16_384, 4
 STEP = 0.35  # in standard deviations of one value, given all the others
 FRICTION = 0.085  # the share of the momentum that is lost over a whole standard deviation
 ROUND = 4  # the fewest steps between two draws of fresh momentum
@@ -129,3 +131,26 @@ class Chain:
             model = poutine.trace(poutine.condition(self.model, values))
             density: Any = model.get_trace(self._batches.trials, rows).log_prob_sum()
             return torch.autograd.grad(sum(volume, density), position)
+
+
+def large_batches(judgments: Judgments, design: Design, chain: Chain) -> Batches:
+    """A few at most, since the noise of smaller ones would heat the chain."""
+    size = max(MIN_BATCH, math.ceil(len(judgments) / MOST_BATCHES))
+    return Batches(judgments, design, size, chain.seed, chain.position.device)
+
+
+def starting_point(
+    sites: dict[str, Site], usual: Mapping[str, tuple[float, float]], given: dict[str, Tensor]
+) -> dict[str, Tensor]:
+    """Each site, unconstrained: as `given`, around its `usual` centre, or at its prior's median."""
+    free = {}
+    for name, site in sites.items():
+        if name in given:
+            free[name] = site.unconstrained(given[name])
+        elif name in usual:
+            centre, spread = usual[name]
+            noise = torch.randn(site.shape, device=site.device)
+            free[name] = site.unconstrained(centre + spread * noise)
+        else:
+            free[name] = site.typical()
+    return free

@@ -11,7 +11,7 @@ import numpy as np
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split
 from pyro_vice.posterior.frozen import Floats, Posterior, numbered
-from pyro_vice.posterior.packing import Arrays, as_text, from_text, pack, unpack
+from pyro_vice.posterior.packing import Arrays, as_text, from_text, pack, unpack, unpack_full
 from pyro_vice.posterior.prediction import Predictions
 from pyro_vice.settings import Settings
 
@@ -20,8 +20,8 @@ from pyro_vice.settings import Settings
 class Problem:
     """Judgments, settings, and side information in item order.
 
-    The model is fitted to the training rows and predicts the validation rows. If the settings'
-    `folds` are not 0, it then goes on to see both.
+    The model is fitted to the training rows and predicts the held-out ones. If the settings'
+    `folds` are not 0, it then goes on to see them all.
     """
 
     split: Split
@@ -38,7 +38,7 @@ class Problem:
 
     def varied(self, label: str, train: Judgments | None = None, **settings: Any) -> "Problem":
         """With other training rows or settings."""
-        split = self.split if train is None else Split(train, self.split.validation)
+        split = self.split if train is None else replace(self.split, train=train)
         return replace(self, split=split, settings=replace(self.settings, **settings), label=label)
 
     @cached_property
@@ -54,38 +54,41 @@ class Problem:
 class Fit:
     """One seed's result. It may have no dimension."""
 
-    posterior: Posterior
+    posterior: Posterior  # of the dimensions
+    full: Posterior | None  # of the full model
     unpruned: Posterior  # every starting dimension, as it was when last trained
     # For the validation rows, from before they were seen: the full model's and the dimensions'.
     held_out: Predictions
     held_out_alone: Predictions
+    choosing: Predictions  # the dimensions', for the rows that choose among fits
     kept: list[int]  # for each of the posterior's dimensions, its column in `unpruned`
     history: list[dict[str, Any]]
-    tuning_cross_entropy: float
+    tuning_cross_entropy: float  # of `choosing`
     converged: bool
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def predictor(self) -> Posterior:
+        return self.full or self.posterior
+
     def to_arrays(self) -> Arrays:
-        text = {k: v for k, v in vars(self).items() if not isinstance(v, Posterior | Predictions)}
-        return {
-            "text": as_text({"fields": text, "dimensions": self.posterior.dimensions}),
-            **pack(self.posterior, "kept_"),
-            **pack(self.unpruned, "unpruned_"),
-            "chances": np.stack([self.held_out.chances, self.held_out_alone.chances]),
-            "answers": np.stack([self.held_out.log_answers, self.held_out_alone.log_answers]),
-        }
+        arrays = pack(self.posterior) | pack(self.full, "full_") | pack(self.unpruned, "unpruned_")
+        text = {"dimensions": self.posterior.dimensions}
+        for name, value in vars(self).items():
+            if isinstance(value, Predictions):
+                arrays |= {f"{name}.{part}": x for part, x in value._asdict().items()}
+            elif not isinstance(value, Posterior | None):
+                text[name] = value
+        return arrays | {"text": as_text(text)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, problem: Problem) -> "Fit":
         text, train = from_text(arrays["text"]), problem.split.train
         labels, own = (train.items, train.task), problem.settings.likelihood or ()
+        posterior = unpack(arrays, "", *labels, text.pop("dimensions"), own)
         slots = numbered(arrays["unpruned_loc"].shape[1], problem.names)
-        held_out, alone = map(Predictions, arrays["chances"], arrays["answers"])
-        return cls(
-            unpack(arrays, "kept_", *labels, text["dimensions"], own),
-            unpack(arrays, "unpruned_", *labels, slots),
-            held_out,
-            alone,
-            **text["fields"],
-        )
+        for name in ("held_out", "held_out_alone", "choosing"):
+            text[name] = Predictions(*(arrays[f"{name}.{part}"] for part in Predictions._fields))
+        full = unpack_full(arrays, "", posterior, own)
+        return cls(posterior, full, unpack(arrays, "unpruned_", *labels, slots), **text)

@@ -64,7 +64,7 @@ class Schedule:
         self.per_epoch = trainer.batches.per_epoch
         self.limit = settings.epochs * self.per_epoch if settings.epochs else MAX_STEPS
         self.sampled = 0.0  # the share of the present chain that has been run
-        self._watched = split.pruning[:WATCHED_ROWS]
+        self._watched = split.choosing[:WATCHED_ROWS]
 
     def search(self) -> None:
         """Run up to the point where the dimensions are known."""
@@ -206,12 +206,12 @@ class Schedule:
             if (start := self.trainer.model.prior.start) is not None:
                 expected[:, : start.shape[1]] = start.cpu().numpy() > 0.5
             expected = expected[:, self.columns()]
-            return pruning.prune_by_evidence(posterior, split.train, split.pruning, fdr, expected)
+            return pruning.prune_by_evidence(posterior, split.train, split.choosing, fdr, expected)
         importances = pruning.importance(posterior, fdr)
         if not importances.any():
             return np.flatnonzero(importances)
         clusters = pruning.cluster_importances(importances)
-        return pruning.best_cluster_subset(posterior, clusters, split.pruning, settings.draws)
+        return pruning.best_cluster_subset(posterior, clusters, split.choosing, settings.draws)
 
     def _rates(
         self, share: float, length: float, decay: float = 0, warm_up: int = WARM_UP

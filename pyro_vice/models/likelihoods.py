@@ -5,6 +5,8 @@ sites. Several are applied in turn, so they combine.
 """
 
 from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import pyro
@@ -13,6 +15,7 @@ import torch
 from torch import Tensor
 
 from pyro_vice.errors import InputError
+from pyro_vice.models.declaring import Declared, Declaring
 from pyro_vice.models.lean import Rare
 from pyro_vice.models.people import people
 from pyro_vice.models.remainder import remainder
@@ -46,16 +49,6 @@ def lapses(rule: ChoiceRule) -> ChoiceRule:
     return rule.replace(lapse=pyro.sample("lapse", Rare(20, rule.embedding.device)))
 
 
-def with_remainder(rule: ChoiceRule) -> ChoiceRule:
-    """The remainder, and lapses unless the rule has them already."""
-    if rule.lapse is None:
-        # With few trials an item, a chain can otherwise stay on one steep axis and call the rest
-        # of the structure lapses.
-        rate = Rare(4, rule.embedding.device, most=0.25)
-        rule = rule.replace(lapse=pyro.sample("lapse", rate))
-    return remainder(rule)
-
-
 def task_temperatures(rule: ChoiceRule) -> ChoiceRule:
     """Where tasks share a fit, each after the first has a temperature relative to that one."""
     _, *others = dict.fromkeys(task.name for task in rule.design.tasks)
@@ -80,7 +73,7 @@ BUILT_IN: dict[str, Part] = {
     "distance": distances,
     "temperature": temperature,
     "lapses": lapses,
-    "remainder": with_remainder,
+    "remainder": remainder,
     "people": people,
 }
 
@@ -108,10 +101,12 @@ class Likelihood:
                 )
         return rule
 
-    def declared(self, attribute: str) -> dict[str, Any]:
-        """What the parts say about their sites: `axes`, `start`, `rival_start` or `moves`."""
-        parts: Iterable[Any] = (remainder if p is with_remainder else p for p in self.parts)
-        return {k: v for part in parts for k, v in getattr(part, attribute, {}).items()}
+    @property
+    def declared(self) -> Declared:
+        """All that the parts say about their sites."""
+        parts: Iterable[object] = self.parts
+        each = [part.declared for part in parts if isinstance(part, Declaring)]
+        return Declared(*(reduce(or_, said, {}) for said in zip(Declared(), *each, strict=True)))
 
 
 def _resolved(part: Any) -> Part:

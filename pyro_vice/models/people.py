@@ -1,12 +1,12 @@
 """People: each person's own way of choosing, drawn from a population whose spread is learned."""
 
 from dataclasses import replace
-from typing import ClassVar
 
 import pyro
 from torch import Tensor
 
 from pyro_vice.errors import InputError
+from pyro_vice.models.declaring import Declared, Declaring
 from pyro_vice.models.lean import Normals, Rare, Spreads
 from pyro_vice.models.rule import ChoiceRule, Term, added
 
@@ -16,7 +16,7 @@ BOUNDS = {"precision": 1.5, "lapse": 8.0, "weights": 2.0, "remainder": 2.0, "sid
 _AXES = {"weights": ("dimension",), "remainder": ("weighted_column",), "side": ("place",)}
 
 
-class People:
+class People(Declaring):
     """Gives each person a precision, weights, a lapse rate and a bias to places on the screen.
 
         spread ~ HalfNormal(its scale)          one a trait, a dimension and a remainder's column
@@ -28,17 +28,19 @@ class People:
     The site `person_TRAIT` holds the standard scores, and `spread_TRAIT` their unit.
     """
 
-    axes: ClassVar[dict[str, tuple[str, ...]]] = {
-        **{f"person_{name}": ("participant", *_AXES.get(name, ())) for name in SCALES},
-        **{f"spread_{name}": axes for name, axes in _AXES.items()},
-        "side": ("place",),
-    }
-    start: ClassVar[dict[str, tuple[float, float]]] = {
-        **{f"person_{name}": (0, 0.3) for name in SCALES},
-        **{f"spread_{name}": (0.6 * scale, 0) for name, scale in SCALES.items()},
-        "side": (0, 0),
-        "lapse": (0.03, 0),
-    }
+    declared = Declared(
+        axes={
+            **{f"person_{name}": ("participant", *_AXES.get(name, ())) for name in SCALES},
+            **{f"spread_{name}": axes for name, axes in _AXES.items()},
+            "side": ("place",),
+        },
+        start={
+            **{f"person_{name}": (0, 0.3) for name in SCALES},
+            **{f"spread_{name}": (0.6 * scale, 0) for name, scale in SCALES.items()},
+            "side": (0, 0),
+            "lapse": (0.03, 0),
+        },
+    )
 
     def __call__(self, rule: ChoiceRule) -> ChoiceRule:
         design, device = rule.design, rule.embedding.device

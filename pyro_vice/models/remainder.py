@@ -1,12 +1,11 @@
 """The remainder: what the sparse, non-negative dimensions leave over."""
 
-from typing import Any, ClassVar
-
 import pyro
 import torch
 from torch import Tensor
 
-from pyro_vice.models.lean import Normals, Scales
+from pyro_vice.models.declaring import Declared, Declaring
+from pyro_vice.models.lean import Normals, Rare, Scales
 from pyro_vice.models.rule import ChoiceRule, Term, added, distance
 
 AXES = 16  # of the space in which the items have their positions
@@ -25,33 +24,37 @@ def principal_axes(values: dict[str, Tensor]) -> dict[str, Tensor]:
     return {"remainder": columns / scale, "remainder_scale": scale}
 
 
-class Remainder:
+class Remainder(Declaring):
     """Gives each item a position in a signed space, and a term of its own, with learned scales.
 
         scale ~ LogNormal(log 0.3, 1)           one a column
         position, own = scale x Normal(0, 1)    items x (16 + 1)
         gain ~ LogNormal(log 0.25, 1.4)         one a dimension
+        lapse ~ Beta(1, 4) / 4                  unless the rule has lapses already
         similarity = gain x the dimensions' - |position - position| + own + own
 
     A column that the data do not need shrinks to nearly nothing, and so does a dimension's gain.
     """
 
-    axes: ClassVar[dict[str, tuple[str, ...]]] = {
-        "remainder": ("item", "remainder_column"),
-        "remainder_scale": ("remainder_column",),
-    }
-    # The centre and spread from which a sampler starts. In a wide space a continuum can unfold.
-    start: ClassVar[dict[str, tuple[float, float]]] = {
-        "remainder": (0, 1),
-        "remainder_scale": (0.55, 0),
-        "gain": (0.7, 0),
-        "lapse": (0.05, 0),
-    }
-    rival_start: ClassVar[dict[str, float]] = {"gain": 0.05}  # the remainder goes first
-    moves: ClassVar[dict[str, Any]] = {"remainder": principal_axes}  # that help it to settle
+    declared = Declared(
+        axes={"remainder": ("item", "remainder_column"), "remainder_scale": ("remainder_column",)},
+        # In a wide space a continuum can unfold.
+        start={
+            "remainder": (0, 1),
+            "remainder_scale": (0.55, 0),
+            "gain": (0.7, 0),
+            "lapse": (0.05, 0),
+        },
+        rival_start={"gain": 0.05},  # the remainder goes first
+        moves={"remainder": principal_axes},
+    )
 
     def __call__(self, rule: ChoiceRule) -> ChoiceRule:
         (n_items, n_dimensions), device = rule.embedding.shape, rule.embedding.device
+        if rule.lapse is None:
+            # With few trials an item, a chain could stay on one steep axis and call the rest of
+            # the structure lapses, if their rate had no limit.
+            rule = rule.replace(lapse=pyro.sample("lapse", Rare(4, device, most=0.25)))
         scale = pyro.sample("remainder_scale", Scales(*SCALE, AXES + 1, device))
         standard = pyro.sample("remainder", Normals(1.0, (n_items, AXES + 1), device))
         positions, own = (standard * scale).split((AXES, 1), dim=-1)

@@ -42,7 +42,7 @@ def design_batch(
     A `random_share` of each person's trials is random instead, for a fair score. The task is by
     default the run's, and participants are numbered on from the run's.
     """
-    model = run.posterior.predictor
+    model = run.predictor
     if model.is_point:
         raise InputError(
             "This embedding has no uncertainty, so it cannot tell which trials would teach most. "

@@ -67,7 +67,7 @@ def forecast_study(
 
     with bar:
         # The pilot is sampled afresh, since its run may have no chain, or may know each person.
-        before = refit(pilot, run.posterior.predictor.typical(DRAWS)[-1], length=3)
+        before = refit(pilot, run.predictor.typical(DRAWS)[-1], length=3)
         draws, rows = list(before.each(scenarios)), []
         for number, draw in enumerate(draws):
             truth = rule_of(before, draw)
@@ -135,15 +135,15 @@ def _gain_limit(model: Posterior, pilot: Judgments, random: np.random.Generator)
 def _pilot(run: Run) -> tuple[Judgments, ViceModel]:
     """The run's judgments, and its model without what it knows of each person."""
     model = model_of(run)
-    if model is None or run.split is None or run.posterior.predictor.is_point:
+    if model is None or run.split is None or run.predictor.is_point:
         raise InputError(
             "A forecast needs a pilot's judgments and its model's uncertainty. This run is a point "
             "estimate, was imported or enlarged, or had a prior of your own. Give one that "
             "`pyro-vice fit` made with the default method."
         )
-    is_whole = run.is_cross_validated or "validation_reading" in run.summary["data"]
-    pilot = run.split.train if is_whole else run.split.everything
-    parts = tuple(part for part in run.posterior.predictor.likelihood if part not in PERSONAL)
+    pilot = run.split.train if "validation_reading" in run.summary["data"] else run.judgments
+    assert pilot is not None
+    parts = tuple(part for part in run.predictor.likelihood if part not in PERSONAL)
     return pilot, model.with_likelihood(parts, design_of(pilot, parts))
 
 

@@ -107,7 +107,7 @@ def rules_of(
     if isinstance(source, Run):
         if names is not None and set(names) != set(source.items):
             raise InputError("`items` differs from the run's own list of items. Leave it out.")
-        model = source.posterior.predictor
+        model = source.predictor
         return [rule_of(model, draw) for draw in model.typical(source.draws)], source.items
     values, labels, _ = read_matrix(
         np.asarray(source) if isinstance(source, list) else source, names

@@ -34,7 +34,6 @@ class Posterior:
     axes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a site's last axes' names
     likelihood: tuple[Any, ...] = ()  # its parts; none is the paper's rule
     chains: int = 0  # how many Markov chains lie end to end in the draws; 0 if independent
-    full: "Posterior | None" = None  # of the same dimensions together with the remainder
 
     def __post_init__(self) -> None:
         loc, scale = (np.ascontiguousarray(x, dtype=np.float32) for x in (self.loc, self.scale))
@@ -63,11 +62,6 @@ class Posterior:
     def is_point(self) -> bool:
         return self.draws is None and not self.scale.any()
 
-    @property
-    def predictor(self) -> "Posterior":
-        """The full model, where there is one."""
-        return self.full or self
-
     def mean(self) -> Floats:
         """The posterior mean of the rectified weights."""
         z = np.clip(self.loc / np.maximum(self.scale, 1e-12), -12, 12)
@@ -84,7 +78,7 @@ class Posterior:
         return np.maximum(lower, 0), np.maximum(upper, 0)
 
     def select(self, columns: ArrayLike) -> "Posterior":
-        """Some of the dimensions, by position or by mask, without the full model."""
+        """Some of the dimensions, by position or by mask."""
         columns = np.asarray(columns)
         chosen = np.arange(len(self.dimensions))[columns if columns.size else slice(0)]
         sites = {
@@ -98,7 +92,6 @@ class Posterior:
             dimensions=tuple(self.dimensions[column] for column in chosen),
             draws=None if self.draws is None else self.draws[:, :, chosen],
             sites=sites,
-            full=None,
         )
 
     def thinned(self, count: int) -> "Posterior":
@@ -155,6 +148,11 @@ def numbered(count: int, names: Sequence[str | None] = ()) -> tuple[str, ...]:
     """dim_1, dim_2, ..., except where `names` gives one."""
     given = [*names, *[None] * count]
     return tuple(given[column] or f"dim_{column + 1}" for column in range(count))
+
+
+def unnamed(count: int) -> tuple[str, ...]:
+    """Labels for the full model's columns, which drift too far to be the dimensions."""
+    return tuple(f"column_{column + 1}" for column in range(count))
 
 
 def central_interval(draws: Floats, mass: float, axis: int = 0) -> Floats:

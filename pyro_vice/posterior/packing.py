@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from pyro_vice.data.judgments import Design
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import WrongLikelihoodError
-from pyro_vice.posterior.frozen import Posterior
+from pyro_vice.posterior.frozen import Posterior, unnamed
 from pyro_vice.settings import Unavailable, name_of
 
 Arrays = dict[str, NDArray[Any]]
 
 
-def pack(posterior: Posterior, prefix: str = "") -> Arrays:
+def pack(posterior: Posterior | None, prefix: str = "") -> Arrays:
     """All but the labels of the items and dimensions."""
+    if posterior is None:
+        return {}
     model = {
         "likelihood": [p if isinstance(p, str) else [name_of(p)] for p in posterior.likelihood],
         "design": astuple(posterior.design),
@@ -28,7 +30,6 @@ def pack(posterior: Posterior, prefix: str = "") -> Arrays:
     arrays = {"loc": posterior.loc, "scale": posterior.scale, "model": as_text(model)}
     arrays |= {f"site.{name}": values for name, values in posterior.sites.items()}
     arrays |= {} if posterior.draws is None else {"draws": posterior.draws}
-    arrays |= pack(posterior.full, "full_") if posterior.full else {}
     return {prefix + name: values for name, values in arrays.items()}
 
 
@@ -37,7 +38,7 @@ def unpack(
     prefix: str,
     items: tuple[str, ...],
     task: str,
-    dimensions: Sequence[str],
+    dimensions: Sequence[str] = (),
     likelihood: Sequence[Any] = (),
 ) -> Posterior:
     """`likelihood` supplies the parts that are the user's own, of which only names are stored."""
@@ -53,10 +54,18 @@ def unpack(
             "design": Design(tuple(Task(*one) for one in tasks), tuple(people), has_sides),
             "chains": model["chains"],
         }
-    if "full_loc" in own:
-        more["full"] = unpack(own, "full_", items, task, dimensions, likelihood)
     labels = items, more.pop("design", None) or Design.of(task), tuple(dimensions)
     return Posterior(own["loc"], own["scale"], *labels, own.get("draws"), **more)
+
+
+def unpack_full(
+    arrays: Arrays, prefix: str, of: Posterior, likelihood: Sequence[Any] = ()
+) -> Posterior | None:
+    """The full model that was packed beside the dimensions `of`, if there is one."""
+    if f"{prefix}full_loc" not in arrays:
+        return None
+    columns = unnamed(arrays[f"{prefix}full_loc"].shape[1])
+    return unpack(arrays, f"{prefix}full_", of.items, of.design.task, columns, likelihood)
 
 
 def _parts(stored: list[Any], given: Sequence[Any]) -> tuple[Any, ...]:

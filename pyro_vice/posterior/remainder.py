@@ -8,10 +8,9 @@ from pyro_vice.posterior.frozen import Posterior
 DRAWS = 20
 
 
-def remainder_tables(posterior: Posterior) -> dict[str, pd.DataFrame]:
-    """The map under its name among a run's tables, if the model has a remainder."""
-    full = posterior.predictor
-    return {"remainder": remainder_map(full)} if "remainder" in full.sites else {}
+def remainder_tables(full: Posterior | None) -> dict[str, pd.DataFrame]:
+    """The map under its name among a run's tables, if the full model has a remainder."""
+    return {"remainder": remainder_map(full)} if full and "remainder" in full.sites else {}
 
 
 def remainder_map(full: Posterior) -> pd.DataFrame:

@@ -45,14 +45,13 @@ class _FromDraw(Messenger):
 @usual_torch()
 @torch.no_grad()
 def rule_of(posterior: Posterior, draw: Draw) -> ChoiceRule:
-    return as_fitted(
-        posterior, draw, ChoiceRule.of(_tensor(draw["weights"]).relu(), posterior.design)
-    )
+    return as_fitted(posterior, draw)
 
 
-def as_fitted(posterior: Posterior, draw: Mapping[str, Any], rule: ChoiceRule) -> ChoiceRule:
-    """The posterior's likelihood applied to `rule`, with its sites at `draw` and hidden."""
+def as_fitted(posterior: Posterior, draw: Mapping[str, Any]) -> ChoiceRule:
+    """The posterior's model at `draw`, whose sites are hidden from any Pyro program around it."""
     with pyro.validation_enabled(False), _FromDraw(draw):
+        rule = ChoiceRule.of(_tensor(draw["weights"]).relu(), posterior.design)
         return Likelihood(posterior.likelihood)(rule)
 
 

@@ -18,9 +18,8 @@ Rows = NDArray[np.intp]
 
 
 def similarity(posterior: Posterior, kind: str, rows: Rows) -> Floats:
-    """Among `rows`: the embedding's dot products, or the full model's choice similarities."""
+    """Among `rows`: the embedding's dot products, or the model's choice similarities."""
     _check(posterior, kind, rows, 1)
-    posterior = posterior.predictor if kind == "choice" else posterior
     count = max(20, MAX_DRAWS_VALUES // len(posterior.items) ** 2)
     return _measure(posterior, kind, posterior.typical(count), rows)
 
@@ -31,7 +30,6 @@ def similarity_interval(
     """The central credible interval of each similarity, from posterior draws."""
     check_mass(mass)
     _check(posterior, kind, rows, draws)
-    posterior = posterior.predictor if kind == "choice" else posterior
     upper = np.triu_indices(len(rows))
     values = [_measure(posterior, kind, [x], rows)[upper] for x in posterior.each(draws, 0, False)]
     bounds = np.empty((2, len(rows), len(rows)), dtype=np.float32)

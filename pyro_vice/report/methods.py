@@ -70,7 +70,7 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
         + (
             "."
             if run.is_cross_validated
-            else f"; {data['validation_rows']:,} more served for validation, half in pruning."
+            else f"; {data['validation_rows']:,} more were held out and scored."
         ),
         *_exclusions(data.get("reading", {})),
         f"The weights had {_prior(settings)} and a {settings['guide']} approximation to their "
@@ -100,7 +100,7 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
     if tuning := summary.get("tuning"):
         sentences.append(
             f"The settings were chosen from {tuning['grid_size']} by a {tuning['search']} search "
-            "on the other half of the validation data."
+            "on held-out judgments that were not scored."
         )
     if seeds := summary.get("seeds"):
         sentences.append(
@@ -111,10 +111,10 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
         share = f"{settings['validation_fraction']:.0%} of the distinct questions"
         held_out = "the validation judgments" if "validation_reading" in data else share
         sentences.append(
-            f"The dimensions were chosen without {held_out}, half of which served in pruning, and "
-            "then refitted to all rows."
+            f"The dimensions were chosen without {held_out}, and then refitted to all rows. Half "
+            "of those served in pruning, and were not scored."
         )
-    if (full := run.posterior.full) is not None and full.draws is not None:
+    if (full := run.full) is not None and full.draws is not None:
         sentences.append(_REMAINDER * ("remainder" in full.likelihood))
         sentences.append(people_model(run))
         sentences.append(_SAMPLER.format(**summary["training"], draws=len(full.draws)))

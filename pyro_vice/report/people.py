@@ -80,7 +80,7 @@ def plot_groups(run: Run, ax: Axes | None = None) -> Axes:
 
 
 def people_model(run: Run) -> str:
-    sides = ", bias to places on the screen" * run.posterior.predictor.design.has_sides
+    sides = ", bias to places on the screen" * run.predictor.design.has_sides
     return ("people" in run.summary) * (
         f"Each participant had their own precision, weights{sides} and lapse rate, drawn from "
         "population distributions with learned spreads."

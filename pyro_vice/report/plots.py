@@ -143,7 +143,7 @@ def plot_similarity(run: Run, ax: Axes | None = None, kind: str | None = None) -
     ax, size = _axes(ax), len(run.items)
     rows = np.linspace(0, size - 1, min(size, MAX_MATRIX_ITEMS)).round().astype(np.intp)
     kind = kind or ("dot" if run.dimensions else "choice")
-    matrix = similarity(run.posterior, kind, rows)
+    matrix = similarity(run.predictor if kind == "choice" else run.posterior, kind, rows)
     profiles = run.posterior.embedding[rows] if kind == "dot" else matrix
     order = leaves_list(linkage(pdist(profiles), "ward"))
     rows, matrix = rows[order], matrix[np.ix_(order, order)]

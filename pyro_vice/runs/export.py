@@ -42,7 +42,7 @@ def export_run(
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}, which sets the format.")
     if (interval is not None and not 0 < interval < 1) or draws < 2:
         raise InputError("`interval` must lie between 0 and 1, and `draws` must be 2 or more.")
-    if interval is not None and run.posterior.predictor.is_point:
+    if interval is not None and run.predictor.is_point:
         raise InputError("A point estimate has no intervals. Leave out `interval`.")
     broken = [name for name in (*run.items, *run.dimensions) if len(name.splitlines()) > 1]
     if broken and path.suffix.lower() == ".npy":

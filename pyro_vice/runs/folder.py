@@ -54,16 +54,13 @@ class OutputFolder:
         self.checkpoints = path / CHECKPOINTS
         self._plan = self.checkpoints / "plan.json"
 
-    def begin(self, plan: Plan, upgraded: Callable[[Plan], Plan] = dict) -> bool:
-        """Start work on `plan`, or take it up again. False if it is already finished.
-
-        `upgraded` puts a stored plan in this version's terms.
-        """
+    def begin(self, plan: Plan) -> bool:
+        """Start work on `plan`, or take it up again. False if it is already finished."""
         plan = json.loads(json.dumps(plan))
         if self.resume and self._plan.exists():
-            self._check_same(upgraded(read_json(self._plan)), plan)
+            self._check_same(read_json(self._plan), plan)
         elif self.resume and (self.path / SUMMARY).exists() and not self.overwrite:
-            self._check_same(upgraded(read_json(self.path / SUMMARY).get("plan", {})), plan)
+            self._check_same(read_json(self.path / SUMMARY).get("plan", {}), plan)
             return False
         else:
             with writing(self.path):

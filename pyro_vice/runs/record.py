@@ -12,14 +12,16 @@ from pyro_vice.runs.summary import Summary
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    posterior: Posterior  # of the dimensions; its `full` is the model that predicts
+    posterior: Posterior  # of the dimensions
     summary: Summary = field(default_factory=Summary)
+    full: Posterior | None = None  # of the full model, which has the remainder or the people
     unpruned: Posterior | None = None
     history: pd.DataFrame | None = None
     # The rows that the final fit saw, and those that the score rests on. After cross-validation
     # the second are among the first.
     split: Split | None = None
-    seeds: tuple[Posterior, ...] = ()  # every seed's result, if there are several
+    seeds: tuple[Posterior, ...] = ()  # every seed's dimensions, if there are several
+    full_seeds: tuple[Posterior, ...] = ()  # and their full models
     consensus: Posterior | None = None
     hypothesis: Floats | None = None
     features: Floats | None = None
@@ -28,4 +30,5 @@ class Record:
     # and those of the dimensions alone.
     held_out: Predictions | None = None
     held_out_alone: Predictions | None = None
+    people: dict[str, Floats] = field(default_factory=dict)  # the draws behind participants.csv
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # each is saved as NAME.csv

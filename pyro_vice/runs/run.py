@@ -23,6 +23,7 @@ from pyro_vice.posterior.scores import score_predictions
 from pyro_vice.posterior.similarity import Rows, similarity, similarity_interval
 from pyro_vice.runs.record import Record
 from pyro_vice.runs.storage import save_run
+from pyro_vice.runs.summary import DIMENSIONS, FULL_MODEL
 from pyro_vice.tasks.choice import Scores
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,23 @@ class Run(Record):
         """Items x dimensions, non-negative."""
         index = pd.Index(self.items, name="item")
         return pd.DataFrame(self.posterior.embedding, index, list(self.dimensions))
+
+    @property
+    def predictor(self) -> Posterior:
+        """The model that predicts: the full one or, where there is none, the dimensions."""
+        return self.full or self.posterior
+
+    @property
+    def model_name(self) -> str:
+        """The `predictor` in words, for every figure that comes from it."""
+        return FULL_MODEL if self.full else DIMENSIONS
+
+    @property
+    def judgments(self) -> Judgments | None:
+        """All the rows of the study. An embedding made elsewhere has none."""
+        if self.split is None:
+            return None
+        return self.split.train if self.is_cross_validated else self.split.everything
 
     @property
     def draws(self) -> int:
@@ -104,12 +122,7 @@ class Run(Record):
 
     def dimensions_alone(self) -> "Run":
         """The same run, predicting from its nameable dimensions without the remainder."""
-        return replace(
-            self,
-            posterior=replace(self.posterior, full=None),
-            seeds=tuple(replace(seed, full=None) for seed in self.seeds),
-            held_out=self.held_out_alone,
-        )
+        return replace(self, full=None, full_seeds=(), held_out=self.held_out_alone)
 
     def predict(self, shown: Any, *, average: bool = False, **reading: Any) -> pd.DataFrame:
         """For each trial, the probability that each item is odd, or each option chosen first.
@@ -124,13 +137,13 @@ class Run(Record):
             for task, rows, items in asked.parts()
         ]
         table = pd.concat(tables).sort_index()
-        if self.posterior.predictor.design.people and asked.participants is not None:
+        if self.predictor.design.people and asked.participants is not None:
             table.insert(0, "participant", asked.participants)
         return table[sorted(table.columns, key="prediction".__eq__)]
 
     def predict_draws(self, shown: Any, **reading: Any) -> Floats:
         """Draws x trials x options: what each draw predicts, in the order of `predict`."""
-        asked, model = self._asked(shown, reading), self.posterior.predictor
+        asked, model = self._asked(shown, reading), self.predictor
         draws = predict_each(model, asked, model.each(self.draws, mirrored=False))
         chances = np.stack([each.chances for each in draws])
         for task, rows, _ in asked.parts():
@@ -148,31 +161,30 @@ class Run(Record):
         judged = self.read(judgments, **reading)
         if self._stored(judged) is None and (seen := int(self.seen(judged).sum())):
             log.warning(
-                f"{seen:,} of these {len(judged):,} rows ask questions that the run was trained "
-                "on, so they are not held out."
+                f"{seen:,} of these {len(judged):,} rows ask questions that the run was trained on "
+                "or chose its dimensions with, so they are not held out."
             )
         return score_predictions(judged, self.predictions(judged, average), self.study_of(judged))
 
     def study_of(self, judgments: Judgments) -> Judgments:
         """All the run's judgments if these are its validation rows; otherwise just these."""
-        if not self.split or judgments.fingerprint() != self.split.validation.fingerprint():
-            return judgments
-        return self.split.train if self.is_cross_validated else self.split.everything
+        return (self._is_validation(judgments) and self.judgments) or judgments
 
     def models(self, average: bool = False) -> Sequence[Posterior]:
         """The posteriors that a prediction averages over."""
-        members = self.seeds if average and self.seeds else (self.posterior,)
-        return tuple(member.predictor for member in members)
+        members = self.full_seeds if self.full else self.seeds
+        return members if average and members else (self.predictor,)
 
     def seen(self, judgments: Judgments) -> np.ndarray:
-        """For each row of judgments on this run's items, whether training asked its question."""
+        """For each row of judgments on this run's items, whether the fit learned from its question."""
         if self.split is None:
             return np.zeros(len(judgments), dtype=bool)
-        return np.isin(judgments.question_keys(), self.split.train.question_keys())
+        used = [part.question_keys() for part in (self.split.train, self.split.choosing)]
+        return np.isin(judgments.question_keys(), np.concatenate(used))
 
     def known_people(self, judgments: Judgments) -> dict[str, int]:
         """How many get their own prediction, and how many the population's. Empty if pooled."""
-        if not (own := set(self.posterior.predictor.design.people)):
+        if not (own := set(self.predictor.design.people)):
             return {}
         people: Any = [] if judgments.participants is None else judgments.participants
         rows = pd.Series(people, dtype=object).astype(str).value_counts()
@@ -186,14 +198,14 @@ class Run(Record):
     def similarity(self, kind: str = "choice", subset: Any = None) -> pd.DataFrame:
         """The embedding's dot products, or the probability that a pair is kept together."""
         rows = self.rows(subset)
-        return self._square(similarity(self.posterior, kind, rows), rows)
+        return self._square(similarity(self._source(kind), kind, rows), rows)
 
     def similarity_interval(
         self, kind: str = "choice", subset: Any = None, mass: float = 0.9, draws: int = 50
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The lower and upper ends of each similarity's central credible interval."""
         rows = self.rows(subset)
-        lower, upper = similarity_interval(self.posterior, kind, rows, mass, draws)
+        lower, upper = similarity_interval(self._source(kind), kind, rows, mass, draws)
         return self._square(lower, rows), self._square(upper, rows)
 
     def rows(self, subset: Any = None) -> Rows:
@@ -211,15 +223,20 @@ class Run(Record):
         """Write the run folder that `load_run` and the commands read."""
         save_run(self, folder, overwrite)
 
+    def _source(self, kind: str) -> Posterior:
+        return self.predictor if kind == "choice" else self.posterior
+
     def _stored(self, judgments: Judgments) -> Predictions | None:
         """The held-out predictions, for the validation rows of a fit that went on to see them."""
-        split = self.split
-        if split is None or self.held_out is None or not self.is_cross_validated:
-            return None
-        if judgments is split.validation:
-            return self.held_out
-        halves = (split.tuning, split.is_tuning), (split.pruning, ~split.is_tuning)
-        return next((self.held_out.of(rows) for half, rows in halves if judgments is half), None)
+        return self.held_out if self.is_cross_validated and self._is_validation(judgments) else None
+
+    def _is_validation(self, judgments: Judgments) -> bool:
+        own = self.split.validation if self.split else None
+        return (
+            own is not None
+            and len(own) == len(judgments)
+            and own.fingerprint() == judgments.fingerprint()
+        )
 
     def _asked(self, shown: Any, reading: dict[str, Any]) -> Judgments:
         if isinstance(shown, tuple | list) and len(shown) >= 3 and all(map(self._has, shown)):

@@ -17,7 +17,7 @@ from pyro_vice.data.tasks import Task
 from pyro_vice.errors import RunFolderError
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.posterior.frozen import Posterior
-from pyro_vice.posterior.packing import Arrays, as_text, from_text, pack, unpack
+from pyro_vice.posterior.packing import Arrays, as_text, from_text, pack, unpack, unpack_full
 from pyro_vice.posterior.prediction import Predictions
 from pyro_vice.runs.folder import (
     CHECKPOINTS,
@@ -37,9 +37,10 @@ from pyro_vice.runs.summary import Summary
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HISTORY = ("step", "epoch", "stage", "loss", "validation_cross_entropy", "dimensions")
 _AUTHORS_NAMES = {"loc": "pruned_loc", "scale": "pruned_scale", "draws": "draws"}
+_PARTS = ("train", "validation", "choosing")
 _HELD_OUT = ("held_out", "held_out_alone")
 
 
@@ -55,7 +56,8 @@ def write_run(run: Record, folder: Path) -> None:
     labels: dict[str, Any] = {"items": posterior.items, "dimensions": posterior.dimensions}
     tables = dict(run.tables) | ({} if run.history is None else {"history": run.history})
     copies = {"embedding": _embedding_table(posterior)} | _summary_tables(summary)
-    model = pack(posterior)
+    model = pack(posterior) | pack(run.full, "full_")
+    model |= {f"people.{trait}": draws for trait, draws in run.people.items()}
     pruned = {theirs: model.pop(ours, None) for ours, theirs in _AUTHORS_NAMES.items()}
     write_arrays(folder / "pruned_params.npz", pruned)
     write_arrays(folder / "model.npz", model)
@@ -64,8 +66,8 @@ def write_run(run: Record, folder: Path) -> None:
         write_arrays(folder / "params.npz", {"loc": run.unpruned.loc, "scale": run.unpruned.scale})
     if run.split is not None:
         data: dict[str, Any] = {"hypothesis": run.hypothesis, "features": run.features}
-        data |= _pack_judgments(run.split.train, "train")
-        data |= _pack_judgments(run.split.validation, "validation")
+        for part in _PARTS:
+            data |= _pack_judgments(getattr(run.split, part), part)
         for name in _HELD_OUT:
             if (predictions := getattr(run, name)) is not None:
                 data |= {f"{name}.{k}": v for k, v in predictions._asdict().items()}
@@ -78,7 +80,8 @@ def write_run(run: Record, folder: Path) -> None:
                 _embedding_table(run.consensus),
             )
         labels["seeds"] = {name: member.dimensions for name, member in members.items()}
-        packed = (pack(member, f"{name}_") for name, member in members.items())
+        packed = [pack(member, f"{name}_") for name, member in members.items()]
+        packed += [pack(full, f"seed_{number}_full_") for number, full in enumerate(run.full_seeds)]
         write_arrays(folder / "seeds.npz", {k: v for each in packed for k, v in each.items()})
     # A spreadsheet program changes a CSV file when it saves it, so the run is read from these.
     write_json(folder / "tables.json", {name: _as_lists(table) for name, table in tables.items()})
@@ -171,7 +174,10 @@ def read_run(folder: Path, likelihood: Sequence[Any] = ()) -> Record:
     theirs = read_arrays(folder / "pruned_params.npz")
     model = {} if is_format_1 else read_arrays(folder / "model.npz")
     model |= {ours: theirs[name] for ours, name in _AUTHORS_NAMES.items() if name in theirs}
-    run = Record(posterior("pruned_params.npz", model, "", dimensions), summary)
+    found = posterior("pruned_params.npz", model, "", dimensions)
+    people = {k.removeprefix("people."): v for k, v in model.items() if k.startswith("people.")}
+    with reading(folder / "model.npz"):
+        run = Record(found, summary, unpack_full(model, "", found, likelihood), people=people)
     if not is_format_1:
         tables = {k: pd.DataFrame(v) for k, v in read_json(folder / "tables.json").items()}
         run = replace(run, history=tables.pop("history", None), tables=tables)
@@ -191,7 +197,9 @@ def read_run(folder: Path, likelihood: Sequence[Any] = ()) -> Record:
             k: posterior("seeds.npz", arrays, f"{k}_", v) for k, v in labels["seeds"].items()
         }
         consensus = members.pop("consensus", None)
-        run = replace(run, seeds=tuple(members.values()), consensus=consensus)
+        fulls = filter(None, (unpack_full(arrays, f"{k}_", found, likelihood) for k in members))
+        seeds, full_seeds = tuple(members.values()), tuple(fulls)
+        run = replace(run, seeds=seeds, full_seeds=full_seeds, consensus=consensus)
     if (folder / NAMES).exists():
         run = replace(run, names=read_names(folder / NAMES, run.posterior.dimensions))
     return run
@@ -260,7 +268,8 @@ def _read_history(path: Path) -> pd.DataFrame:
 def _with_data(run: Record, path: Path) -> Record:
     data, labels = read_arrays(path), (run.posterior.items, run.posterior.design.task)
     with reading(path):
-        split = Split(*(_unpack_judgments(data, part, *labels) for part in ("train", "validation")))
+        parts = [_unpack_judgments(data, part, *labels) for part in _PARTS if part in data]
+        split = Split(*(*parts, parts[0][:0])[:3])  # formats 1 and 2 keep no rows for choosing
         if len(split.validation) != run.summary["data"]["validation_rows"]:
             raise ValueError(f"its rows are not those that {SUMMARY} counts")
         held_out: dict[str, Any] = {

@@ -5,6 +5,8 @@ from typing import Any, NotRequired, TypedDict
 from pyro_vice.protection import Input
 from pyro_vice.tasks.choice import Scores
 
+DIMENSIONS, FULL_MODEL = "the dimensions", "the full model"  # a run's two models, in words
+
 
 class DataFacts(TypedDict, total=False):
     hash: str
@@ -116,6 +118,6 @@ class Summary(TypedDict, total=False):
     notes: list[str]
 
 
-def described_scores(scores: Scores, rows: str) -> dict[str, Any]:
-    """With the rows that were scored, in words."""
-    return {"rows": rows, **vars(scores)}
+def described_scores(scores: Scores, rows: str, model: str) -> dict[str, Any]:
+    """With the rows that were scored and the model that predicted them, in words."""
+    return {"rows": rows, "model": model, **vars(scores)}

@@ -12,7 +12,7 @@ from pyro_vice._version import __version__
 from pyro_vice.analyses import agreement
 from pyro_vice.analyses.hypotheses.dimensions import followed_columns
 from pyro_vice.analyses.hypotheses.verdicts import judge
-from pyro_vice.analyses.people import with_people
+from pyro_vice.analyses.people import study_people
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.splits import Split, split_by_question
 from pyro_vice.errors import InputError, NoDimensionsError
@@ -21,6 +21,7 @@ from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.posterior.pruning import importance
 from pyro_vice.posterior.remainder import remainder_tables
 from pyro_vice.report.sentences.hypotheses import verdict_table
+from pyro_vice.report.sentences.people import group_facts, people_facts
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import Share, Summary
 from pyro_vice.settings import Unavailable, name_of
@@ -30,6 +31,7 @@ from pyro_vice.workflow.preparation import Study
 from pyro_vice.workflow.scoring import add_scores, cross_validate
 
 HALVES = ("participants", "trials")
+PROFILE_SHARE = 0.6  # of the sampler's steps, for the people
 SEED_DRAWS = 400  # of the full model, over all seeds together
 
 
@@ -45,9 +47,10 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
     if not median.kept and "remainder" not in settings.likelihood:
         raise NoDimensionsError(_too_few(problem))
     held_out = cross_validate(problem.varied("", seed=seed), median, runner)
-    split = Split(study.judgments if held_out.folds else problem.split.train, held_out.judgments)
-    if held_out.folds and "validation_reading" in study.facts:
-        split = Split(problem.split.everything, held_out.judgments)
+    split = problem.split
+    if held_out.folds:  # the final fit saw every row
+        seen = split.everything if "validation_reading" in study.facts else study.judgments
+        split = Split(seen, held_out.judgments, split.choosing[:0])
 
     summary["seed"], summary["training"] = seed, {"converged": median.converged, **median.details}
     summary["data"] = study.facts | {
@@ -64,13 +67,13 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
     if settings.pruning == "none":
         summary["warnings"].append("Nothing was pruned, so some dimensions may be noise.")
     add_scores(summary, problem, held_out, median, list(fits.values()))
-    tables = remainder_tables(posterior)
+    tables = remainder_tables(median.full)
     if study.hypothesis:
         summary["hypothesis"] = followed_columns(posterior.embedding, study.hypothesis)
         verdicts = judge(study.judgments, study.hypothesis, settings.smallest_effect)
         tables["hypothesis"] = verdict_table(verdicts)
-    members = [_as_member(fit, len(fits)) for fit in fits.values() if fit.kept or posterior.full]
-    found = [member for member in members if member.dimensions]
+    members = [fit for fit in fits.values() if fit.kept or fit.full] if len(fits) > 1 else []
+    found = [fit.posterior for fit in members if fit.kept]
     consensus = agreement.consensus(found) if len(found) > 1 else None
     if len(fits) > 1:
         _add_seeds(summary, fits, seed, consensus)
@@ -79,22 +82,32 @@ def analyse(study: Study, runner: Runner, seeds: int = 1, halves: str | None = N
         jobs = [problem.varied(f"half of the {halves}", part, **alone) for part in parts]
         _add_halves(summary, posterior, runner.run(jobs, required=False), halves)
     summary["warnings"] += runner.failures
-    run = Run(
+    traits = {}
+    if median.full and "people" in settings.likelihood:
+        steps = round(PROFILE_SHARE * settings.sampler_steps)
+        people = study_people(posterior, median.full, study.judgments, study.group, steps, seed)
+        traits, tables["participants"] = people.traits, people.table
+        summary["people"] = people_facts(people.screening, len(posterior.dimensions))
+        if groups := people.groups:
+            summary["groups"] = group_facts(groups, len(posterior.dimensions))
+            tables |= {"groups": groups.weights, "group_precision": groups.precision}
+    few = max(20, SEED_DRAWS // len(fits))  # seeds are only averaged, so each needs few draws
+    return Run(
         posterior,
         summary,
+        median.full,
         median.unpruned,
         pd.DataFrame(median.history),
         split,
-        tuple(members) if len(fits) > 1 else (),
-        consensus,
-        problem.hypothesis,
-        study.problem.features,
+        seeds=tuple(fit.posterior for fit in members),
+        full_seeds=tuple(fit.full.thinned(few) for fit in members if fit.full),
+        consensus=consensus,
+        hypothesis=problem.hypothesis,
+        features=study.problem.features,
         held_out=held_out.full,
         held_out_alone=held_out.alone,
+        people=traits,
         tables=tables,
-    )
-    return (
-        with_people(run, study.judgments, study.group) if "people" in settings.likelihood else run
     )
 
 
@@ -124,12 +137,6 @@ def _median(fits: dict[int, Fit]) -> tuple[int, Fit]:
     return sorted(fits.items(), key=lambda pair: pair[1].tuning_cross_entropy)[(len(fits) - 1) // 2]
 
 
-def _as_member(fit: Fit, n_seeds: int) -> Posterior:
-    """Seeds are only averaged, so each needs few draws."""
-    full = fit.posterior.full
-    return replace(fit.posterior, full=full and full.thinned(max(20, SEED_DRAWS // n_seeds)))
-
-
 def _weigh_features(
     problem: Problem, runner: Runner, seeds: int, informed: dict[int, Fit], summary: Summary
 ) -> tuple[Problem, dict[int, Fit]]:
@@ -137,24 +144,29 @@ def _weigh_features(
     plain = replace(problem, features=None)
     (baseline,) = _fit_seeds(plain, runner, 1).values()
     median = _median(informed)[1]
-    gain = baseline.tuning_cross_entropy - median.tuning_cross_entropy
-    strength = median.details["feature_strength"] if gain > 0 else 0.0
+    # The features are a prior on the dimensions, so it is those that must clearly gain.
+    gains = median.choosing.log_answers - baseline.choosing.log_answers
+    gain, error = problem.split.choosing.mean_and_error(gains) if len(gains) else (0.0, None)
+    helps = bool(error and gain > error)
     summary["features"] = {
-        "used": gain > 0,
-        "strength": strength,
+        "used": helps,
+        "strength": median.details["feature_strength"] if helps else 0.0,
         "tuning_cross_entropy_with": median.tuning_cross_entropy,
         "tuning_cross_entropy_without": baseline.tuning_cross_entropy,
     }
-    scores = f"{median.tuning_cross_entropy:.4f} with, {baseline.tuning_cross_entropy:.4f} without"
-    if gain > 0:
+    scores = (
+        f"the dimensions' cross-entropy on the rows kept for choosing: "
+        f"{median.tuning_cross_entropy:.4f} with, {baseline.tuning_cross_entropy:.4f} without"
+    )
+    if helps:
         summary["notes"].append(
             "This embedding is not from behaviour alone: the items' features informed its prior. "
-            f"They added {gain:.4f} nats a judgment (cross-entropy on the tuning half: {scores})."
+            f"They added {gain:.4f} nats a judgment ({scores})."
         )
         return problem, informed
     summary["notes"].append(
-        f"The features did not help (cross-entropy on the tuning half: {scores}), so their "
-        "strength is zero and this embedding is from behaviour alone."
+        f"The features did not clearly help ({scores}), so their strength is zero and this "
+        "embedding is from behaviour alone."
     )
     return plain, _fit_seeds(plain, runner, seeds)
 

@@ -15,10 +15,9 @@ def with_tuned_penalty(problem: Problem, runner: Runner) -> Problem:
     penalties = [round(factor * problem.resolved().l1, 3) for factor in FACTORS]
     jobs = [problem.varied(f"`l1={l1:g}`", l1=l1, folds=0) for l1 in penalties]
     fits = runner.run(jobs, quick=len(problem.split.train) < FEW_ROWS)
-    weights = problem.split.validation.weights
     # A fit with no dimension is the last resort, even where chance is the better guess.
     _, _, best = max(
-        (bool(fit.kept), float(fit.held_out.log_answers @ weights), l1)
+        (bool(fit.kept), -fit.tuning_cross_entropy, l1)
         for fit, l1 in zip(fits, penalties, strict=True)
         if fit is not None
     )

@@ -29,7 +29,7 @@ MEASURES = ("accuracy", "cross_entropy", "kl", "dimensions")
 def unseen_test(study: Study, test: Any, reading: dict[str, Any]) -> Judgments:
     """The judgments to score on, without triplets that occur in training."""
     if test is None:
-        return study.problem.split.tuning
+        return study.problem.split.validation
     judged = read_like(study.judgments, test, reading)
     seen = np.isin(judged.question_keys(), study.problem.split.train.question_keys())
     if seen.all():
@@ -89,7 +89,7 @@ def _methods(problem: Problem) -> list[tuple[str, Problem]]:
 
 
 def _measure(fit: Fit, test: Judgments, draws: int) -> dict[str, Any]:
-    predictions = predict(fit.posterior.predictor, test, draws)
+    predictions = predict(fit.predictor, test, draws)
     scores = score_predictions(test, predictions)
     # Here a tie is a guess, so that a fit with few dimensions, or none, is not below chance.
     accuracy = np.average(shared_credit(predictions.chances), weights=test.weights)

@@ -80,13 +80,14 @@ def prepare(
         facts["participants"] = len(judged.people)
     if validation is None:
         split = hold_out(judged, settings.validation_fraction, settings.split_seed)
-        share = f"{settings.validation_fraction:.0%}"
-        facts["validation"] = f"the {share} of distinct questions that were held out of training"
+        share = f"{50 * settings.validation_fraction:g}%"
+        facts["validation"] = f"{share} of the distinct questions, held out"
     else:
-        split = Split(judged, read_like(judged, validation, reading))
-        facts["validation"] = split.validation.reading.source or "the validation data"
-        facts["validation_reading"] = asdict(split.validation.reading)
-        warnings += _validation_warnings(split)
+        given = read_like(judged, validation, reading)
+        split = Split.of(judged, given)
+        facts["validation"] = f"half of {given.reading.source or 'the validation data'}"
+        facts["validation_reading"] = asdict(given.reading)
+        warnings += _validation_warnings(judged, given)
         settings = replace(settings, folds=settings.folds or 0)  # they were set apart to stay out
     resolved = settings.resolve(len(judged.items), split.train.total)
     if people or group is not None or "people" in resolved.likelihood:
@@ -97,7 +98,7 @@ def prepare(
         if "people" not in resolved.likelihood:
             settings = replace(settings, likelihood=(*resolved.likelihood, "people"))
             resolved = settings.resolve(len(judged.items), split.train.total)
-    if len(split.validation.distinct.questions) < 2 and not resolved.is_sampled:
+    if not len(split.choosing) and not resolved.is_sampled:
         raise InputError(
             "The validation data hold fewer than 2 distinct questions, which is too few to fit and "
             "judge a model. Collect more judgments, or raise `validation_fraction`."
@@ -135,13 +136,13 @@ def read_like(judged: Judgments, source: Any, reading: dict[str, Any]) -> Judgme
     return read_for(judged.items, judged.task, source, unknown="skip", **options)
 
 
-def _validation_warnings(split: Split) -> list[str]:
-    reading, warnings = split.validation.reading, list(split.validation.reading.warnings)
+def _validation_warnings(train: Judgments, validation: Judgments) -> list[str]:
+    reading, warnings = validation.reading, list(validation.reading.warnings)
     if reading.set_aside:
         reasons = by_reason(reading.set_aside)
         warnings.append(f"Set aside in {reading.source or 'the validation data'}: {reasons}.")
-    held_out = np.unique(split.validation.question_keys())
-    trained = np.sort(split.train.question_keys())
+    held_out = np.unique(validation.question_keys())
+    trained = np.sort(train.question_keys())
     shared = np.mean(trained[np.searchsorted(trained, held_out) % len(trained)] == held_out)
     if shared > 0.01:
         warnings.append(

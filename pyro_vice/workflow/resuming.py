@@ -1,18 +1,15 @@
 """Work that goes to a folder: checkpoints while it runs, and taking it up again."""
 
-import hashlib
-import json
 import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from pyro_vice.errors import NoDimensionsError
 from pyro_vice.inference.devices import choose_device
-from pyro_vice.runs.folder import OutputFolder, Plan, claim
+from pyro_vice.runs.folder import OutputFolder, claim
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.storage import write_run
@@ -37,7 +34,7 @@ def working_in(
     if not runner.scheduler:
         choose_device(study.problem.settings.device)
     with claim(path, resume, overwrite, study.inputs) as folder:
-        if not folder.begin(plan, partial(_upgraded, study)):
+        if not folder.begin(plan):
             yield None
             return
         runner.checkpoints = folder.checkpoints
@@ -70,22 +67,3 @@ def run_in(
         run = replace(run, summary=run.summary | {"plan": plan})
         folder.publish(lambda staging: write_run(run, staging))
     return run, False
-
-
-def _upgraded(study: Study, stored: Plan) -> Plan:
-    """A plan of format 1 had another hash of the data, fewer settings and other defaults."""
-    if "likelihood" in stored or "data" not in stored:
-        return stored
-    problem, now = study.problem, study.plan()
-    parts = [
-        hashlib.sha256(json.dumps([x.task, x.items]).encode() + x.indices.tobytes()).hexdigest()
-        for x in (problem.split.train, problem.split.validation)
-    ]
-    digest = hashlib.sha256(json.dumps([*parts, problem.names]).encode())
-    for table in (problem.hypothesis, problem.features):
-        digest.update(b"-" if table is None else table.astype("<f4").tobytes())
-    changed = ["likelihood", "sampler_steps", "draws", "l1"]
-    changed += ["dimensions"] * (problem.settings.method == "spose")
-    same = [name for name in changed if getattr(problem.settings, name) is None]
-    same += ["folds", "smallest_effect"] + ["data"] * (stored["data"] == digest.hexdigest())
-    return stored | {name: now[name] for name in same}

@@ -9,9 +9,10 @@ import numpy as np
 from pyro_vice.data.judgments import Judgments, join
 from pyro_vice.inference.fitting import brief_chain
 from pyro_vice.inference.problem import Fit, Problem
+from pyro_vice.posterior.mixing import has_mixed, r_hat, split_chain
 from pyro_vice.posterior.prediction import Predictions, average
 from pyro_vice.posterior.scores import score_predictions
-from pyro_vice.runs.summary import RemainderFacts, Summary, described_scores
+from pyro_vice.runs.summary import DIMENSIONS, FULL_MODEL, RemainderFacts, Summary, described_scores
 from pyro_vice.tasks.choice import Scores, calibration
 from pyro_vice.workflow.jobs import Runner
 
@@ -65,8 +66,6 @@ def add_scores(
         source = f"held out in {held_out.folds} folds; the final fit then saw all rows"
     elif held_out.folds:
         source += " until the final fit"
-    else:
-        source += "; half of them helped to prune"
     if judged.is_active.any():
         summary["warnings"].append(
             "The score includes actively chosen trials, which are harder than most, so it "
@@ -74,26 +73,29 @@ def add_scores(
         )
     elif split.train.is_active.any():
         source += "; no actively chosen trial is scored"
+    model = FULL_MODEL if median.full else DIMENSIONS
     whole = score_predictions(judged, held_out.full, split.everything)
-    scores["validation"] = described_scores(whole, source)
-    if split.is_tuning.any():
-        half = score_predictions(
-            split.tuning, median.held_out.of(split.is_tuning), split.everything
-        )
-        scores["tuning_half"] = described_scores(half, "held out, and not seen by pruning")
+    scores["validation"] = described_scores(whole, source, model)
     if len(fits) > 1:
         mixed = score_predictions(
             split.validation, average(fit.held_out for fit in fits), split.everything
         )
         rows = f"{'the first fold' if held_out.folds > 1 else 'the same rows'}, predictions"
-        scores["seed_average"] = described_scores(mixed, f"{rows} averaged over {len(fits)} seeds")
+        scores["seed_average"] = described_scores(
+            mixed, f"{rows} averaged over {len(fits)} seeds", model
+        )
     summary["calibration"] = calibration(judged, held_out.full).tolist()
-    if median.posterior.full is not None:
+    if median.full is not None:
         alone = score_predictions(judged, held_out.alone, split.everything)
-        parts = median.posterior.full.likelihood
+        parts = median.full.likelihood
         rest = " and ".join(words for part, words in _BEYOND.items() if part in parts)
-        scores["dimensions_alone"] = described_scores(alone, f"the same rows, without {rest}")
+        scores["dimensions_alone"] = described_scores(alone, "the same rows", DIMENSIONS)
         summary["remainder"] = _explain(whole, alone, len(median.kept), rest)
+        if not has_mixed(r_hat(split_chain(median.full))):
+            summary["warnings"].append(
+                "The full model's chain has not mixed, so its predictions and their intervals are "
+                "rough. The dimensions do not depend on it. Raise `sampler_steps`."
+            )
     if not whole.beats_chance():
         per_item = split.everything.times_shown().mean()
         summary["warnings"].append(

@@ -1,4 +1,4 @@
-"""Choose the prior's settings on the tuning half of the validation data."""
+"""Choose the prior's settings on the held-out rows that are kept for choosing."""
 
 import itertools
 import math
@@ -105,10 +105,7 @@ def tune(
         scores |= evaluate([int(i) for i in np.flatnonzero(steps == 1) if i not in scores])
     best = points[min(scores, key=scores.__getitem__)]
     run = analyse(study.with_settings(**best), runner, seeds, halves)
-    note = (
-        f"Of {len(points)} settings, the {search} search chose {_label(best)} on the tuning half, "
-        "so the validation scores are a little optimistic."
-    )
+    note = f"Of {len(points)} settings, the {search} search chose {_label(best)}."
     more: Summary = {
         "tuning": {"search": search, "grid_size": len(points), "best": best, "fits": table},
         "notes": [*run.summary["notes"], note],

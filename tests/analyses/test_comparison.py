@@ -53,7 +53,7 @@ def test_single_fits_of_a_small_study_must_differ_by_more_than_seeds_can(planted
     near = {"sure": load_run(planted), "timid": load_run(planted * 0.85)}
 
     def compared(rows):
-        split = Split(train[np.zeros(rows, dtype=int)], train[1:3])
+        split = Split(train[np.zeros(rows, dtype=int)], train[1:3], train[:0])
         return compare_runs({k: replace(x, split=split) for k, x in near.items()}, test).iloc[0]
 
     small, large = compared(1200), compared(12_000)

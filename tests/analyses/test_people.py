@@ -9,13 +9,14 @@ from scipy import stats
 
 from pyro_vice import InputError, Judgments, fit_embedding, load_run, place_items, simulate_people
 from pyro_vice.analyses.agreement import correlations
-from pyro_vice.analyses.groups import describe_groups
+from pyro_vice.analyses.groups import contrast_groups
 from pyro_vice.analyses.profiles import Profiles
 from pyro_vice.data.judgments import join
 from pyro_vice.diagnostics import to_arviz
 from pyro_vice.models.lean import Normals, Spreads
 from pyro_vice.report.figures import make_figure
 from pyro_vice.report.page import render_report
+from pyro_vice.report.sentences.people import group_facts
 
 GROUPS = {"plain": {}, "noisy": {"precision": 0.5}, "<keen>": {"b": 2.5}}
 BRIEF = {"folds": 0, "sampler_steps": 120, "draws": 20, "epochs": 200}
@@ -128,9 +129,15 @@ def test_the_report_and_its_plots_cover_people_and_groups(run, keen):
     assert np.allclose(ax.collections[1].get_offsets()[:, 0], np.exp(first_pair))
 
 
-def test_arviz_has_participants_and_their_groups(run):
-    posterior = to_arviz(run, draws=10, max_trials=20)["posterior"]
-    assert posterior["person_weights"].dims == ("chain", "draw", "participant", "dimension")
+def test_arviz_shows_of_each_person_what_their_table_holds(run, tmp_path):
+    run.save(tmp_path)
+    posterior = to_arviz(load_run(tmp_path), max_trials=20)["posterior"].median(["chain", "draw"])
+    table = run.tables["participants"]
+    assert list(posterior["participant"]) == list(table["participant"])
+    for trait in ("precision", "lapse"):
+        assert np.allclose(posterior[f"person_{trait}"], table[trait], atol=1e-4)
+    weights = table[[f"weight_{name}" for name in run.dimensions]]
+    assert np.allclose(posterior["person_weights"], weights, atol=1e-4)
     assert posterior["person_precision"].sel(participant="p2")["group"].item() == "noisy"
 
 
@@ -236,6 +243,8 @@ def test_a_group_is_noisier_only_if_it_is_also_harder_to_predict(loss, is_noisie
     precision = random.normal(np.log(0.55) * in_b, 0.05, (50, 20))
     cells = pd.DataFrame({"participant": range(20), "group": np.where(in_b, "b", "a")})
     cells["gain"] = np.tile(random.normal(0.3, 0.03, 10), 2) - loss * in_b
-    facts, tables = describe_groups("g", cells, Profiles(np.zeros((50, 20, 0)), precision), (), 0)
-    assert list(tables["group_precision"]["differs"]) == [is_noisier]
+    profiles = Profiles(np.zeros((50, 20, 0)), precision, None, None)
+    groups = contrast_groups("g", cells, profiles, (), 0)
+    facts = group_facts(groups, 0)
+    assert list(groups.precision["differs"]) == [is_noisier]
     assert words in facts["sentences"][-1]

@@ -6,12 +6,14 @@ import xarray
 from scipy.special import log_softmax
 from scipy.stats import norm
 
-from pyro_vice import Judgments, Run, load_run, simulate_choices
+from pyro_vice import Judgments, Run, fit_embedding, load_run, simulate_choices
 from pyro_vice.diagnostics import conversion, diagnose, sample_nuts, to_arviz
-from pyro_vice.diagnostics.checks import check_nuts, check_repeats, gather_evidence
+from pyro_vice.diagnostics.checks import check_repeats, gather_evidence
+from pyro_vice.diagnostics.mixing import check_chain, check_nuts
 from pyro_vice.inference.nuts import Chains, run_chains
 from pyro_vice.models import FeaturePrior, ViceModel
 from pyro_vice.posterior import Posterior
+from pyro_vice.posterior.mixing import r_hat, split_chain
 
 
 def failed(diagnosis):
@@ -37,6 +39,29 @@ def test_arviz_data_are_labelled_and_consistent(plain):
         assert odd == fitted.items[fitted.split.train.indices[row, 2]]
 
 
+def test_arviz_gets_one_model_at_a_time(fitted):
+    ours, full = (to_arviz(fitted, model=x, max_trials=5).posterior for x in ("dimensions", "full"))
+    assert np.allclose(ours["weights"].mean("draw")[0], fitted.posterior.loc, atol=0.15)
+    assert "remainder" in full
+    assert "remainder" not in ours
+    assert "dimension" not in full.dims
+    assert set(full["column"].values).isdisjoint(fitted.dimensions)
+
+
+def test_a_chain_that_is_cut_short_or_stuck_fails_its_check(fitted, judgments):
+    whole = check_chain(fitted)
+    assert whole.passed
+    assert whole.values["r_hat"] == pytest.approx(np.median(r_hat(split_chain(fitted.full))))
+    assert not any("mixed" in warning for warning in fitted.summary["warnings"])
+    short = fit_embedding(judgments, folds=0, sampler_steps=80)
+    assert check_chain(short).passed is False
+    assert any("has not mixed" in warning for warning in short.summary["warnings"])
+    full = fitted.full
+    sites = {name: values[[0] * len(values)] for name, values in full.sites.items()}
+    stuck = replace(full, draws=full.draws[[0] * len(full.draws)], sites=sites)
+    assert check_chain(replace(fitted, full=stuck)).passed is False
+
+
 def test_arviz_data_are_bounded(fitted, monkeypatch):
     monkeypatch.setattr(conversion, "MAX_VALUES", 4000)
     assert to_arviz(fitted).posterior["weights"].size <= 4000
@@ -45,9 +70,9 @@ def test_arviz_data_are_bounded(fitted, monkeypatch):
 def test_the_command_passes_a_good_fit_and_writes_netcdf(command, run_folder, tmp_path):
     printed = command("diagnose", run_folder, "--netcdf", tmp_path / "run.nc").out
     assert "found nothing wrong" in printed
-    assert "R-hat" not in printed
+    assert "median R-hat" in printed
     with xarray.open_dataset(tmp_path / "run.nc", group="posterior") as posterior:
-        assert posterior["weights"].sel(item="item03").shape == (1, 150, 4)
+        assert posterior["weights"].sel(item="item03").shape == (1, 200, 4)
 
 
 def test_each_kind_of_misfit_is_found(planted):

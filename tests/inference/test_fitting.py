@@ -122,7 +122,7 @@ def test_every_stage_resumes_to_the_same_bits(judgments):
     for state in states.values():
         resumed = fit_once(problem, resume=state)
         assert np.array_equal(resumed.posterior.loc, whole.posterior.loc)
-        assert np.array_equal(resumed.posterior.full.draws, whole.posterior.full.draws)
+        assert np.array_equal(resumed.full.draws, whole.full.draws)
         assert resumed.history == whole.history
 
 
@@ -202,7 +202,7 @@ def test_a_small_study_keeps_its_real_dimensions_at_no_cost_in_prediction(fit_pl
 def test_a_signal_that_is_slow_to_catch_is_found(fit_plain, real_data):
     shapes = read_triplets(real_data / "lab" / "shapes300_anchor.csv")
     run = fit_plain(shapes, validation_fraction=0.6)
-    assert run.summary["scores"]["tuning_half"]["accuracy"] > 0.8
+    assert run.summary["scores"]["validation"]["accuracy"] > 0.8
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_the_sampler_recovers_a_posterior_known_by_quadrature():
 
 
 def test_the_full_model_predicts_by_its_formula_and_one_option_leaves_it_out(fitted, judgments):
-    rows, full, each = judgments.indices[:40], fitted.posterior.full, []
+    rows, full, each = judgments.indices[:40], fitted.full, []
     for draw in full.each(fitted.draws):
         x, z = draw["weights"].clip(0), draw["remainder"] * draw["remainder_scale"]
         apart = np.sqrt(0.1 + ((z[:, None, :-1] - z[:, :-1]) ** 2).sum(-1))
@@ -162,8 +162,7 @@ def test_no_study_is_too_small(judgments, rows, command, tmp_path):
 def test_seeds_average_their_full_models(judgments, tmp_path):
     fit_embedding(judgments[:1500], seeds=2, jobs=1, out=tmp_path, **BRIEF)
     run, shown = load_run(tmp_path), judgments[:20]
-    each = [type(run)(seed).predict(shown)["p_odd_3"] for seed in run.seeds]
-    assert all(seed.full is not None for seed in run.seeds)
+    each = [type(run)(seed).predict(shown)["p_odd_3"] for seed in run.full_seeds]
     np.testing.assert_allclose(run.predict(shown, average=True)["p_odd_3"], np.mean(each, 0))
 
 

@@ -4,14 +4,13 @@ Release b18fe77 wrote those in `format_1`, and f22e228 those in `format_2`. Each
 holds what that release predicted. Only the folders of the input files were taken out of them.
 """
 
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pyro_vice import RunFolderError, fit_embedding, load_run
+from pyro_vice import load_run
 from pyro_vice.report.page import write_report
 
 HERE = Path(__file__).parent
@@ -63,15 +62,3 @@ def test_labels_names_and_scores_of_format_1_are_kept():
     assert run.consensus.loc.shape == run.posterior.loc.shape
     stored = run.summary["scores"]["validation"]["cross_entropy"]
     assert run.score(run.split.validation).cross_entropy == pytest.approx(stored, abs=0.01)
-
-
-def test_resuming_recognises_a_folder_of_format_1(tmp_path):
-    folder = shutil.copytree(HERE / "format_1" / "default", tmp_path / "run")
-    then = load_run(folder)
-    train, validation = then.split.train, then.split.validation
-    same = {"out": folder, "resume": True, "dimensions": 6}
-    assert fit_embedding(train, validation, **same).embedding.equals(then.embedding)
-    with pytest.raises(RunFolderError, match="the data differ"):
-        fit_embedding(train[::-1], validation, **same)
-    with pytest.raises(RunFolderError, match="likelihood was None, not distance"):
-        fit_embedding(train, validation, likelihood="distance", **same)

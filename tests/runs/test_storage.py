@@ -147,7 +147,7 @@ def test_a_file_system_without_locks_takes_a_run(plain, tmp_path, monkeypatch, c
 
 def test_the_authors_file_and_a_matrix_load(fitted, run_folder, judgments):
     theirs = load_run(run_folder / "pruned_params.npz", items=fitted.items)
-    assert theirs.score(judgments) == Run(replace(fitted.posterior, full=None)).score(judgments)
+    assert theirs.score(judgments) == Run(fitted.posterior).score(judgments)
     assert np.allclose(load_run(run_folder / "embedding.csv").embedding, fitted.embedding)
     with pytest.raises(InputError, match="`items` lists 3"):
         load_run(run_folder / "pruned_params.npz", items=["a", "b", "c"])
