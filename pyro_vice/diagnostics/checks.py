@@ -106,8 +106,8 @@ def check_accuracy(evidence: Evidence, model: str) -> Check:
     return Check(
         "Held-out prediction",
         scores.beats_chance(),
-        f"{model.capitalize()}: accuracy {scores.accuracy:.3f} (chance {scores.chance:.2f}) and cross-entropy "
-        f"{scores.cross_entropy:.3f} on {counted(scores.judgments, 'judgment')}.",
+        f"{model.capitalize()}: accuracy {scores.accuracy:.3f} (chance {scores.chance:.2f}) "
+        f"and cross-entropy {scores.cross_entropy:.3f} on {counted(scores.judgments, 'judgment')}.",
         "The model is not clearly better than chance: do not interpret its dimensions.",
         {"cross_entropy": scores.cross_entropy},
     )

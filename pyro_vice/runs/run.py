@@ -176,7 +176,7 @@ class Run(Record):
         return members if average and members else (self.predictor,)
 
     def seen(self, judgments: Judgments) -> np.ndarray:
-        """For each row of judgments on this run's items, whether the fit learned from its question."""
+        """For each row of judgments on this run's items, whether the fit used its question."""
         if self.split is None:
             return np.zeros(len(judgments), dtype=bool)
         used = [part.question_keys() for part in (self.split.train, self.split.choosing)]

@@ -63,7 +63,7 @@ def test_single_fits_of_a_small_study_must_differ_by_more_than_seeds_can(planted
 
 
 def test_seeds_that_cannot_be_averaged_do_not_lower_the_bar(fitted, plain, caplog):
-    run = replace(fitted, seeds=(fitted.posterior, plain.posterior))
+    run = replace(fitted, seeds=(fitted.posterior,) * 2, full_seeds=(fitted.full, plain.posterior))
     single, averaged = (compare_runs({"a": run, "b": run}, average=x) for x in (False, True))
     assert single["seed_noise"][0] > 0.003
     pd.testing.assert_frame_equal(single, averaged)

@@ -41,7 +41,7 @@ def test_compare_sets_aside_what_a_run_was_trained_on(plain, planted, judgments)
     fitted = plain
     runs = {"fitted": fitted, "true": load_run(planted)}
     assert list(compare_runs(runs, judgments).attrs["set_aside"].values()) == [
-        len(fitted.split.train)
+        len(fitted.split.train) + len(fitted.split.choosing)
     ]
     with pytest.raises(InputError, match="no run was trained on"):
         compare_runs(runs, fitted.split.train)

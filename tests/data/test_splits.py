@@ -24,7 +24,7 @@ def test_a_run_warns_if_it_is_scored_on_rows_that_chose_its_dimensions(plain, ca
 
 
 def test_very_many_votes_give_no_further_dimension(fit_plain, planted, judgments):
-    questions = judgments.distinct.questions
+    questions = judgments.distinct.questions[:400]
     similar = (planted @ planted.T).to_numpy() + 0.02 * np.cos(np.outer(*[np.arange(24)] * 2))
     rows = np.vstack([questions[:, order] for order in ([0, 1, 2], [0, 2, 1], [1, 2, 0])])
     chances = softmax(similar[rows[:, 0], rows[:, 1]].reshape(3, -1), axis=0)

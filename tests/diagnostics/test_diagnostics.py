@@ -83,13 +83,13 @@ def test_each_kind_of_misfit_is_found(planted):
     assert "too confident" in bold.verdict
     lacking = planted.copy()
     lacking.loc["item03"] = 0
-    items = diagnose(load_run(lacking), test).checks[4]
+    items = diagnose(load_run(lacking), test).checks[5]
     assert items.passed is False and items.values["misfits"][0] == "item03"
 
 
 def test_loo_is_near_the_true_cross_entropy(fitted, planted):
     truth = load_run(planted).score(fitted.split.train).cross_entropy
-    assert diagnose(fitted).checks[5].values["cross_entropy"] == pytest.approx(truth, abs=0.03)
+    assert diagnose(fitted).checks[6].values["cross_entropy"] == pytest.approx(truth, abs=0.03)
 
 
 def test_replicates_come_from_draws_and_not_from_their_mean(planted):

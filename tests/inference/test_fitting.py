@@ -159,7 +159,7 @@ def test_a_diverging_loss_is_named(fit_plain, judgments, recwarn):
         ({"device": "cuda:99"}, "CUDA"),
         ({"dimensions": 10**9}, "limits"),
         ({"prior": "normal", "spike": 0.1}, "no effect"),
-        ({"guide": "point", "pruning": "evidence"}, "point estimate lacks"),
+        ({"method": "spose", "pruning": "evidence"}, "prunes by magnitude"),
         ({"sead": 1}, "'seed'"),
     ],
 )

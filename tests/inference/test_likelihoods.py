@@ -43,7 +43,7 @@ def run(fit_plain, sloppy, tmp_path_factory):
 
 def test_the_lapse_rate_is_recovered_and_reaches_arviz_and_diagnose(run):
     assert to_arviz(run).posterior["lapse"].mean() == pytest.approx(0.2, abs=0.03)
-    assert diagnose(run).checks[6].values["lapse"] == pytest.approx(0.2, abs=0.03)
+    assert diagnose(run).checks[7].values["lapse"] == pytest.approx(0.2, abs=0.03)
     assert len(run.dimensions) == 4
 
 
@@ -113,7 +113,7 @@ def test_a_priors_own_site_is_fitted_saved_and_sampled(fit_plain, judgments, tmp
     run = load_run(tmp_path)
     tau = to_arviz(run).posterior["tau"].mean()
     assert tau == pytest.approx(np.abs(list(run.posterior.sample(50))).mean(), rel=0.25)
-    assert "tau" in diagnose(run).checks[6].finding
+    assert "tau" in diagnose(run).checks[7].finding
     with pytest.raises(InputError, match=r"sample_nuts\(run, prior"):
         sample_nuts(run)
     sampled = to_arviz(run, chains=sample_nuts(run, chains=2, samples=10, prior=Shrunk())).posterior

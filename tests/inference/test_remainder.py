@@ -122,11 +122,10 @@ def test_a_continuum_is_predicted_and_mapped_from_few_rows(continuum):
     assert similarity[5, 6] > 0.5 > 0.2 > similarity[5, 35]
 
 
-def test_the_score_is_of_every_row_held_out_and_the_final_fit_saw_them_all(continuum, caplog):
+def test_the_score_is_of_held_out_rows_and_the_final_fit_saw_them_all(continuum, caplog):
     stored, split = continuum.summary["scores"]["validation"], continuum.split
-    assert (
-        stored["judgments"] == len(split.train) == continuum.summary["data"]["training_rows"] == 400
-    )
+    assert len(split.train) == continuum.summary["data"]["training_rows"] == 400
+    assert stored["judgments"] == 380  # the rest chose the dimensions
     assert continuum.seen(split.validation).all()
     assert continuum.score(split.validation).cross_entropy == stored["cross_entropy"]
     on_training, on_new = (

@@ -24,7 +24,7 @@ def test_the_fixed_files_hold_what_they_promise(fitted, run_folder):
     assert arrays["pruned_loc"].min() < 0 < arrays["pruned_scale"].min()
     np.testing.assert_allclose(table, np.maximum(arrays["pruned_loc"], 0), rtol=1e-6)
     summary = json.loads((run_folder / "summary.json").read_text())
-    assert summary["format_version"] == 2
+    assert summary["format_version"] == 3
     assert {"settings", "seed", "versions", "scores"} <= set(summary)
     assert len(summary["data"]["hash"]) == 64
     pd.testing.assert_frame_equal(load_run(run_folder).history, fitted.history)
@@ -52,7 +52,7 @@ def test_a_damaged_file_is_named(run_folder, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "newer.*Upgrade"),
+        ({"format_version": 4}, "newer.*Upgrade"),
         ({"dimensions": []}, "damaged"),
         ({"settings": 1}, "damaged"),
     ],
