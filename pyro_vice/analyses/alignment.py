@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import squareform
+from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
 
 from pyro_vice.analyses.agreement import match
 from pyro_vice.analyses.descriptions import Description, describe
@@ -74,7 +75,7 @@ def align_run(
         feature_items: The items of the rows of a matrix that has no labels.
         subset: Use only these items.
     """
-    from pyro_vice.analyses import probing
+    from pyro_vice.analyses import probing  # `align --help` must not wait for torch
 
     if similarity not in SIMILARITIES:
         raise InputError(f"`similarity` must be one of {', '.join(SIMILARITIES)}.")
@@ -82,10 +83,8 @@ def align_run(
     items = _shared_items(run, others, subset)
     judged, own, source, ceiling = _judgments(run, items, test, reading)
     rows = run.rows(items)
-    ours, rules = (
-        run.similarity("choice", items).to_numpy(),
-        probing.rules_among(run.predictor, rows),
-    )
+    ours = run.similarity("choice", items).to_numpy()
+    rules = probing.rules_among(run.predictor, rows)
     ranked, embedding = _ranked(ours), run.posterior.embedding[rows].astype(float)
     table, dimensions = [], []
     for name, other in others.items():
@@ -202,8 +201,6 @@ def _warn_if_trained_on(
 
 
 def _similarities(values: Floats, kind: str) -> Floats:
-    from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
-
     if kind == "dot":
         return values @ values.T
     if kind == "distance":

@@ -84,7 +84,26 @@ def compare_runs(
         raise InputError(f"`model` must be one of {', '.join(MODELS)}, not {model!r}.")
     if model == "dimensions" or (model is None and differences):
         runs = {name: run.dimensions_alone() for name, run in runs.items()}
-    table = _compare(runs, test, average, reading)
+    set_aside: dict[str, int] = {}
+    if test is None:
+        if average and any(run.is_cross_validated and run.seeds for run in runs.values()):
+            log.warning(UNAVERAGED)
+            average = False
+        judged, predictions = _shared_held_out(runs, average)
+    else:
+        judged, set_aside = _unseen(runs, first.read(test, **reading), reading)
+        predictions = {
+            name: predict(run.models(average), _onto(run, judged), 4 * run.draws)
+            for name, run in runs.items()
+        }
+    measures = {name: _measures(judged, each) for name, each in predictions.items()}
+    variances = {name: _seed_variance(run, judged, average) for name, run in runs.items()}
+    rows = []
+    for a, b in itertools.combinations(runs, 2):
+        noise = max(SEED_NOISE[0], 2 * (variances[a] + variances[b]) ** 0.5)
+        rows += [_test(a, b, m, measures[a][m], measures[b][m], noise) for m in measures[a]]
+    table = pd.DataFrame(rows)
+    table.attrs = {"set_aside": set_aside, "judgments": judged.total}
     scored = FULL_MODEL if any(run.full for run in runs.values()) else DIMENSIONS
     table.attrs |= {"model": scored, "differences": differences}
     return table
@@ -111,17 +130,10 @@ def _differences(runs: Mapping[str, Run]) -> list[str]:
     return [k for k in first if any(one.get(k, first[k]) != first[k] for one in others)]
 
 
-def _compare(
-    runs: Mapping[str, Run], test: Any, average: bool, reading: dict[str, Any]
-) -> pd.DataFrame:
-    first = next(iter(runs.values()))
-    if test is None:
-        if average and any(run.is_cross_validated and run.seeds for run in runs.values()):
-            log.warning(UNAVERAGED)
-            average = False
-        judged, predictions = _shared_held_out(runs, average)
-        return _table(runs, judged, predictions, {}, average)
-    judged = first.read(test, **reading)
+def _unseen(
+    runs: Mapping[str, Run], judged: Judgments, reading: dict[str, Any]
+) -> tuple[Judgments, dict[str, int]]:
+    """The test judgments that every run can fairly predict, and the rows set aside, by reason."""
     bases = {run.id_base for run in runs.values()} - {None}
     if len(bases) > 1 and judged.reading.id_base is not None and reading.get("id_base") is None:
         raise InputError(
@@ -148,29 +160,7 @@ def _compare(
             f"Fewer than 2 test triplets are left (set aside: {reasons or 'none'}). Compare on "
             "triplets that no run was trained on."
         )
-    predictions = {
-        name: predict(run.models(average), _onto(run, judged), 4 * run.draws)
-        for name, run in runs.items()
-    }
-    return _table(runs, judged, predictions, set_aside, average)
-
-
-def _table(
-    runs: Mapping[str, Run],
-    judged: Judgments,
-    predictions: dict[str, Predictions],
-    set_aside: dict[str, int],
-    average: bool,
-) -> pd.DataFrame:
-    measures = {name: _measures(judged, each) for name, each in predictions.items()}
-    variances = {name: _seed_variance(run, judged, average) for name, run in runs.items()}
-    rows = []
-    for a, b in itertools.combinations(runs, 2):
-        noise = max(SEED_NOISE[0], 2 * (variances[a] + variances[b]) ** 0.5)
-        rows += [_test(a, b, m, measures[a][m], measures[b][m], noise) for m in measures[a]]
-    table = pd.DataFrame(rows)
-    table.attrs = {"set_aside": set_aside, "judgments": judged.total}
-    return table
+    return judged, set_aside
 
 
 def _shared_held_out(

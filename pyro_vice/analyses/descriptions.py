@@ -47,18 +47,12 @@ def describe(run: Run, name: str, source: Any, labels: Any = None) -> Descriptio
     return Description(values, own, columns, _join(run, name, own))
 
 
-def labels_beside(source: Any) -> Path | None:
-    """The list of items that `export` writes beside a .npy file, if there is one."""
-    path = (
-        Path(source).with_name(f"{Path(source).stem}_items.txt") if files.is_path(source) else None
-    )
-    return path if path is not None and path.is_file() else None
-
-
 def _labels_of_bare(
     run: Run, name: str, source: Any, labels: Any, shape: tuple[int, ...]
 ) -> tuple[str, ...]:
-    labels = labels_beside(source) if labels is None else labels
+    if labels is None and files.is_path(source):
+        beside = Path(source).with_name(f"{Path(source).stem}_items.txt")  # as `export` writes it
+        labels = beside if beside.is_file() else None
     listed = run.items if labels is None else read_items(labels)
     if len(listed) != shape[0]:
         whose = "the run" if labels is None else labels if files.is_path(labels) else "their list"

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
+from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import KFold, cross_val_predict
 
 from pyro_vice.posterior.frozen import Floats
 
@@ -19,13 +21,6 @@ class Estimate(NamedTuple):
     upper: float
 
 
-class _Ridge(NamedTuple):
-    error: float  # of each item when it is left out
-    penalty: float
-    axes: Floats  # the features' principal components, which are never more than the items
-    squares: Floats  # their sums of squares
-
-
 class LinearMaps:
     """Ridge regressions from items x features to other numbers about the items.
 
@@ -35,46 +30,29 @@ class LinearMaps:
 
     def __init__(self, features: Floats, targets: Floats) -> None:
         varying = features[:, np.ptp(features, axis=0) > 0]
-        centred, targets = varying - varying.mean(0), targets - targets.mean(0)
-        fits = (_best_ridge(form, targets) for form in (centred, centred / centred.std(0)))
-        self._ridge = min(fits, key=lambda fit: fit.error)
+        centred = varying - varying.mean(0)
+        forms = [_condensed(form) for form in (centred, centred / centred.std(0))]
+        fits = [RidgeCV(_PENALTIES * len(form)).fit(form, targets) for form in forms]
+        best = np.argmax([fit.best_score_ for fit in fits])  # on each item when it is left out
+        self._features, self._penalty = forms[best], fits[best].alpha_
 
     def explained(self, columns: Floats) -> Floats:
         """R² of each column on held-out items. Each fold chooses each column's penalty anew."""
-        from sklearn.linear_model import RidgeCV
-        from sklearn.model_selection import KFold, cross_val_predict
-
-        components = self._ridge.axes * self._ridge.squares**0.5
         ridge = RidgeCV(_PENALTIES * len(columns), alpha_per_target=True)
         folds = KFold(10 if len(columns) <= 500 else 5, shuffle=True, random_state=0)
-        predicted = cross_val_predict(ridge, components, columns, cv=folds).reshape(columns.shape)
-        spread = columns.var(0)
-        return 1 - ((columns - predicted) ** 2).mean(0) / np.where(spread > 0, spread, np.nan)
+        predicted = cross_val_predict(ridge, self._features, columns, cv=folds)
+        errors, spread = columns - predicted.reshape(columns.shape), columns.var(0)
+        return 1 - (errors**2).mean(0) / np.where(spread > 0, spread, np.nan)
 
     def residual_maker(self) -> Floats:
         """The matrix that turns the targets into their residuals."""
-        _, penalty, axes, squares = self._ridge
-        return np.eye(len(axes)) - 1 / len(axes) - (axes * squares / (squares + penalty)) @ axes.T
+        size, gram = len(self._features), self._features @ self._features.T
+        return np.linalg.inv(np.eye(size) + gram / self._penalty) - 1 / size
 
 
-def _best_ridge(features: Floats, targets: Floats) -> _Ridge:
-    """Both are centred."""
-    size, features = len(features), features / features.var(0).sum() ** 0.5
-    if features.shape[1] > size:
-        squares, axes = np.linalg.eigh(features @ features.T)
-    else:
-        axes, lengths, _ = np.linalg.svd(features, full_matrices=False)
-        squares = lengths**2
-    real = squares > 1e-10 * squares.max()
-    axes, squares = axes[:, real], squares[real]
-    along, leverages = axes.T @ targets, axes**2
-
-    def at(penalty: float) -> _Ridge:
-        kept = squares / (squares + penalty)
-        errors = (targets - axes @ (kept[:, None] * along)).T / (1 - 1 / size - leverages @ kept)
-        return _Ridge(np.sum(errors**2), penalty, axes, squares)
-
-    return min(map(at, _PENALTIES * size), key=lambda fit: fit.error)
+def _condensed(centred: Floats) -> Floats:
+    """Features with the same dot products, in no more columns than items, of variance 1 in all."""
+    return np.linalg.qr(centred.T, mode="r").T / centred.var(0).sum() ** 0.5
 
 
 class LeftOut:

@@ -64,10 +64,8 @@ def study_people(
 
 def _by_person(draws: Floats, owner: np.ndarray) -> Floats:
     """The mean over each person's conditions."""
-    counts = np.bincount(owner)
-    starts = np.cumsum(counts) - counts
-    sums = np.add.reduceat(draws[:, np.argsort(owner)], starts, axis=1)
-    return (sums / counts.reshape(-1, *[1] * (draws.ndim - 2))).astype(np.float32)
+    cells = pd.Series(owner).groupby(owner).indices.values()
+    return np.stack([draws[:, own].mean(1) for own in cells], axis=1).astype(np.float32)
 
 
 def _traits(profiles: Profiles) -> dict[str, Floats]:

@@ -10,7 +10,6 @@ from pyro_vice.cli import fit
 from pyro_vice.cli.output import add_overwrite_argument, check_outputs
 from pyro_vice.data.example import example_features
 from pyro_vice.io.spreadsheet import write_csv
-from pyro_vice.planning.example import example_export
 from pyro_vice.runs.folder import make_folder
 
 _DATA, _FEATURES, _TRUTH = (f"simulated_{name}.csv" for name in ("study", "features", "truth"))
@@ -24,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from pyro_vice.planning.example import example_export
+
     folder, truth = Path(args.out), example_features()
     tables = {
         folder / _DATA: example_export(),

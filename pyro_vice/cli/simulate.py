@@ -15,8 +15,6 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.spreadsheet import write_csv
-from pyro_vice.planning.people import simulate_people
-from pyro_vice.planning.simulation import answer_lists, simulate_choices
 
 _HEADERS = {
     Task("odd-one-out"): ["similar_1", "similar_2", "odd"],
@@ -57,6 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from pyro_vice.planning.simulation import answer_lists, simulate_choices
+
     source = Path(args.embedding)
     is_run = source.is_dir() or source.suffix == ".npz"
     taskless = argparse.Namespace(**vars(args) | {"task": None})
@@ -83,6 +83,8 @@ def run(args: argparse.Namespace) -> None:
 def _study_of_people(
     args: argparse.Namespace, embedding: Any, options: dict[str, Any]
 ) -> pd.DataFrame:
+    from pyro_vice.planning.people import simulate_people
+
     if args.lists or args.noise_free:
         raise InputError("--people goes with --trials, and not with --lists or --noise-free.")
     groups = dict(map(_group, args.group or ()))

@@ -43,15 +43,10 @@ def split_by_question(
     return judgments[~held_out], judgments[held_out]
 
 
-def fair_rows(judgments: Judgments) -> NDArray[np.bool_]:
-    """Those that may be held out: none that was chosen actively, unless nearly all were."""
-    active = judgments.is_active
-    return ~active if np.count_nonzero(~active) >= FEWEST_FAIR_ROWS else np.ones_like(active)
-
-
 def hold_out(judgments: Judgments, fraction: float, seed: int = 0) -> "Split":
-    """Hold out a `fraction` of the questions of the `fair_rows`."""
-    held_out = fair_rows(judgments)
+    """Hold out a `fraction` of the questions; no active trial, unless nearly all are active."""
+    active = judgments.is_active
+    held_out = ~active if np.count_nonzero(~active) >= FEWEST_FAIR_ROWS else np.ones_like(active)
     fair = judgments if held_out.all() else judgments[held_out]
     held_out[held_out.copy()] = held_out_rows(fair, fraction, seed)
     return Split.of(judgments[~held_out], judgments[held_out])

@@ -1,6 +1,5 @@
 """A run as ArviZ data: `InferenceData` up to ArviZ 0.23, `DataTree` from 1.0."""
 
-import logging
 import os
 import warnings
 from typing import Any
@@ -10,7 +9,6 @@ import xarray as xr
 
 from pyro_vice._version import __version__
 from pyro_vice.atomic import atomic_path
-from pyro_vice.data.judgments import Judgments
 from pyro_vice.diagnostics.sampling import sample_prior
 from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
@@ -22,8 +20,6 @@ from pyro_vice.runs.run import Run
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)  # 0.23 announces 1.0, which works here too
     import arviz
-
-log = logging.getLogger(__name__)
 
 MAX_VALUES = 10_000_000  # of the weights, in the posterior and again in the prior
 
@@ -52,8 +48,13 @@ def to_arviz(
         raise InputError(
             '`model` must be "dimensions" or, if the run has one and NUTS is not used, "full".'
         )
+    if judgments is not None:
+        source = run.read(judgments)
+    elif run.split is not None:
+        source = run.split.train
+    else:
+        raise InputError("An imported embedding holds no judgments. Give some, as `judgments`.")
     random = np.random.default_rng(seed)
-    source = _judgments(run, judgments)
     rows = np.sort(random.permutation(len(source))[:max_trials])
     judged = source[rows]
     order = judged.question_order()
@@ -101,6 +102,8 @@ def to_arviz(
         sizes = zip(names, values.shape[1:], strict=True)
         return group(name, values, {axis: known.get(axis, np.arange(n)) for axis, n in sizes})
 
+    shown = labels[judged.distinct.questions[judged.distinct.group]]
+    by_position = by_trial | {"position": np.arange(shown.shape[1])}
     groups = {
         "posterior": xr.merge(list(map(site, sites)), join="exact", compat="no_conflicts"),
         "posterior_predictive": group("choice", replicated, by_trial),
@@ -108,25 +111,17 @@ def to_arviz(
         "observed_data": xr.Dataset(
             {"choice": ("trial", order.argmin(1).astype(np.int8))}, by_trial
         ),
-        "constant_data": xr.Dataset(
-            {
-                "shown": (
-                    ("trial", "position"),
-                    labels[judged.distinct.questions[judged.distinct.group]],
-                )
-            },
-            by_trial | {"position": np.arange(judged.indices.shape[1])},
-        ),
+        "constant_data": xr.Dataset({"shown": (list(by_position), shown)}, by_position),
     }
-    if "participant" in groups["posterior"].dims:
-        _add_people(groups, run, judged)
+    if "participant" in groups["posterior"].dims and run.summary.get("groups"):
+        own = run.tables["participants"].set_index("participant")["group"]
+        own = own.reindex(known["participant"], fill_value="")
+        groups["posterior"].coords["group"] = "participant", own.to_numpy(str)
     if chains is not None:
         groups["sample_stats"] = group("diverging", chains.diverging.ravel(), {})
     if (program := model_of(run, prior)) is not None:
         weights = sample_prior(program, items, len(drawn) // shape[0], seed)
         groups["prior"] = group("weights", weights, by_weight, 1)
-    else:
-        log.debug("The run does not hold its prior, so the ArviZ data have none.")
     groups["posterior"].attrs = {
         "inference_library": "pyro_vice",
         "inference_library_version": __version__,
@@ -151,24 +146,3 @@ def to_netcdf(
     data = to_arviz(run, judgments, **options)
     with atomic_path(path) as partial:
         data.to_netcdf(str(partial), engine="h5netcdf")
-
-
-def _add_people(groups: dict[str, xr.Dataset], run: Run, judged: Judgments) -> None:
-    """Who answered each trial, and the group of each participant and trial."""
-    by_trial = {"answered_by": judged.participants}
-    if facts := run.summary.get("groups"):
-        own = run.tables["participants"].set_index("participant")["group"]
-        labels = own.reindex(groups["posterior"]["participant"].to_numpy(), fill_value="")
-        groups["posterior"].coords["group"] = "participant", labels.to_numpy(str)
-        by_trial["group"] = judged.columns.get(facts["column"])
-    for name, values in by_trial.items():
-        if values is not None:
-            groups["constant_data"][name] = "trial", values.astype(str)
-
-
-def _judgments(run: Run, judgments: Any) -> Judgments:
-    if judgments is not None:
-        return run.read(judgments)
-    if run.split is None:
-        raise InputError("An imported embedding holds no judgments. Give some, as `judgments`.")
-    return run.split.train

@@ -112,17 +112,9 @@ def concept_table(
     table["accuracy"] = (~wrong).groupby(predictions["word"]).mean()
     confusions = predictions[wrong].groupby("word")["prediction"].agg(lambda row: row.mode()[0])
     table["mistaken_for"] = [confusions.get(word, "") for word in table.index]
-    members = pd.DataFrame(
-        [
-            (domain, word)
-            for domain, words in (domains or {ALL_WORDS: table.index}).items()
-            for word in words
-        ],
-        columns=["domain", "word"],
-    )
-    return members.join(table, on="word", how="inner").sort_values(
-        ["rank", "word"], ignore_index=True
-    )
+    members = pd.Series(domains or {ALL_WORDS: list(table.index)}, name="word").explode()
+    rows = members.rename_axis("domain").reset_index().join(table, on="word", how="inner")
+    return rows.sort_values(["rank", "word"], ignore_index=True)
 
 
 def _answers(model: Any, fold: Fold) -> dict[str, Any]:

@@ -30,7 +30,9 @@ def sparse_codes(atoms: Floats, queries: Floats, variant: str, penalty: float) -
         return parts[:, : len(atoms)] - parts[:, len(atoms) :]
     mus = penalty * np.abs(np.sign(queries) @ atoms.T).max(axis=1)
     codes = np.zeros((len(queries), len(atoms)))
-    constraints = _signed_parts(atoms)
+    # y = D t + e, with t and e each split into a positive and a negative part.
+    dictionary, errors = sparse.csc_array(atoms.T), sparse.eye_array(atoms.shape[1])
+    constraints = sparse.hstack([dictionary, -dictionary, errors, -errors], format="csc")
     for row in np.flatnonzero(mus > 0):
         codes[row] = _least_absolute_code(constraints, queries[row], mus[row])
     return codes
@@ -73,12 +75,6 @@ def _small_nonnegative_code(atoms: Floats, gains: Floats) -> Floats:
     target[-1] = 1
     weights, _ = nnls(np.vstack([root, gains / gain]), target, maxiter=100 * len(gram))
     return weights / (1 - weights @ gains / gain) * gain / size
-
-
-def _signed_parts(atoms: Floats) -> sparse.csc_array:
-    """y = D t + e, with t and e each split into a positive and a negative part."""
-    dictionary, errors = sparse.csc_array(atoms.T), sparse.eye_array(atoms.shape[1])
-    return sparse.hstack([dictionary, -dictionary, errors, -errors], format="csc")
 
 
 def _least_absolute_code(constraints: sparse.csc_array, query: Floats, mu: float) -> Floats:

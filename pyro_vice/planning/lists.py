@@ -36,10 +36,6 @@ class Request:
                     f"`{name}` must be a whole number, {least} or more, not {value!r}."
                 )
         task, different = questions.task, self.trials + self.shared
-        if questions.n_items < task.size:
-            raise InputError(
-                f"A trial shows {task.size} items, but there are only {questions.n_items}."
-            )
         if different > questions.count:
             raise InputError(
                 f"{questions.n_items} items make only "

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
+from pyro_vice.analyses.profiles import for_the_typical_person
 from pyro_vice.data.judgments import Design, Judgments, Reading
 from pyro_vice.errors import InputError
-from pyro_vice.io.tables import read_items, read_matrix
+from pyro_vice.io.tables import read_matrix
 from pyro_vice.limits import MAX_ROWS
 from pyro_vice.phrases import quoted
-from pyro_vice.planning.questions import random_trials
+from pyro_vice.planning.questions import Questions
 from pyro_vice.planning.simulation import answer, rules_of
 from pyro_vice.posterior.frozen import numbered
 from pyro_vice.runs.run import Run
@@ -52,10 +54,6 @@ def simulate_people(
     >>> len(judgments), list(truth["group"])
     (40, ['a', 'b', 'a', 'b'])
     """
-    import torch
-
-    from pyro_vice.analyses.profiles import for_the_typical_person
-
     if within and len(groups or ()) < 2:
         raise InputError("`within` needs two conditions or more. Name each in `groups`.")
     kinds = dict(groups or {"": {}})
@@ -69,11 +67,9 @@ def simulate_people(
         raise InputError(f"`careless` must be from 0 to {n_people} people, and `spread` 0 to 3.")
     if isinstance(embedding, Run) and embedding.dimensions:
         embedding = embedding.dimensions_alone()
-    rules, labels = rules_of(embedding, None if items is None else read_items(items))
+    rules, labels = rules_of(embedding, items)
     rule, random = for_the_typical_person(rules[-1]), np.random.default_rng(seed)
     asked = rule.design.task_like(task, shown, picks)
-    if len(labels) < asked.size:
-        raise InputError(f"A trial needs {asked.size} items; the embedding has {len(labels)}.")
 
     dimensions = _dimensions(embedding, rule.embedding.shape[1])
     factors = np.array([_factors(name, given, dimensions) for name, given in kinds.items()])
@@ -92,7 +88,7 @@ def simulate_people(
         side_bias=None,
     )
     cell = np.repeat(truth.index.to_numpy(), n_trials)
-    rows = random_trials(len(labels), len(cell), random, asked.size).astype(np.int32)
+    rows = Questions(asked, len(labels)).uniform(len(cell), random).astype(np.int32)
     answered = answer([rule], Judgments(rows, labels, asked.name, cell, tasks=(asked,)), random)
     by_row = {name: np.array(column, dtype=object)[cell] for name, column in about.items()}
     people, reading = by_row.pop("participant"), Reading("simulated people", rows_read=len(cell))

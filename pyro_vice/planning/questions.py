@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import Task
+from pyro_vice.errors import InputError
 from pyro_vice.limits import MAX_PLANNED_PAIRS
 
 Rows = NDArray[np.int64]  # trials x the items shown
@@ -29,6 +30,10 @@ class Questions:
 
     task: Task
     n_items: int
+
+    def __post_init__(self) -> None:
+        if self.n_items < (size := self.task.size):
+            raise InputError(f"A trial shows {size} items, but there are only {self.n_items}.")
 
     @property
     def count(self) -> int:

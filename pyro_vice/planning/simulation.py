@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Design, Judgments, Reading, join
@@ -14,13 +15,12 @@ from pyro_vice.errors import InputError
 from pyro_vice.io.lists import read_lists
 from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.limits import MAX_ROWS
+from pyro_vice.models.rule import ChoiceRule
+from pyro_vice.models.trials import Trials
 from pyro_vice.phrases import quoted
-from pyro_vice.planning.questions import random_trials
+from pyro_vice.planning.questions import Questions
+from pyro_vice.posterior.rules import Asked, in_chunks, rule_of
 from pyro_vice.runs.run import Run
-
-if TYPE_CHECKING:
-    from pyro_vice.models.rule import ChoiceRule
-    from pyro_vice.models.trials import Trials
 
 _CHUNK_VALUES = 1_000_000
 
@@ -48,16 +48,13 @@ def simulate_choices(
     """
     if not 1 <= n_trials <= MAX_ROWS or seed < 0:
         raise InputError(f"Simulate between 1 and {MAX_ROWS:,} trials, with a seed of 0 or more.")
-    rules, labels = rules_of(embedding, None if items is None else read_items(items))
+    rules, labels = rules_of(embedding, items)
     asked = rules[0].design.task_like(task, shown, picks)
-    if len(labels) < asked.size:
-        raise InputError(f"A trial needs {asked.size} items; the embedding has {len(labels)}.")
-    random, parts = np.random.default_rng(seed), []
+    questions, random, parts = Questions(asked, len(labels)), np.random.default_rng(seed), []
     step = max(1, _CHUNK_VALUES // max(1, sum(term.vectors.shape[1] for term in rules[0].terms)))
     for start in range(0, n_trials, step):
-        rows = random_trials(len(labels), min(step, n_trials - start), random, asked.size)
-        questions = Judgments(rows.astype(np.int32), labels, asked.name, tasks=(asked,))
-        parts.append(answer(rules, questions, random, noise_free))
+        rows = questions.uniform(min(step, n_trials - start), random)
+        parts.append(answer(rules, questions.as_judgments(rows, labels), random, noise_free))
     return replace(join(parts), reading=Reading("simulated choices", rows_read=n_trials))
 
 
@@ -74,11 +71,7 @@ def answer_lists(
 
     An answer is the chosen item or, of two pairs, 1 or 2. `embedding` is as for `simulate_choices`.
     """
-    import torch
-
-    from pyro_vice.models.trials import Trials
-
-    rules, labels = rules_of(embedding, None if items is None else read_items(items))
+    rules, labels = rules_of(embedding, items)
     table, shown = read_lists(lists, labels)
     if stated := set(table.get("task", ())) & TASKS.keys():
         if len(stated | {task or min(stated)}) > 1:
@@ -96,14 +89,9 @@ def answer_lists(
     return table
 
 
-def rules_of(
-    source: Any, names: tuple[str, ...] | None
-) -> tuple[list["ChoiceRule"], tuple[str, ...]]:
-    import torch
-
-    from pyro_vice.models.rule import ChoiceRule
-    from pyro_vice.posterior.rules import rule_of
-
+def rules_of(source: Any, items: Any) -> tuple[list[ChoiceRule], tuple[str, ...]]:
+    """The rules by which a run or a matrix answers, and the labels of its items."""
+    names = None if items is None else read_items(items)
     if isinstance(source, Run):
         if names is not None and set(names) != set(source.items):
             raise InputError("`items` differs from the run's own list of items. Leave it out.")
@@ -117,14 +105,12 @@ def rules_of(
 
 
 def answer(
-    rules: Sequence["ChoiceRule"],
+    rules: Sequence[ChoiceRule],
     questions: Judgments,
     random: np.random.Generator,
     noise_free: bool = False,
 ) -> Judgments:
     """`questions` with answers. The `rules` take the trials in turn, as a mixture would."""
-    from pyro_vice.posterior.rules import Asked, in_chunks
-
     asked = Asked(questions, rules[0].design)
     indices, values = questions.indices.copy(), None
     screen = None if questions.screen is None else questions.screen.copy()
@@ -148,11 +134,9 @@ def answer(
 
 
 def _in_turn(
-    rules: Sequence["ChoiceRule"], turns: Iterable["Trials"], random: np.random.Generator
+    rules: Sequence[ChoiceRule], turns: Iterable[Trials], random: np.random.Generator
 ) -> NDArray[Any]:
     """Each of n rules answers every nth trial. `turns` has the trials as each one sees them."""
-    from pyro_vice.posterior.rules import in_chunks
-
     rows, answers = [], []
     for turn, (rule, trials) in enumerate(zip(rules, turns, strict=True)):
         rows.append(np.arange(turn, len(trials), len(rules)))
