@@ -52,7 +52,7 @@ class LinearMaps:
 
 def _condensed(centred: Floats) -> Floats:
     """Features with the same dot products, in no more columns than items, of variance 1 in all."""
-    return np.linalg.qr(centred.T, mode="r").T / centred.var(0).sum() ** 0.5
+    return np.transpose(np.linalg.qr(centred.T, mode="r")) / centred.var(0).sum() ** 0.5
 
 
 class LeftOut:

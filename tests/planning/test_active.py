@@ -85,7 +85,7 @@ def test_the_marks_survive_pooling_and_too_few_random_trials_do_not_stop_a_fit(j
     pooled = pyro_vice.read_triplets([judgments[500:700], marked])
     assert list(pooled.is_active) == [False] * 200 + [True] * 500
     assert not hold_out(pooled, 0.5).validation.is_active.any()
-    assert len(hold_out(marked, 0.1).validation) == pytest.approx(50, abs=10)
+    assert len(hold_out(marked, 0.1).train) == pytest.approx(450, abs=10)
 
 
 @pytest.mark.parametrize(
