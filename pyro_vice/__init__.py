@@ -7,53 +7,27 @@ from pyro_vice._version import __version__
 from pyro_vice.errors import FitError, InputError, NoDimensionsError, RunFolderError, ViceError
 
 if TYPE_CHECKING:
-    from pyro_vice.analyses.alignment import align_run
-    from pyro_vice.analyses.comparison import compare_runs
-    from pyro_vice.analyses.placement import place_items
-    from pyro_vice.api import fit_embedding, hypothesis_verdicts, learning_curve, tune_prior
-    from pyro_vice.data.judgments import Judgments
-    from pyro_vice.estimator import VICE
-    from pyro_vice.io.reading import read_triplets
-    from pyro_vice.planning.active import design_batch
-    from pyro_vice.planning.forecast import forecast_study
-    from pyro_vice.planning.lists import design_trials
-    from pyro_vice.planning.people import simulate_people
-    from pyro_vice.planning.simulation import answer_lists, simulate_choices
-    from pyro_vice.report.figures import make_figure
-    from pyro_vice.runs.export import export_run
-    from pyro_vice.runs.opening import load_run
-    from pyro_vice.runs.run import Run
-    from pyro_vice.settings import Settings
-
-__all__ = [
-    "VICE",
-    "FitError",
-    "InputError",
-    "Judgments",
-    "NoDimensionsError",
-    "Run",
-    "RunFolderError",
-    "Settings",
-    "ViceError",
-    "__version__",
-    "align_run",
-    "answer_lists",
-    "compare_runs",
-    "design_batch",
-    "design_trials",
-    "export_run",
-    "fit_embedding",
-    "forecast_study",
-    "hypothesis_verdicts",
-    "learning_curve",
-    "load_run",
-    "make_figure",
-    "place_items",
-    "read_triplets",
-    "simulate_choices",
-    "simulate_people",
-    "tune_prior",
-]
+    from pyro_vice.analyses.alignment import align_run as align_run
+    from pyro_vice.analyses.comparison import compare_runs as compare_runs
+    from pyro_vice.analyses.placement import place_items as place_items
+    from pyro_vice.api import fit_embedding as fit_embedding
+    from pyro_vice.api import hypothesis_verdicts as hypothesis_verdicts
+    from pyro_vice.api import learning_curve as learning_curve
+    from pyro_vice.api import tune_prior as tune_prior
+    from pyro_vice.data.judgments import Judgments as Judgments
+    from pyro_vice.estimator import VICE as VICE
+    from pyro_vice.io.reading import read_triplets as read_triplets
+    from pyro_vice.planning.active import design_batch as design_batch
+    from pyro_vice.planning.forecast import forecast_study as forecast_study
+    from pyro_vice.planning.lists import design_trials as design_trials
+    from pyro_vice.planning.people import simulate_people as simulate_people
+    from pyro_vice.planning.simulation import answer_lists as answer_lists
+    from pyro_vice.planning.simulation import simulate_choices as simulate_choices
+    from pyro_vice.report.figures import make_figure as make_figure
+    from pyro_vice.runs.export import export_run as export_run
+    from pyro_vice.runs.opening import load_run as load_run
+    from pyro_vice.runs.run import Run as Run
+    from pyro_vice.settings import Settings as Settings
 
 # Imported on first use, so that reading a file or a run does not wait for torch.
 _HOMES = {
@@ -79,6 +53,8 @@ _HOMES = {
     "simulate_people": "planning.people",
     "tune_prior": "api",
 }
+__all__ = ["FitError", "InputError", "NoDimensionsError", "RunFolderError", "ViceError"]
+__all__ += ["__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,5 @@
 """The functions that fit: from judgments, in any form, to a result."""
 
-import logging
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from pyro_vice.analyses.hypotheses.verdicts import judge
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.io.hypothesis import read_hypothesis
 from pyro_vice.io.reading import misreading_signs, read_triplets
 from pyro_vice.report.sentences.hypotheses import verdict_table
+from pyro_vice.runs.folder import OutputFolder
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import Settings
 from pyro_vice.workflow.analysis import analyse
@@ -21,8 +21,6 @@ from pyro_vice.workflow.jobs import Runner
 from pyro_vice.workflow.preparation import prepare
 from pyro_vice.workflow.resuming import run_in
 from pyro_vice.workflow.tuning import tune
-
-log = logging.getLogger(__name__)
 
 
 def fit_embedding(
@@ -80,7 +78,7 @@ def fit_embedding(
             raise InputError("`resume` needs `out`, the folder of the run to continue.")
         return _warned(work(study, runner))
     plan = study.plan(command="fit", seeds=seeds, halves=halves)
-    return _warned(run_in(out, study, runner, work, plan, resume, overwrite)[0])
+    return _warned(run_in(OutputFolder(out, resume, overwrite), study, runner, work, plan))
 
 
 def tune_prior(
@@ -129,8 +127,7 @@ def learning_curve(
     study, runner = prepare(judgments, validation, **options), Runner(jobs, scheduler, progress)
     judged = unseen_test(study, test, options.get("reading") or {})
     fits = curve_fits(study, runner, judged, fractions, subsets, seeds)
-    for warning in (*study.warnings, *runner.failures):
-        log.warning(warning)
+    warn(*study.warnings, *runner.failures)
     return summarise_curve(fits)
 
 
@@ -151,13 +148,11 @@ def hypothesis_verdicts(
     """
     settings = Settings(smallest_effect=smallest_effect)
     judged = read_triplets(judgments, **reading)
-    for warning in (*judged.reading.warnings, *misreading_signs(judged)):
-        log.warning(warning)
+    warn(*judged.reading.warnings, *misreading_signs(judged))
     properties = read_hypothesis(hypothesis, judged.items)
     return verdict_table(judge(judged, properties, settings.smallest_effect))
 
 
 def _warned(run: Run) -> Run:
-    for warning in run.summary["warnings"]:
-        log.warning(warning)
+    warn(*run.summary["warnings"])
     return run

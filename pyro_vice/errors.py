@@ -1,5 +1,7 @@
 """The failures that a user can mend. The command line prints these without a traceback."""
 
+import logging
+
 
 class ViceError(Exception):
     """Base class. The message names the cause, the place and the fix."""
@@ -23,3 +25,9 @@ class NoDimensionsError(FitError):
 
 class RunFolderError(ViceError):
     """A run folder cannot be read or written."""
+
+
+def warn(*messages: str) -> None:
+    """Log each message as a warning, which the command line prints."""
+    for message in messages:
+        logging.getLogger("pyro_vice").warning(message)

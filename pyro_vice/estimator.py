@@ -1,6 +1,6 @@
 """VICE as a scikit-learn estimator."""
 
-import logging
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,15 +12,14 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import Task
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.io.cells import cell_text
 from pyro_vice.limits import MAX_ITEMS
 from pyro_vice.phrases import counted, quoted
 from pyro_vice.tasks.choice import shared_credit
 
-log = logging.getLogger(__name__)
 
-
+@dataclass(eq=False, repr=False)
 class VICE(TransformerMixin, BaseEstimator):
     """This wraps `fit_embedding` for cross-validation and searches in scikit-learn.
 
@@ -53,30 +52,22 @@ class VICE(TransformerMixin, BaseEstimator):
         run_: The `Run`, with intervals, scores and `save`.
     """
 
-    def __init__(
-        self,
-        task: str = "odd-one-out",
-        *,
-        picks: int = 1,
-        method: str | None = None,
-        prior: Any = None,
-        guide: Any = None,
-        likelihood: Any = None,
-        dimensions: int | None = None,
-        spike: float | None = None,
-        slab: float | None = None,
-        pi: float | None = None,
-        l1: float | None = None,
-        epochs: int | None = None,
-        device: str | None = None,
-        options: dict[str, Any] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.task, self.picks, self.method = task, picks, method
-        self.prior, self.guide, self.likelihood = prior, guide, likelihood
-        self.dimensions, self.spike, self.slab, self.pi, self.l1 = dimensions, spike, slab, pi, l1
-        self.epochs, self.device = epochs, device
-        self.options, self.random_state = options, random_state
+    task: str = "odd-one-out"
+    _: KW_ONLY
+    picks: int = 1
+    method: str | None = None
+    prior: Any = None
+    guide: Any = None
+    likelihood: Any = None
+    dimensions: int | None = None
+    spike: float | None = None
+    slab: float | None = None
+    pi: float | None = None
+    l1: float | None = None
+    epochs: int | None = None
+    device: str | None = None
+    options: dict[str, Any] | None = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the trials. Catch trials, which show one item twice, are set aside."""
@@ -87,7 +78,7 @@ class VICE(TransformerMixin, BaseEstimator):
         codes, items = pd.factorize(cells.ravel(), sort=True)
         rows = _in_answer_order(task, codes.reshape(cells.shape), y)
         if (catch := task.repeats_an_item(rows)).any():
-            log.warning(f"Set aside {counted(catch.sum(), 'row')} with one item twice.")
+            warn(f"Set aside {counted(catch.sum(), 'row')} with one item twice.")
         judgments = Judgments(rows[~catch], tuple(map(str, items)), task.name, tasks=(task,))
         own = ("task", "picks", "options", "random_state")
         given = {k: v for k, v in self.get_params(False).items() if k not in own and v is not None}
@@ -151,7 +142,7 @@ class VICE(TransformerMixin, BaseEstimator):
                     f"Every trial shows an item that the fit did not: {quoted(map(str, unknown))}. "
                     "Name or number the items as in `fit`."
                 )
-            log.warning(f"The fit never saw {quoted(map(str, unknown))}; their trials are guesses.")
+            warn(f"The fit never saw {quoted(map(str, unknown))}; their trials are guesses.")
         usable = (rows >= 0).all(1) & ~self._task.repeats_an_item(rows)
         chances = np.full((len(rows), len(self._task.options)), 1 / len(self._task.options))
         if usable.any():

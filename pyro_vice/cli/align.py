@@ -68,9 +68,7 @@ def run(args: argparse.Namespace) -> None:
         make_folder(targets[0].parent)
         write_csv(result.table, targets[0])
         write_csv(result.dimensions, targets[1])
-        figure = alignment_figure(result)
-        for target in targets[2:]:
-            save_figure(figure, target)
+        save_figure(alignment_figure(result), *targets[2:])
         print(f"\nWrote {', '.join(map(str, targets))}")
 
 

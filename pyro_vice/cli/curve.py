@@ -1,20 +1,18 @@
 """`pyro-vice curve`: how performance grows with the data."""
 
 import argparse
-import logging
 from pathlib import Path
 
 import pandas as pd
 
 from pyro_vice.cli.fitting import add_study_arguments, read_study, runner_for
 from pyro_vice.cli.reading import reading_options
+from pyro_vice.errors import warn
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.protection import inputs_of
-from pyro_vice.runs.folder import SUMMARY, write_json
+from pyro_vice.runs.folder import SUMMARY, OutputFolder, write_json
 from pyro_vice.runs.privacy import without_folders
 from pyro_vice.runs.storage import FORMAT_VERSION
-
-log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,10 +46,9 @@ def run(args: argparse.Namespace) -> None:
     }
     plan = study.plan(command="curve", test=test.fingerprint(), **design)
     rows = f"{len(test):,} judgments of {args.test or 'the tuning half of the validation data'}"
-    runner = runner_for(args)
-    with working_in(args.out, study, runner, plan, args.resume, args.overwrite) as folder:
-        if folder is None:
-            print(f"{args.out} is already finished.")
+    folder, runner = OutputFolder(args.out, args.resume, args.overwrite), runner_for(args)
+    with working_in(folder, study, runner, plan) as has_work:
+        if not has_work:
             return
         fits = curve_fits(study, runner, test, **design)
         table = summarise_curve(fits)
@@ -61,8 +58,7 @@ def run(args: argparse.Namespace) -> None:
         def write(staging: Path) -> None:
             write_csv(table, staging / "curve.csv")
             write_csv(fits, staging / "curve_fits.csv")
-            for name in ("curve.png", "curve.pdf"):
-                save_learning_curve(table, staging / name, test.chance)
+            save_learning_curve(table, test.chance, staging / "curve.png", staging / "curve.pdf")
             summary = {"format_version": FORMAT_VERSION, "curve": {"scored_on": rows}}
             summary = without_folders(summary | {"warnings": warnings}, paths)
             write_json(staging / SUMMARY, summary | {"plan": plan})
@@ -71,8 +67,7 @@ def run(args: argparse.Namespace) -> None:
     print(f"\nMeans and 95% intervals on {rows}\n{_layout(table)}\n")
     print(args.as_flags(advice(table)))
     print(f"Saved in {args.out}: curve.csv, curve.png, curve.pdf", flush=True)
-    for warning in warnings[known:]:
-        log.warning(warning)
+    warn(*warnings[known:])
 
 
 def _layout(table: pd.DataFrame) -> str:

@@ -2,14 +2,12 @@
 
 import argparse
 import json
-import logging
 from dataclasses import asdict
 
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
 from pyro_vice.cli.printing import describe_scores, describe_strangers
 from pyro_vice.cli.reading import describe_reading
-
-log = logging.getLogger(__name__)
+from pyro_vice.errors import warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,10 +44,9 @@ def run(args: argparse.Namespace) -> None:
                 f"  As the paper defines them, the ceiling is {scores.paper_ceiling:.4f} and KL is "
                 f"{scores.paper_kl:.4f}. Few repeats make both too high."
             )
-    for warning in triplets.reading.warnings:
-        log.warning(warning)
+    warn(*triplets.reading.warnings)
     if not scores.beats_chance():
-        log.warning(
+        warn(
             "That is not clearly better than chance. Check that the file labels its items as the "
             "run does (--id-base), and with `pyro-vice inspect` how its choices are read."
         )

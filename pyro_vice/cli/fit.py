@@ -1,9 +1,8 @@
 """`pyro-vice fit`: fit an embedding to triplet judgments."""
 
 import argparse
-from typing import Any
 
-from pyro_vice.cli.fitting import add_run_arguments, add_study_arguments, make_run
+from pyro_vice.cli.fitting import add_run_arguments, add_study_arguments, make_run, read_study
 
 OVERVIEW = """%(prog)s FILE --out DIR [options]
 
@@ -28,9 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    def work(study: Any, runner: Any) -> Any:
-        from pyro_vice.workflow.analysis import analyse
+    study = read_study(args)
+    from pyro_vice.workflow.analysis import analyse
 
-        return analyse(study, runner, args.seeds, args.halves)
-
-    make_run(args, work)
+    make_run(args, study, analyse)

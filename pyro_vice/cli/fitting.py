@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import logging
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,16 +13,15 @@ from pyro_vice.cli.output import add_overwrite_argument, named_inputs
 from pyro_vice.cli.printing import describe_run
 from pyro_vice.cli.reading import add_reading_arguments, describe_reading, reading_options
 from pyro_vice.cli.report import add_content_arguments, hints_for
+from pyro_vice.errors import warn
 from pyro_vice.report.pictures import find_pictures
-from pyro_vice.runs.folder import REPORT, check_folder
+from pyro_vice.runs.folder import REPORT, OutputFolder, check_folder
+from pyro_vice.runs.run import Run
 from pyro_vice.settings import Settings
 from pyro_vice.workflow.preparation import Study, prepare
 
 if TYPE_CHECKING:
-    from pyro_vice.runs.run import Run
     from pyro_vice.workflow.jobs import Runner
-
-log = logging.getLogger(__name__)
 
 
 def add_study_arguments(parser: argparse.ArgumentParser) -> None:
@@ -89,8 +88,7 @@ def read_study(args: argparse.Namespace) -> Study:
         **settings,
     )
     print(describe_reading(study.judgments), flush=True)
-    for warning in study.warnings:
-        log.warning(warning)
+    warn(*study.warnings)
     return study
 
 
@@ -100,33 +98,22 @@ def runner_for(args: argparse.Namespace) -> Runner:
     return Runner(args.jobs, args.scheduler, True, checkpoint_every=args.checkpoint_every)
 
 
-def make_run(
-    args: argparse.Namespace,
-    work: Callable[[Study, Runner], Run],
-    check: Callable[[Study], None] = lambda study: None,
-    **planned: Any,
-) -> None:
-    """Read, do `work`, store its run, write the report and print the result."""
-    study = read_study(args)
-    check(study)
+def make_run(args: argparse.Namespace, study: Study, work: Callable[..., Run], **how: Any) -> None:
+    """Do `work`, store its run, write the report and print the result. `how` are its options."""
+    from pyro_vice.workflow.resuming import run_in
+
     if args.images:
         find_pictures(args.images, ())  # a wrong path should fail before the fit
     hints_for(args.hints, items=study.judgments.items)
-    plan = study.plan(command=args.command, seeds=args.seeds, halves=args.halves, **planned)
-
-    from pyro_vice.workflow.resuming import run_in
-
-    folder, how = Path(args.out), (args.resume, args.overwrite)
-    run, was_finished = run_in(folder, study, runner_for(args), work, plan, *how)
-    if was_finished:
-        print(f"{args.out} is already finished.")
+    how = {"seeds": args.seeds, "halves": args.halves, **how}
+    plan = study.plan(command=args.command, **how)
+    folder = OutputFolder(args.out, args.resume, args.overwrite)
+    run = run_in(folder, study, runner_for(args), partial(work, **how), plan)
+    page = folder.path / REPORT
     if not args.no_report:
         from pyro_vice.report.page import write_report
 
-        write_report(run, folder / REPORT, images=args.images, hints=hints_for(args.hints, run))
+        write_report(run, page, images=args.images, hints=hints_for(args.hints, run))
     print(f"\n{args.as_flags(describe_run(run))}\n")
-    print(f"Saved in {args.out}" + ("" if args.no_report else f"; open {folder / REPORT}"))
-    print(end="", flush=True)
-    for warning in run.summary["warnings"]:
-        if warning not in study.warnings:
-            log.warning(warning)
+    print(f"Saved in {args.out}" + ("" if args.no_report else f"; open {page}"), flush=True)
+    warn(*(warning for warning in run.summary["warnings"] if warning not in study.warnings))

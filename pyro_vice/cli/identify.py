@@ -1,19 +1,19 @@
 """`pyro-vice identify`: name a concept from its features, or test how well that works."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from pyro_vice.cli.output import add_overwrite_argument, check_outputs
 from pyro_vice.errors import InputError
+from pyro_vice.identification import CollocationClassifier, evaluation
+from pyro_vice.identification.description import rank_concepts
+from pyro_vice.identification.domains import read_domains
+from pyro_vice.identification.ratings import Ratings, read_ratings
+from pyro_vice.io.spreadsheet import write_csv
+from pyro_vice.phrases import counted
 from pyro_vice.runs.folder import make_folder
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from pyro_vice.identification.ratings import Ratings
 
 _TABLES, _FIGURE = ("accuracy.csv", "concepts.csv", "predictions.csv"), "residual_ranks.png"
 _METHOD = "collocation"
@@ -54,22 +54,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pyro_vice.identification.ratings import read_ratings
 
     is_ranking = bool(args.has or args.lacks)
-    if is_ranking:
-        for name in ("domains", "variant", "paper", "out"):
-            if getattr(args, name):
-                raise InputError(
-                    f"--{name} belongs to the evaluation. Remove it, or --has and --lacks."
-                )
+    for name in ("domains", "variant", "paper", "out"):
+        if is_ranking and getattr(args, name):
+            raise InputError(
+                f"--{name} belongs to the evaluation. Remove it, or --has and --lacks."
+            )
     if args.top is not None and (args.top < 1 or not is_ranking):
         raise InputError("--top needs a number of 1 or more, and features from --has or --lacks.")
     (_rank if is_ranking else _evaluate)(read_ratings(args.tables), args)
 
 
 def _rank(ratings: Ratings, args: argparse.Namespace) -> None:
-    from pyro_vice.identification.description import rank_concepts
 
     ranking = rank_concepts(ratings, args.has or (), args.lacks or ())
     shown = ranking.head(args.top or _TOP)
@@ -82,9 +79,6 @@ def _rank(ratings: Ratings, args: argparse.Namespace) -> None:
 
 
 def _evaluate(ratings: Ratings, args: argparse.Namespace) -> None:
-    from pyro_vice.identification import CollocationClassifier, evaluation
-    from pyro_vice.identification.domains import read_domains
-    from pyro_vice.phrases import counted
 
     domains = read_domains(args.domains, ratings.words) if args.domains else None
     if args.out:
@@ -105,25 +99,16 @@ def _evaluate(ratings: Ratings, args: argparse.Namespace) -> None:
             pairs = [f"{row.word} (taken for {row.mistaken_for})" for row in hardest.itertuples()]
             print(f"  most ambiguous: {', '.join(pairs)}")
     print(f"\nAccuracy on the held-out rater\n{_as_text(accuracy)}\n")
-    if args.out:
-        _write(args.out, accuracy, concepts, predictions)
-    else:
+    if not args.out:
         print("Add --out FOLDER for every prediction and the figure of ranks by residual.")
-
-
-def _write(
-    folder: Path, accuracy: pd.DataFrame, concepts: list[pd.DataFrame], predictions: pd.DataFrame
-) -> None:
-    import pandas as pd
-
-    from pyro_vice.io.spreadsheet import write_csv
+        return
     from pyro_vice.report.identification import save_residual_ranks
 
     tables = accuracy, pd.concat(concepts), predictions.astype({"rank": "Int64"})
     for name, table in zip(_TABLES, tables, strict=True):
-        write_csv(table, folder / name)
-    save_residual_ranks(concepts, folder / _FIGURE)
-    print(f"Wrote {', '.join(_TABLES)} and {_FIGURE} to {folder}")
+        write_csv(table, args.out / name)
+    save_residual_ranks(concepts, args.out / _FIGURE)
+    print(f"Wrote {', '.join(_TABLES)} and {_FIGURE} to {args.out}")
 
 
 def _as_text(table: pd.DataFrame) -> str:

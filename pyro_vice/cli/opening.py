@@ -1,17 +1,15 @@
 """The flags that open a fitted run, or another program's embedding."""
 
 import argparse
-import logging
 from dataclasses import replace
 from typing import Any
 
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
 from pyro_vice.data.tasks import TASKS
+from pyro_vice.errors import warn
 from pyro_vice.runs.names import read_names
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.run import Run
-
-log = logging.getLogger(__name__)
 
 RUN_HELP = "a run folder, the authors' pruned_params.npz, or an embedding matrix"
 
@@ -62,10 +60,9 @@ def open_run(args: argparse.Namespace, source: str | None = None) -> Run:
     transposed = getattr(args, "transposed", False)
     run = load_run(source, items=args.items, task=args.task, transposed=transposed)
     if "imported_from" in run.summary:
-        for warning in run.summary["warnings"]:
-            log.warning(warning)
+        warn(*run.summary["warnings"])
     if getattr(args, "average", False) and not run.seeds:
-        log.warning(f"{source} has one seed, so --average changes nothing for it.")
+        warn(f"{source} has one seed, so --average changes nothing for it.")
     if names := getattr(args, "names", None):
         run = replace(run, names=read_names(names, run.posterior.dimensions, run.names))
     return run.dimensions_alone() if getattr(args, "dimensions_only", False) else run

@@ -6,7 +6,7 @@ from pyro_vice.cli.opening import RUN_HELP, open_run
 from pyro_vice.cli.output import add_overwrite_argument, named_inputs
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
 from pyro_vice.io.tables import read_items
-from pyro_vice.runs.folder import claim
+from pyro_vice.runs.folder import OutputFolder
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.storage import write_run
 
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"The rows of {args.run} are taken as the first {len(old.items):,} of {args.items}.")
     options = reading_options(args) | {"features": args.features, "seed": args.seed}
     inputs = old, named_inputs(args)
-    with claim(args.out, overwrite=args.overwrite, inputs=inputs) as folder:
+    with OutputFolder(args.out, overwrite=args.overwrite).claim(inputs) as folder:
         placed = place_items(old, args.triplets or None, **options)
         folder.publish(lambda staging: write_run(placed, staging))
     print(placed.summary["notes"][-1])

@@ -8,6 +8,7 @@ from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_opt
 from pyro_vice.cli.output import add_overwrite_argument, check_outputs, csv_target
 from pyro_vice.cli.printing import describe_strangers
 from pyro_vice.cli.reading import describe_reading
+from pyro_vice.errors import warn
 from pyro_vice.io.spreadsheet import write_csv
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,5 @@ def run(args: argparse.Namespace) -> None:
     log.info(describe_reading(shown))
     if strangers := describe_strangers(fitted, shown):
         log.info(strangers)
-    for warning in shown.reading.warnings:
-        log.warning(warning)
+    warn(*shown.reading.warnings)
     write_csv(fitted.predict(shown, average=args.average).round(6), target or sys.stdout)

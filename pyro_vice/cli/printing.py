@@ -1,14 +1,22 @@
 """Results as plain text."""
 
 from collections.abc import Mapping
+from textwrap import shorten
 from typing import Any
 
-from pyro_vice.cli.verdicts import describe_verdicts
+import pandas as pd
+
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.phrases import captions, counted
+from pyro_vice.phrases import captions, counted, quoted
 from pyro_vice.report.sentences.scores import describe_ceiling, explain_excess
 from pyro_vice.runs.run import Run
 from pyro_vice.tasks.ceiling import Bounded
+
+_KINDS = {
+    "graded": "Numbers, read as amounts",
+    "categorical": "Words, read as categories",
+    "classes": "Classes, also tested together",
+}
 
 
 def describe_run(run: Run) -> str:
@@ -95,3 +103,28 @@ def describe_scores(scores: Mapping[str, Any], rows: str, model: str) -> str:
         excess = explain_excess(ceiling, scores["accuracy"], scores["accuracy_error"])
         lines += _indented([text for text in (describe_ceiling(ceiling), excess) if text])
     return "\n".join(lines)
+
+
+def describe_verdicts(table: pd.DataFrame) -> str:
+    labels = [
+        shorten(name, 40, placeholder=" ...") if kind == "classes" else name
+        for name, kind in zip(table["column"], table["kind"], strict=True)
+    ]
+    width = max(map(len, labels))
+    lines = [
+        "Do the choices follow the hypothesis? (hypothesis.csv has a sentence for each column)",
+        f"  {'':<{width}}  {'verdict':<10}{'effect':>7}{'95% interval':>18}{'p':>9}",
+    ]
+    for label, row in zip(labels, table.itertuples(), strict=True):
+        interval = f"{row.low:.2f} to {row.high:.2f}"
+        lines.append(
+            f"  {label:<{width}}  {row.verdict:<10}{row.effect:7.2f}{interval:>18}{row.p:9.4f}"
+        )
+    lines.append(
+        "  Effects are log odds, and p compares a column with its shuffles. Absent rules out an "
+        f"effect of {table['smallest_effect'].iloc[0]:g}."
+    )
+    for kind, words in _KINDS.items():
+        if names := list(table.loc[table["kind"] == kind, "column"]):
+            lines.append(f"  {words}: {quoted(names)}")
+    return "\n".join([*lines, *(f"  {note}" for note in table["note"] if note)])

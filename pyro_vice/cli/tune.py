@@ -2,9 +2,8 @@
 
 import argparse
 import math
-from typing import Any
 
-from pyro_vice.cli.fitting import add_run_arguments, add_study_arguments, make_run
+from pyro_vice.cli.fitting import add_run_arguments, add_study_arguments, make_run, read_study
 from pyro_vice.errors import InputError
 
 
@@ -31,18 +30,11 @@ def run(args: argparse.Namespace) -> None:
     grid = dict(map(_axis, args.grid)) if args.grid else None
     if grid and len(grid) < len(args.grid):
         raise InputError("--grid names a setting twice. List its values once, as in pi=0.4,0.6.")
+    study = read_study(args)
+    from pyro_vice.workflow.tuning import candidates, tune
 
-    def work(study: Any, runner: Any) -> Any:
-        from pyro_vice.workflow.tuning import tune
-
-        return tune(study, runner, grid, args.search, args.seeds, args.halves)
-
-    def check(study: Any) -> None:
-        from pyro_vice.workflow.tuning import candidates
-
-        candidates(study, grid)
-
-    make_run(args, work, check, grid=grid, search=args.search)
+    candidates(study, grid)  # a wrong grid should fail before the folder is made
+    make_run(args, study, tune, grid=grid, search=args.search)
 
 
 def _axis(text: str) -> tuple[str, list[float]]:

@@ -30,8 +30,6 @@ def alignment_figure(alignment: Alignment) -> Figure:
         _name_rows(choices, list(table["features"]))
         if len(dimensions):
             _plot_dimensions(dimensions, parts[1].subplots())
-        for ax in figure.axes:
-            ax.spines[["top", "right"]].set_visible(False)
     return figure
 
 

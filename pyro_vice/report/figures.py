@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from pyro_vice.atomic import atomic_path
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.phrases import quoted, suggestion
 from pyro_vice.report import people, plots
 from pyro_vice.report.hypotheses import plot_hypothesis
@@ -25,14 +25,14 @@ from pyro_vice.report.lettering import MISSING_GLYPH, families_for, unprintable
 from pyro_vice.report.top_items import plot_top_items
 from pyro_vice.runs.run import Run
 
-log = logging.getLogger(__name__)
-
 FORMATS = ("pdf", "svg", "png")
 WIDTHS = {"single": 85.0, "double": 175.0}  # a journal's columns, in millimetres
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
     "legend.fontsize": 7,
     "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
     "lines.linewidth": 1.2,
     # Text stays text. Journals refuse the Type 3 fonts that are Matplotlib's default.
     "pdf.fonttype": 42,
@@ -182,7 +182,13 @@ def make_figure(
         takers = [other.name for other in PLOTS if extra[0] in _options(other)]
         advice = f"It serves the plot {' and '.join(takers)}." if takers else "Leave it out."
         raise InputError(f"`{extra[0]}` has no effect on the plot {plot!r}. {advice}")
-    return _checked(_figure(run, chosen, width, **options))
+    figure = _figure(run, chosen, width, **options)
+    if absent := unprintable("".join(text.get_text() for text in figure.findobj(Text))):
+        warn(
+            f"No installed font has {quoted(sorted(absent))}, so a PDF or PNG shows boxes for "
+            "them. Install one that does, such as Noto, or use SVG, which takes the viewer's fonts."
+        )
+    return figure
 
 
 def plots_for(run: Run) -> list[Plot]:
@@ -201,12 +207,13 @@ def as_svg(run: Run, plot: Plot) -> bytes:
     return stream.getvalue()
 
 
-def save_figure(figure: Figure, path: Path, **options: Any) -> None:
-    with atomic_path(path) as partial:
-        figure.savefig(partial, **options)
+def save_figure(figure: Figure, *paths: Path, **options: Any) -> None:
+    for path in paths:
+        with atomic_path(path) as partial:
+            figure.savefig(partial, **options)
 
 
-def save_learning_curve(table: pd.DataFrame, path: Path, chance: float) -> None:
+def save_learning_curve(table: pd.DataFrame, chance: float, *paths: Path) -> None:
     measures = table[["accuracy", "cross_entropy", "kl", "dimensions"]].dropna(axis=1).columns
     figure = Figure(figsize=(3.6 * len(measures), 3.6), layout="constrained")
     for ax, measure in zip(figure.subplots(1, len(measures)), measures, strict=True):
@@ -215,7 +222,7 @@ def save_learning_curve(table: pd.DataFrame, path: Path, chance: float) -> None:
         plots.plot_learning_curve(table, ax, measure)
         if measure == "accuracy":
             ax.set_ylim(bottom=min(ax.get_ylim()[0], chance - 0.02))
-    save_figure(figure, path, dpi=150)
+    save_figure(figure, *paths, dpi=150)
 
 
 @contextmanager
@@ -251,15 +258,6 @@ def _paper_style() -> Iterator[None]:
 def _figure(run: Run, plot: Plot, width: str | float | None = None, **options: Any) -> Figure:
     with paper_figure(plot.width if width is None else width) as figure:
         plot.draw(run, figure.subplots(), **options)
-    return figure
-
-
-def _checked(figure: Figure) -> Figure:
-    if absent := unprintable("".join(text.get_text() for text in figure.findobj(Text))):
-        log.warning(
-            f"No installed font has {quoted(sorted(absent))}, so a PDF or PNG shows boxes for "
-            "them. Install one that does, such as Noto, or use SVG, which takes the viewer's fonts."
-        )
     return figure
 
 

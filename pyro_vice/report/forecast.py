@@ -30,5 +30,4 @@ def save_forecast(table: pd.DataFrame, files: Iterable[Path]) -> None:
     )
     axes[0].axhline(table["gain_limit"].iloc[0], color=GREY, linestyle=":", label="endless trials")
     axes[0].legend(frameon=False, loc="lower right")
-    for file in files:
-        save_figure(figure, file, dpi=150)
+    save_figure(figure, *files, dpi=150)

@@ -25,7 +25,7 @@ def plot_hypothesis(run: Run, ax: Axes) -> None:
     words = ax.secondary_yaxis("right")
     words.set_yticks(table.index, table["verdict"])
     words.spines[:].set_visible(False)
-    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.spines["left"].set_visible(False)
     for each in (ax, words):
         each.tick_params(axis="y", length=0)
     if figure := ax.get_figure(root=True):

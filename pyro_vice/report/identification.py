@@ -1,15 +1,16 @@
 """Figure 1 of the collocation paper: how ambiguous each concept is, by domain."""
 
-import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pyro_vice.atomic import atomic_path
+from pyro_vice.report.figures import save_figure
+from pyro_vice.report.plots import BLUE, RED
 
-_NAMED, _MISTAKEN, _INK = "#0072B2", "#D55E00", "#444444"
+_INK = "#444444"
 _MOST_LABELS = 350
 
 
@@ -29,8 +30,8 @@ def plot_residual_ranks(concepts: pd.DataFrame, ax: Axes) -> None:
     ax.vlines(placed["place"], 0, placed["rank"], "#dddddd", linewidth=0.8, zorder=0)
     always = placed["accuracy"] == 1
     for some, colour, marker, label in (
-        (placed[always], _NAMED, "o", "always named"),
-        (placed[~always], _MISTAKEN, "^", "mistaken at least once"),
+        (placed[always], BLUE, "o", "always named"),
+        (placed[~always], RED, "^", "mistaken at least once"),
     ):
         ax.scatter(some["place"], some["rank"], s=20, color=colour, marker=marker, label=label)
     shown = placed if len(placed) <= _MOST_LABELS else placed.iloc[:0]
@@ -47,11 +48,10 @@ def plot_residual_ranks(concepts: pd.DataFrame, ax: Axes) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1.08), ncols=3, frameon=False)
 
 
-def save_residual_ranks(sets: list[pd.DataFrame], path: str | os.PathLike[str]) -> None:
+def save_residual_ranks(sets: list[pd.DataFrame], path: Path) -> None:
     """Write one panel for each set of words, wide enough to name them."""
     width = np.clip(2 + 0.11 * min(max(map(len, sets)), _MOST_LABELS), 7, None)
     figure = Figure(figsize=(width, 4.8 * len(sets)), layout="constrained")
     for concepts, ax in zip(sets, figure.subplots(len(sets), squeeze=False)[:, 0], strict=True):
         plot_residual_ranks(concepts, ax)
-    with atomic_path(path) as partial:
-        figure.savefig(partial, dpi=150)
+    save_figure(figure, path, dpi=150)

@@ -28,7 +28,7 @@ def plot_profile(
     ax: Axes,
     item: str | None = None,
     dimensions: Sequence[str | int] | str | None = None,
-) -> Axes:
+) -> None:
     """One item's weights with their 90% intervals, the largest first."""
     if item is None:
         raise InputError(f"Say whose profile to draw, as in `item={run.items[0]!r}`.")
@@ -49,16 +49,14 @@ def plot_profile(
     for text, label in zip(ax.get_yticklabels(), labels, strict=True):
         text.set_fontsize(label.size)
     ax.tick_params(axis="y", length=0)
-    ax.spines[["top", "right"]].set_visible(False)
     interval = "" if run.posterior.is_point else " and 90% interval"
     ax.set(xlabel=f"Weight{interval}", xlim=(0, None), ylim=(edges[-1], 0))
     title = fitted(captions(run.items)[row], width - 6, 9, "bold", most=3)
     figure.suptitle("\n".join(title.lines), size=title.size, weight="bold", parse_math=False)
     figure.set_figheight((edges[-1] + title.height + 15) / 25.4)
-    return ax
 
 
-def plot_map(run: Run, ax: Axes, images: str | os.PathLike[str] | None = None) -> Axes:
+def plot_map(run: Run, ax: Axes, images: str | os.PathLike[str] | None = None) -> None:
     """The items as points, with as many labels or pictures as have room."""
     points, source = map_of(run)
     figure, few = ax.get_figure(root=True), len(points) <= FEW_POINTS
@@ -67,6 +65,7 @@ def plot_map(run: Run, ax: Axes, images: str | os.PathLike[str] | None = None) -
         points[:, 0], points[:, 1], s=10 if few else 3, c=BLUE if few else PALE_BLUE, linewidths=0
     )
     ax.set(xlabel=f"First axis of {source}", ylabel="Second axis", xticks=[], yticks=[])
+    ax.spines[:].set_visible(True)
     ax.set_aspect("equal", adjustable="datalim")
     ax.margins(0.14 if few else 0.04)
     figure.draw_without_rendering()  # settles where each point lies on the paper
@@ -102,7 +101,6 @@ def plot_map(run: Run, ax: Axes, images: str | os.PathLike[str] | None = None) -
                 ax.add_artist(AnnotationBbox(image, centre, frameon=False, pad=0))
             else:
                 label.draw(ax, *centre, ha="center", va="center", in_layout=False)
-    return ax
 
 
 def map_of(run: Run) -> tuple[Floats, str]:

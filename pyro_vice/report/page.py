@@ -1,7 +1,6 @@
 """The report: one HTML file that needs no network."""
 
 import hashlib
-import logging
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ import jinja2
 import numpy as np
 
 from pyro_vice.atomic import atomic_path
+from pyro_vice.errors import warn
 from pyro_vice.phrases import captions
 from pyro_vice.posterior.pruning import importance
 from pyro_vice.protection import check_targets
@@ -22,8 +22,6 @@ from pyro_vice.report.sentences.scores import describe_ceiling, explain_excess
 from pyro_vice.runs.folder import REPORT, read_arrays
 from pyro_vice.runs.privacy import shareable
 from pyro_vice.runs.run import Run
-
-log = logging.getLogger(__name__)
 
 Hints = Mapping[str, Sequence[tuple[str, float]]]
 
@@ -83,7 +81,7 @@ def render_report(
                 f"Pictures: {len(run.items) - len(files):,} of {len(run.items):,} items have none "
                 f"in {Path(images).name or 'the folder'}, and {broken:,} could not be read."
             )
-            log.warning(warnings[-1])
+            warn(warnings[-1])
     posterior = run.posterior
     data = {
         "key": hashlib.sha256(posterior.loc.tobytes()).hexdigest()[:16],

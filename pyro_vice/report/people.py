@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from pyro_vice.analyses.permutation import PERMUTATIONS
 from pyro_vice.phrases import counted
 from pyro_vice.report.lettering import shortened
-from pyro_vice.report.plots import COLOURS, GREY, _axes, _need
+from pyro_vice.report.plots import COLOURS, GREY
 from pyro_vice.report.top_items import known_as
 from pyro_vice.runs.run import Run
 
@@ -26,9 +26,9 @@ def has_groups(run: Run) -> bool:
     return len(run.tables.get("groups", ())) > 0
 
 
-def plot_people(run: Run, ax: Axes | None = None) -> Axes:
+def plot_people(run: Run, ax: Axes) -> None:
     """Each participant's precision against their lapse rate, with the careless marked."""
-    table, ax = _need(run.tables.get("participants"), "participants"), _axes(ax)
+    table = run.tables["participants"]
     careless = table["careless"] > 0.5
     if len(table) <= MAX_INTERVALS:
         style: dict[str, Any] = {"color": "#d5d9dd", "linewidth": 0.5, "zorder": 1}
@@ -44,15 +44,11 @@ def plot_people(run: Run, ax: Axes | None = None) -> Axes:
     ax.set(xscale="log", xlabel="Precision (1 is the average)", ylabel="Lapse rate")
     _ratio_ticks(ax)
     _legend(ax)
-    return ax
 
 
-def plot_personal_weights(run: Run, ax: Axes | None = None) -> Axes:
+def plot_personal_weights(run: Run, ax: Axes) -> None:
     """Each participant's weight on each dimension."""
-    table, ax = (
-        _need(run.tables["participants"] if has_weights(run) else None, "weights"),
-        _axes(ax),
-    )
+    table = run.tables["participants"]
     columns, groups = [f"weight_{name}" for name in run.posterior.dimensions], _by_group(table)
     for number, (name, rows) in enumerate(groups.items()):
         offsets = (number + np.linspace(0.25, 0.75, len(rows))) / len(groups) - 0.5
@@ -60,13 +56,11 @@ def plot_personal_weights(run: Run, ax: Axes | None = None) -> Axes:
         size, alpha = (7, 0.8) if len(table) <= MAX_INTERVALS else (2, 0.5)
         ax.scatter(rows[columns], heights, size, label=name, alpha=alpha, **_style(number))
     _by_dimension(run, ax, "Relative weight", len(groups))
-    return ax
 
 
-def plot_groups(run: Run, ax: Axes | None = None) -> Axes:
+def plot_groups(run: Run, ax: Axes) -> None:
     """For each dimension and pair of groups, the ratio of their weights, with its interval."""
-    table, ax = _need(run.tables["groups"] if has_groups(run) else None, "groups"), _axes(ax)
-    pairs = table.groupby(["group_a", "group_b"], sort=False)
+    pairs = run.tables["groups"].groupby(["group_a", "group_b"], sort=False)
     for number, ((a, b), rows) in enumerate(pairs):
         heights = np.arange(len(rows)) + 0.8 * ((number + 0.5) / len(pairs) - 0.5)
         style, ratios = _style(number), np.exp(rows[["difference", "low", "high"]].astype(float))
@@ -76,7 +70,6 @@ def plot_groups(run: Run, ax: Axes | None = None) -> Axes:
         ax.scatter(ratios["difference"], heights, 14, label=label, facecolor="white", **style)
         ax.scatter(ratios["difference"].where(rows["differs"]), heights, 14, **style)
     _by_dimension(run, ax, "Ratio of weights (filled: differs)", len(pairs))
-    return ax
 
 
 def people_model(run: Run) -> str:
@@ -134,7 +127,7 @@ def _by_dimension(run: Run, ax: Axes, label: str, per_row: int) -> None:
     ax.tick_params(axis="y", length=0)
     _ratio_ticks(ax)
     _legend(ax)
-    if (figure := ax.get_figure(root=True)) is not None and len(figure.axes) == 1:
+    if figure := ax.get_figure(root=True):
         rows = len(names) * max(1, min(per_row, 6) / 2) + per_row
         figure.set_figheight(max(2.0, _MARGIN + _ROW * rows))
 

@@ -2,19 +2,16 @@
 
 import base64
 import io
-import logging
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from PIL import Image, ImageOps
 
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.io.labels import as_meant
 from pyro_vice.io.pictures import SUFFIXES, picture_files
 from pyro_vice.phrases import counted, quoted
-
-log = logging.getLogger(__name__)
 
 SIDE = 112  # pixels: twice the size shown
 
@@ -58,7 +55,7 @@ def pictures_of(
     files, wanted = find_pictures(folder, items), list(dict.fromkeys(rows))
     pictures = {row: _read(files[row], side) for row in wanted if row in files}
     if absent := [items[row] for row in wanted if not pictures.get(row)]:
-        log.warning(
+        warn(
             f"{folder} has no readable picture of {counted(len(absent), 'item')}: "
             f"{quoted(absent)}. The figure has the name in its place."
         )

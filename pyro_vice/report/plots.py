@@ -1,11 +1,15 @@
 """The report's plots. Each draws on a Matplotlib `ax`, or on a new figure, and returns the axes."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import pdist
+from scipy.stats import laplace, norm
 
 from pyro_vice.errors import InputError
 from pyro_vice.phrases import captions
@@ -14,16 +18,6 @@ from pyro_vice.posterior.pruning import cluster_importances, importance
 from pyro_vice.posterior.similarity import similarity
 from pyro_vice.report.lettering import MM_A_POINT, shortened
 from pyro_vice.runs.run import Run
-
-__all__ = [
-    "plot_calibration",
-    "plot_dimension_count",
-    "plot_importances",
-    "plot_learning_curve",
-    "plot_similarity",
-    "plot_training",
-    "plot_weights",
-]
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -104,15 +98,8 @@ def _prior_density(run: Run, grid: Floats) -> Floats | None:
     settings = run.summary.get("settings", {})
     if run.summary.get("features", {}).get("used"):
         return None
-
-    def normal(scale: float) -> Floats:
-        return np.exp(-0.5 * (grid / scale) ** 2) / (scale * (2 * np.pi) ** 0.5)
-
-    def laplace(scale: float) -> Floats:
-        return np.exp(-np.abs(grid) / scale) / (2 * scale)
-
     name, folded = settings.get("prior", ""), 2 if run.posterior.is_point else 1
-    family = laplace if name.startswith("laplace") else normal
+    family = partial((laplace if name.startswith("laplace") else norm).pdf, grid, 0)
     if name in ("laplace", "normal"):
         return folded * family(settings["scale"] or 1 / settings["l1"])
     if name in ("spike-and-slab", "laplace-spike-and-slab", "hypothesis"):
@@ -137,9 +124,6 @@ def plot_similarity(run: Run, ax: Axes | None = None, kind: str | None = None) -
 
     `kind` is "dot" unless the run has no dimension, and "choice" then.
     """
-    from scipy.cluster.hierarchy import leaves_list, linkage
-    from scipy.spatial.distance import pdist
-
     ax, size = _axes(ax), len(run.items)
     rows = np.linspace(0, size - 1, min(size, MAX_MATRIX_ITEMS)).round().astype(np.intp)
     kind = kind or ("dot" if run.dimensions else "choice")

@@ -1,22 +1,18 @@
 """A paper's main figure: a row for each dimension, with its top items."""
 
-import logging
 import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.phrases import captions, quoted, suggestion
 from pyro_vice.report.lettering import Label, fitted
 from pyro_vice.report.pictures import pictures_of
 from pyro_vice.report.plots import DARK_BLUE, GREY, PALE_BLUE
 from pyro_vice.runs.run import Run
-
-log = logging.getLogger(__name__)
 
 # Millimetres.
 PAGE_HEIGHT = 230
@@ -31,7 +27,7 @@ def plot_top_items(
     dimensions: Sequence[str | int] | str | None = None,
     top: int | None = None,
     images: str | os.PathLike[str] | None = None,
-) -> Axes:
+) -> None:
     """Fill the figure of `ax`, whose height becomes what the rows need."""
     columns, figure = chosen_dimensions(run, dimensions), ax.get_figure(root=True)
     assert figure is not None
@@ -52,7 +48,7 @@ def plot_top_items(
     values, (lower, upper) = run.posterior.embedding, run.posterior.interval()
     reach = max(1e-9, *(upper[rows, c].max() for c, rows in zip(columns, shown, strict=True)))
     unit = (cell - VALUE) / reach  # one scale for all bars, so that they compare
-    y, rules, bars, whiskers = MARGIN, [], [], []
+    y, rules, bars = MARGIN, [], []
     for column, name, rows in zip(columns, names, shown, strict=True):
         start = y
         for line in np.split(rows, range(across, len(rows), across)):
@@ -66,9 +62,8 @@ def plot_top_items(
                     words[row].draw(ax, x, y - 0.5, va="baseline")
                 else:
                     _draw_picture(ax, pictures[row], x, y, cell, side)
-                end, high = x + unit * values[row, column], x + unit * upper[row, column]
-                bars.append(_box(x, end, middle))
-                whiskers.append((middle, x + unit * lower[row, column], high))
+                end, low, high = (x + unit * of[row, column] for of in (values, lower, upper))
+                bars.append((middle, x, end, low, high))
                 Label((f"{values[row, column]:.1f}",), 6).draw(
                     ax, high + 0.6, middle, va="center_baseline", color="#444444"
                 )
@@ -78,17 +73,17 @@ def plot_top_items(
         rules.append(y)
         y += 0.6 * GAP
     ax.hlines(rules, MARGIN, width - MARGIN, "#d5d9dc", linewidth=0.4)
-    ax.add_collection(PolyCollection(bars, facecolors=PALE_BLUE, linewidths=0))
+    middles, starts, ends, lows, highs = np.array(bars).T
+    ax.barh(middles, ends - starts, BAR, starts, color=PALE_BLUE)
     key = "Bars and numbers: the item's weight on the dimension."
     if not run.posterior.is_point:
-        middles, lows, highs = np.array(whiskers).T
         ax.hlines(middles, lows, highs, DARK_BLUE, linewidth=0.7)
         key += " Lines: its 90% interval."
     legend = fitted(key, width - 2 * MARGIN, 6.5)
     legend.draw(ax, MARGIN, y, va="top", color=GREY)
     height = y + legend.height + MARGIN
     if height > PAGE_HEIGHT + 15:
-        log.warning(
+        warn(
             f"The figure is {height:.0f} mm tall, which is more than a page. Choose fewer "
             "`dimensions`, or lower `top`."
         )
@@ -96,7 +91,6 @@ def plot_top_items(
     figure.set_figheight(height / 25.4)
     ax.set(position=(0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
     ax.set_axis_off()
-    return ax
 
 
 def chosen_dimensions(run: Run, wanted: Sequence[str | int] | str | None) -> list[int]:
@@ -143,11 +137,6 @@ def _top_rows(run: Run, column: int, top: int | None, fitting: int) -> np.ndarra
     if not 1 <= top <= 100:
         raise InputError(f"`top` must lie between 1 and 100, not {top}.")
     return order[:top]
-
-
-def _box(start: float, end: float, middle: float) -> list[tuple[float, float]]:
-    low, high = middle - BAR / 2, middle + BAR / 2
-    return [(start, low), (end, low), (end, high), (start, high)]
 
 
 def _draw_picture(ax: Axes, picture: Any, x: float, y: float, width: float, height: float) -> None:

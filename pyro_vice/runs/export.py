@@ -1,20 +1,18 @@
 """Embeddings and similarity matrices in the formats of other tools."""
 
-import logging
 import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.io import savemat
 
 from pyro_vice.atomic import atomic_path
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.protection import check_targets
 from pyro_vice.runs.run import Run
-
-log = logging.getLogger(__name__)
 
 FORMATS = (".csv", ".npy", ".mat")
 
@@ -52,22 +50,25 @@ def export_run(
         )
     if similarity is None:
         rows = run.rows(subset)
-        tables = {"": run.embedding.iloc[rows]}
-        if not run.posterior.is_point:
-            ends = run.posterior.interval(interval or 0.9)
-            for suffix, values in zip(("_lower", "_upper"), ends, strict=True):
-                tables[suffix] = pd.DataFrame(values[rows], tables[""].index, tables[""].columns)
+        table = run.embedding.iloc[rows]
+        ends = () if run.posterior.is_point else run.posterior.interval(interval or 0.9)
+        bounds = [pd.DataFrame(end[rows], table.index, table.columns) for end in ends]
     else:
-        tables = {}
+        table, bounds = run.similarity(similarity, subset), []
         if interval is not None:
-            bounds = run.similarity_interval(similarity, subset, interval, draws)
-            tables = dict(zip(("_lower", "_upper"), bounds, strict=True))
-        tables = {"": run.similarity(similarity, subset)} | tables
+            bounds = list(run.similarity_interval(similarity, subset, interval, draws))
+    tables = dict(zip(("", "_lower", "_upper"), [table, *bounds], strict=False))
+    labels = {"items": table.index} | ({} if similarity else {"dimensions": table.columns})
     if path.suffix.lower() == ".mat":
-        return [_write_mat(tables, path, "embedding" if similarity is None else "similarity")]
-    written = {path.with_stem(path.stem + suffix): table for suffix, table in tables.items()}
-    if stale := [str(file) for file in side_files(path)[:2] if file.exists() and len(tables) == 1]:
-        log.warning(f"{' and '.join(stale)} are from an earlier export, not from this one.")
+        variable = "similarity" if similarity else "embedding"
+        content = {variable + suffix: one.to_numpy(float) for suffix, one in tables.items()}
+        cell_arrays = {kind: names.to_numpy(object) for kind, names in labels.items()}
+        with atomic_path(path) as partial, partial.open("wb") as stream:
+            savemat(stream, content | cell_arrays, oned_as="column")
+        return [path]
+    written = {path.with_stem(path.stem + suffix): one for suffix, one in tables.items()}
+    if stale := [str(file) for file in side_files(path)[:2] if file.exists() and not bounds]:
+        warn(f"{' and '.join(stale)} are from an earlier export, not from this one.")
     if path.suffix.lower() == ".csv":
         for file, table in written.items():
             write_csv(table.reset_index(allow_duplicates=True), file)
@@ -75,13 +76,11 @@ def export_run(
     for file, table in written.items():
         with atomic_path(file) as partial, partial.open("wb") as stream:
             np.save(stream, table.to_numpy())
-    labels = {"items": tables[""].index} | (
-        {} if similarity else {"dimensions": tables[""].columns}
-    )
-    for kind, names in labels.items():
-        with atomic_path(path.with_name(f"{path.stem}_{kind}.txt")) as partial:
+    lists = dict(zip(side_files(path)[2:], labels.values(), strict=False))
+    for file, names in lists.items():
+        with atomic_path(file) as partial:
             partial.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
-    return [*written, *(path.with_name(f"{path.stem}_{kind}.txt") for kind in labels)]
+    return [*written, *lists]
 
 
 def side_files(path: Path) -> list[Path]:
@@ -89,15 +88,3 @@ def side_files(path: Path) -> list[Path]:
     bounds = [f"_lower{path.suffix}", f"_upper{path.suffix}"]
     endings = {".csv": bounds, ".npy": [*bounds, "_items.txt", "_dimensions.txt"]}
     return [path.with_name(path.stem + end) for end in endings.get(path.suffix.lower(), [])]
-
-
-def _write_mat(tables: dict[str, pd.DataFrame], path: Path, variable: str) -> Path:
-    from scipy.io import savemat
-
-    content = {variable + suffix: table.to_numpy(float) for suffix, table in tables.items()}
-    content["items"] = np.array(list(tables[""].index), dtype=object)  # a cell array
-    if variable == "embedding":
-        content["dimensions"] = np.array(list(tables[""].columns), dtype=object)
-    with atomic_path(path) as partial, partial.open("wb") as stream:
-        savemat(stream, content, oned_as="column")
-    return path

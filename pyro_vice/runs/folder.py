@@ -2,25 +2,21 @@
 
 import errno
 import json
-import logging
-import os
 import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from pyro_vice.atomic import PARTIAL_PREFIX, atomic_path
-from pyro_vice.errors import RunFolderError, WrongLikelihoodError
-from pyro_vice.protection import check_targets
-
-log = logging.getLogger(__name__)
+from pyro_vice.errors import RunFolderError, WrongLikelihoodError, warn
+from pyro_vice.protection import PathLike, check_targets
 
 SUMMARY = "summary.json"  # written last, so it marks a finished result
 NAMES = "dimension_names.csv"
@@ -47,12 +43,20 @@ Plan = dict[str, Any]  # what must be the same for work to be resumed
 
 
 class OutputFolder:
-    """A folder that this process has locked. Make one with `claim`."""
+    """Where a result goes. Write to it only within `claim`."""
 
-    def __init__(self, path: Path, resume: bool, overwrite: bool) -> None:
-        self.path, self.resume, self.overwrite = path, resume, overwrite
-        self.checkpoints = path / CHECKPOINTS
+    def __init__(self, path: PathLike, resume: bool = False, overwrite: bool = False) -> None:
+        self.path, self.resume, self.overwrite = Path(path), resume, overwrite
+        self.checkpoints = self.path / CHECKPOINTS
         self._plan = self.checkpoints / "plan.json"
+
+    @contextmanager
+    def claim(self, inputs: Any = ()) -> Iterator[Self]:
+        """Create and lock the folder, or say at once why it cannot take a result."""
+        check_folder(self.path, inputs, overwrite=True)  # before anything is made there
+        with _locked(make_folder(self.path)):
+            check_folder(self.path, overwrite=self._is_ours_to_replace())
+            yield self
 
     def begin(self, plan: Plan) -> bool:
         """Start work on `plan`, or take it up again. False if it is already finished."""
@@ -64,7 +68,7 @@ class OutputFolder:
             return False
         else:
             with writing(self.path):
-                shutil.rmtree(self.checkpoints, ignore_errors=True)
+                self.discard_checkpoints()
                 self.checkpoints.mkdir()
             write_json(self._plan, plan)
         return True
@@ -125,18 +129,6 @@ class OutputFolder:
             )
 
 
-@contextmanager
-def claim(
-    path: str | os.PathLike[str], resume: bool = False, overwrite: bool = False, inputs: Any = ()
-) -> Iterator[OutputFolder]:
-    """Create and lock a folder, or say at once why it cannot take a result."""
-    folder = OutputFolder(Path(path), resume, overwrite)
-    check_folder(folder.path, inputs, overwrite=True)  # before anything is made there
-    with _locked(make_folder(folder.path)):
-        check_folder(folder.path, overwrite=folder._is_ours_to_replace())
-        yield folder
-
-
 def check_folder(folder: Path, *inputs: Any, overwrite: bool) -> None:
     """Guard every file that a run may write."""
     own = [folder / name for name in (*OWN_FILES, NAMES)]
@@ -144,7 +136,7 @@ def check_folder(folder: Path, *inputs: Any, overwrite: bool) -> None:
     check_targets(own, inputs, overwrite=overwrite, makes_folder=True)
 
 
-def make_folder(path: str | os.PathLike[str]) -> Path:
+def make_folder(path: PathLike) -> Path:
     with writing(folder := Path(path)):
         folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -165,7 +157,7 @@ def _locked(folder: Path) -> Iterator[None]:
         except OSError as error:
             if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
                 raise
-            log.warning(f"The file system of {folder} has no locks. Run one job there at a time.")
+            warn(f"The file system of {folder} has no locks. Run one job there at a time.")
     try:
         yield
     finally:

@@ -1,6 +1,5 @@
 """A fitted embedding with everything needed to use, judge and store it."""
 
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ import pandas as pd
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import Task
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.io.items import read_item_list
 from pyro_vice.io.labels import is_integer, positions_of
 from pyro_vice.io.reading import Unknown, read_for, read_questions, read_triplets
@@ -25,8 +24,6 @@ from pyro_vice.runs.record import Record
 from pyro_vice.runs.storage import save_run
 from pyro_vice.runs.summary import DIMENSIONS, FULL_MODEL
 from pyro_vice.tasks.choice import Scores
-
-log = logging.getLogger(__name__)
 
 UNAVERAGED = (
     "Only the median seed has held-out predictions for a run's own rows, so the seeds are not "
@@ -103,7 +100,8 @@ class Run(Record):
 
     def read(self, judgments: Any, *, unknown: Unknown = "error", **reading: Any) -> Judgments:
         """Judgments on this run's items."""
-        if isinstance(judgments, Judgments) and self._is_own(judgments) and not reading:
+        is_read = isinstance(judgments, Judgments) and not reading
+        if is_read and (judgments.items, judgments.task) == (self.items, self.task):
             return judgments
         options = self._options(reading)
         if reading.get("items") is not None and options["id_base"] is None and unknown == "error":
@@ -153,14 +151,14 @@ class Run(Record):
     def predictions(self, judgments: Judgments, average: bool = False) -> Predictions:
         """For judgments on this run's items. For its own validation rows, the held-out ones."""
         if (stored := self._stored(judgments)) and average and self.seeds:
-            log.warning(UNAVERAGED)
+            warn(UNAVERAGED)
         return stored or predict(self.models(average), judgments, self.draws)
 
     def score(self, judgments: Any, *, average: bool = False, **reading: Any) -> Scores:
         """Accuracy and cross-entropy and, where triplets repeat, the noise ceiling and KL."""
         judged = self.read(judgments, **reading)
         if self._stored(judged) is None and (seen := int(self.seen(judged).sum())):
-            log.warning(
+            warn(
                 f"{seen:,} of these {len(judged):,} rows ask questions that the run was trained on "
                 "or chose its dimensions with, so they are not held out."
             )
@@ -239,19 +237,14 @@ class Run(Record):
         )
 
     def _asked(self, shown: Any, reading: dict[str, Any]) -> Judgments:
-        if isinstance(shown, tuple | list) and len(shown) >= 3 and all(map(self._has, shown)):
+        is_row = isinstance(shown, tuple | list) and len(shown) >= 3
+        if is_row and all(isinstance(item, str) and item in self.items for item in shown):
             shown = [shown]
         asked = self.read_questions(shown, **reading)
         if asked.reading.set_aside and not isinstance(shown, Judgments):
             reasons = by_reason(asked.reading.set_aside)
-            log.warning(f"The predictions have fewer rows than the input. Set aside: {reasons}.")
+            warn(f"The predictions have fewer rows than the input. Set aside: {reasons}.")
         return asked
-
-    def _is_own(self, judgments: Judgments) -> bool:
-        return judgments.items == self.items and judgments.task == self.task
-
-    def _has(self, item: Any) -> bool:
-        return isinstance(item, str) and item in self.items
 
     def _square(self, values: Floats, rows: Rows) -> pd.DataFrame:
         labels = [self.items[row] for row in rows]

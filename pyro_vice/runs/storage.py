@@ -23,7 +23,7 @@ from pyro_vice.runs.folder import (
     CHECKPOINTS,
     NAMES,
     SUMMARY,
-    claim,
+    OutputFolder,
     read_arrays,
     read_json,
     reading,
@@ -45,7 +45,7 @@ _HELD_OUT = ("held_out", "held_out_alone")
 
 
 def save_run(run: Record, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-    with claim(path, overwrite=overwrite, inputs=run) as folder:
+    with OutputFolder(path, overwrite=overwrite).claim(run) as folder:
         folder.publish(lambda staging: write_run(run, staging))
         folder.discard_checkpoints()
 

@@ -46,9 +46,9 @@ def curve_fits(
     study: Study,
     runner: Runner,
     test: Judgments,
-    fractions: Sequence[float] = FRACTIONS,
-    subsets: int = 3,
-    seeds: int = 2,
+    fractions: Sequence[float],
+    subsets: int,
+    seeds: int,
 ) -> pd.DataFrame:
     """A row for each fit of VICE and SPoSE to disjoint subsets of the training judgments."""
     train = study.problem.split.train
@@ -93,13 +93,8 @@ def _measure(fit: Fit, test: Judgments, draws: int) -> dict[str, Any]:
     scores = score_predictions(test, predictions)
     # Here a tie is a guess, so that a fit with few dimensions, or none, is not below chance.
     accuracy = np.average(shared_credit(predictions.chances), weights=test.weights)
-    values = (
-        accuracy,
-        scores.cross_entropy,
-        math.nan if scores.kl is None else scores.kl,
-        len(fit.kept),
-    )
-    return dict(zip(MEASURES, values, strict=True))
+    kl = math.nan if scores.kl is None else scores.kl
+    return dict(zip(MEASURES, (accuracy, scores.cross_entropy, kl, len(fit.kept)), strict=True))
 
 
 def summarise_curve(fits: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from pyro_vice.inference.schedule import Schedule
 from pyro_vice.posterior.packing import Arrays
 from pyro_vice.runs.folder import read_arrays, reading, write_arrays
 from pyro_vice.threads import worker_pool
-from pyro_vice.workflow.progress import FitBar, job_bar
+from pyro_vice.workflow.progress import fit_bar, job_bar, show_fit
 
 log = logging.getLogger(__name__)
 
@@ -158,13 +158,13 @@ def _work(
 
     def watch(schedule: Schedule) -> None:
         nonlocal saved
-        shown.show(schedule)
+        show_fit(schedule, shown)
         if state and schedule.can_save and time.monotonic() - saved >= every:
             write_arrays(state, schedule.state())
             saved = time.monotonic()
 
     try:
-        with FitBar(bar) as shown:
+        with fit_bar(bar) as shown:
             resume = read_arrays(state) if state and state.exists() else None
             threads = None if number is None else 1
             fit = fit_once(problem, watcher=watch, resume=resume, threads=threads, job=number or 0)

@@ -1,15 +1,13 @@
 """Work that goes to a folder: checkpoints while it runs, and taking it up again."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 from pyro_vice.errors import NoDimensionsError
 from pyro_vice.inference.devices import choose_device
-from pyro_vice.runs.folder import OutputFolder, claim
+from pyro_vice.runs.folder import OutputFolder, Plan
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.storage import write_run
@@ -22,24 +20,18 @@ Work = Callable[[Study, Runner], Run]
 
 
 @contextmanager
-def working_in(
-    path: str | os.PathLike[str],
-    study: Study,
-    runner: Runner,
-    plan: dict[str, Any],
-    resume: bool,
-    overwrite: bool,
-) -> Iterator[OutputFolder | None]:
-    """Lock the folder and keep `runner`'s checkpoints there. Yield None if `plan` is finished."""
+def working_in(folder: OutputFolder, study: Study, runner: Runner, plan: Plan) -> Iterator[bool]:
+    """Lock the folder and keep `runner`'s checkpoints there. Yield False if `plan` is finished."""
     if not runner.scheduler:
         choose_device(study.problem.settings.device)
-    with claim(path, resume, overwrite, study.inputs) as folder:
+    with folder.claim(study.inputs):
         if not folder.begin(plan):
-            yield None
+            log.info(f"{folder.path} is already finished.")
+            yield False
             return
         runner.checkpoints = folder.checkpoints
         try:
-            yield folder
+            yield True
         except NoDimensionsError:
             folder.discard_checkpoints()  # resuming would only end here again
             raise
@@ -49,21 +41,13 @@ def working_in(
             folder.discard_checkpoints()
 
 
-def run_in(
-    path: str | os.PathLike[str],
-    study: Study,
-    runner: Runner,
-    work: Work,
-    plan: dict[str, Any],
-    resume: bool,
-    overwrite: bool,
-) -> tuple[Run, bool]:
-    """Do `work` and store its run. Also says whether the folder had it already."""
-    with working_in(path, study, runner, plan, resume, overwrite) as folder:
-        if folder is None:
+def run_in(folder: OutputFolder, study: Study, runner: Runner, work: Work, plan: Plan) -> Run:
+    """Do `work` and store its run, or open the run if the folder has it already."""
+    with working_in(folder, study, runner, plan) as has_work:
+        if not has_work:
             own = study.problem.settings.own_objects().get("likelihood")
-            return load_run(path, likelihood=own), True
+            return load_run(folder.path, likelihood=own)
         run = work(study, runner)
         run = replace(run, summary=run.summary | {"plan": plan})
         folder.publish(lambda staging: write_run(run, staging))
-    return run, False
+    return run

@@ -32,30 +32,26 @@ SCOUTS, FINALISTS, SCOUTING_STEPS = 16, 3, 150
 
 def candidates(study: Study, grid: Grid | None = None) -> list[dict[str, float]]:
     """Every valid combination. By default, the grid of each prior setting that is not fixed."""
-    settings = study.problem.settings
+    settings: Any = study.problem.settings
+    usual = study.problem.resolved()
     if fixed := [name for name in grid or () if name in GRIDS and getattr(settings, name)]:
         raise InputError(f"`{fixed[0]}` is both fixed and in the grid. Leave out one of them.")
     if grid is None:
         if "prior" in settings.own_objects():
             raise InputError("A prior given as an object has no settings to tune. Give a grid.")
-        free = [
-            name
-            for name in study.problem.resolved().prior_parameters()
-            if getattr(settings, name) is None
-        ]
+        free = [name for name in usual.prior_parameters() if getattr(settings, name) is None]
         grid = {name: GRIDS[name] for name in free}
     if unknown := [name for name in grid if name not in TUNABLE]:
         raise InputError(f"{unknown[0]!r} cannot be tuned. Choose from: {', '.join(TUNABLE)}.")
-    checked = ({getattr(_at(settings, {k: v}), k) for v in axis} for k, axis in grid.items())
+    checked = ({getattr(replace(settings, **{k: v}), k) for v in axis} for k, axis in grid.items())
     values = itertools.product(*map(sorted, checked))
     points = [dict(zip(grid, combination, strict=True)) for combination in values]
-    usual = study.problem.resolved()
     if usual.spike is not None:
         points = [p for p in points if p.get("spike", usual.spike) < p.get("slab", usual.slab)]
     if not grid or not points:
         raise InputError("Nothing is left to tune: leave a setting free, with spike below slab.")
     for point in points:
-        _at(settings, point).resolve(len(study.judgments.items), len(study.judgments))
+        replace(settings, **point).resolve(len(study.judgments.items), len(study.judgments))
     return points
 
 
@@ -111,10 +107,6 @@ def tune(
         "notes": [*run.summary["notes"], note],
     }
     return replace(run, summary=run.summary | more)
-
-
-def _at(settings: Settings, point: dict[str, Any]) -> Settings:
-    return replace(settings, **point)
 
 
 def _label(point: dict[str, float]) -> str:

@@ -41,4 +41,4 @@ def test_a_killed_fit_resumes_to_the_unbroken_result(command, plain, study_file,
     assert resumed.embedding.equals(plain.embedding)
     assert resumed.history.equals(plain.history)
     assert "finished run" in command(*arguments, status=1).err
-    assert "already finished" in command(*arguments, "--resume").out
+    assert "already finished" in command(*arguments, "--resume").err

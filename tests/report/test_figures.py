@@ -47,8 +47,8 @@ def test_the_main_figure_shows_the_top_weights_and_their_intervals(fitted):
     words = [text for text in texts(figure) if text.startswith(("item", "dim_", "food"))]
     assert words == [*best[0].index, "food", *best[1].index, "dim_1"]
 
-    _, bars, whiskers = figure.axes[0].collections
-    starts, ends = np.array([path.vertices[:2, 0] for path in bars.get_paths()]).T
+    _, whiskers = figure.axes[0].collections
+    starts, ends = np.array([bar.get_bbox().intervalx for bar in figure.axes[0].patches]).T
     weights = np.concatenate(best)
     unit = (ends - starts)[0] / weights[0]
     np.testing.assert_allclose((ends - starts) / unit, weights, rtol=1e-4)

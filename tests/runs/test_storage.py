@@ -14,7 +14,7 @@ from scipy.stats import norm
 from pyro_vice import InputError, Run, RunFolderError, export_run, load_run
 from pyro_vice.posterior import Posterior
 from pyro_vice.runs import storage
-from pyro_vice.runs.folder import claim
+from pyro_vice.runs.folder import OutputFolder
 
 
 def test_the_fixed_files_hold_what_they_promise(fitted, run_folder):
@@ -130,7 +130,7 @@ def test_a_full_disk_leaves_the_last_result(fitted, run_folder, monkeypatch):
 
 
 def test_a_folder_has_one_writer(fitted, tmp_path):
-    with claim(tmp_path), pytest.raises(RunFolderError, match="Another process"):
+    with OutputFolder(tmp_path).claim(), pytest.raises(RunFolderError, match="Another process"):
         fitted.save(tmp_path)
 
 
