@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -56,7 +57,9 @@ def check_targets(
 def inputs_of(source: Any) -> list[Input]:
     """The files behind paths, judgments, a run or its summary. Anything else has none."""
     if isinstance(source, str | os.PathLike):
-        return [{"path": os.path.abspath(source)}] if os.fspath(source) else []
+        name = os.fspath(source)
+        paths = [name] if os.path.exists(name) else glob(name) or [name]
+        return [{"path": os.path.abspath(path)} for path in paths if path]
     if isinstance(source, list | tuple):
         return [found for one in source for found in inputs_of(one)]
     if isinstance(source, Mapping):

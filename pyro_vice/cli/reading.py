@@ -36,6 +36,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "A,B",
         "help": "a column of votes for each option, or one that says how often the row occurred",
     },
+    "total": {"metavar": "COLUMN", "help": "the total of votes, if one option has no count"},
     "keys": {"metavar": "K1,K2", "help": "the response key for each option, in order"},
     "odd_first": {"action": "store_true", "help": "the odd item is in the first column"},
     "side_by_side": {"action": "store_true", "help": "the trial's columns recur to the right"},
@@ -43,7 +44,10 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "COLUMN=V1,V2",
         "help": "such rows showed the options in reverse order",
     },
-    "participant": {"metavar": "COLUMN", "help": "the column that names participants"},
+    "participant": {
+        "metavar": "COLUMN",
+        "help": "the column that names participants; SITE,ID or file,ID keeps apart ids that recur",
+    },
     "keep": {"metavar": "COLUMN=V1,V2", "action": "append", "help": "use only such rows"},
     "drop": {"metavar": "COLUMN=V1,V2", "action": "append", "help": "leave out such rows"},
     "min_catch_accuracy": {
@@ -59,6 +63,10 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "max_rt": {"type": float, "metavar": "TIME", "help": "likewise, with a longer one"},
     "rt": {"metavar": "COLUMN", "help": "the column of response times"},
     "missing": {"metavar": "V1,V2", "help": "values that stand for no item or no answer"},
+    "unreadable": {
+        "choices": ("error", "skip"),
+        "help": "skip sets aside and counts the rows that cannot be read, however many",
+    },
     "header": {
         "action": argparse.BooleanOptionalAction,
         "help": "whether the first row is a header, where that is unclear",

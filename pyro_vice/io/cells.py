@@ -90,6 +90,11 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
 
+def are_numbers(texts: Sequence[str]) -> bool:
+    """Whether most are, so that one odd cell changes nothing."""
+    return 2 * sum(map(is_number, texts)) >= len(texts)
+
+
 def number_in(text: str, decimal: str | None = None) -> float | None:
     """Read a number, or yes or no. Given the `decimal` mark, other marks part the thousands."""
     if decimal is not None:
@@ -126,11 +131,11 @@ def numbers(column: Column, name: str) -> NDArray[np.float64]:
 def list_separator(texts: Sequence[str], others: str = ",;|> ") -> str | None:
     """How most of these cells join a list's elements: "[" for brackets, or one of `others`."""
     filled = [text for text in texts if not looks_missing(text)]
-    if any(_BRACKETED.match(text) and text != "[]" for text in filled):
-        return "["
-    return next(
-        (one for one in others if 2 * sum(one in t for t in filled) >= len(filled) > 0), None
-    )
+    plain = [text for text in filled if not _BRACKETED.match(text)]
+    for separator in others:
+        if 2 * sum(separator in text for text in plain) >= len(filled) > 0:
+            return separator
+    return "[" if set(filled) - {*plain, "[]"} else None
 
 
 def split_list(text: str, separator: str) -> list[str] | None:

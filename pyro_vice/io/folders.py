@@ -1,6 +1,7 @@
 """Which files a path or a list of paths stands for."""
 
 from collections.abc import Sequence
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def find_files(given: Sequence[Any], beside: Sequence[Any] = ()) -> tuple[list[P
     """The files of judgments, and warnings. A folder may also hold the tables `beside` them."""
     paths: list[Path] = []
     passed_over, others = [], [_identity(Path(one)) for one in beside]
-    for path in map(Path, given):
+    for path in (path for one in given for path in _expanded(Path(one), others)):
         if (pair := authors_folder(path)) or not path.is_dir():
             paths += pair or [path]
             continue
@@ -55,6 +56,12 @@ def find_files(given: Sequence[Any], beside: Sequence[Any] = ()) -> tuple[list[P
     left = quoted(folder.name for folder in passed_over if folder.resolve() not in read)
     doubt = f"Subfolders are not read, and these hold tables: {left}. If they belong, name them."
     return paths, [doubt] if left else []
+
+
+def _expanded(path: Path, others: list[object]) -> list[Path]:
+    """Windows' shells leave a wildcard as it is."""
+    matches = [] if path.exists() else map(Path, sorted(glob(str(path))))
+    return [one for one in matches if _identity(one) not in others] or [path]
 
 
 def file_people(paths: Sequence[Path]) -> list[str]:

@@ -15,6 +15,9 @@ from pyro_vice.io.items import distinct_labels
 from pyro_vice.io.labels import as_meant
 from pyro_vice.io.tables import is_word, read_cells, to_numbers
 from pyro_vice.limits import MAX_CATEGORIES, MAX_PROPERTIES
+from pyro_vice.phrases import quoted
+
+_MEASURE = re.compile(r"([$€£¥]?)\s*([+-]?[\d.,]*\d)\s*(\D*)")  # such as 10% or 5 cm
 
 
 def read_hypothesis(source: Any, items: Sequence[str]) -> tuple[Property, ...]:
@@ -44,6 +47,15 @@ def _property(where: str, name: str, cells: NDArray[Any], items: tuple[str, ...]
                 f"{f' ({text!r})' if text else ''}. Give every item one; where the column says "
                 "yes or no, 0.5 means unsure."
             )
+    measures = [found for text in texts if (found := _MEASURE.fullmatch(text))]
+    units = sorted({one[1] + one[3] for one in measures})
+    if len(measures) == len(texts) and all(units):
+        if len(units) > 1:
+            raise InputError(
+                f"In {where}, column {name!r} has numbers in several units: {quoted(units)}. Give "
+                "them in one or, if they name categories, start each with a letter."
+            )
+        cells = np.array(texts := [one[2] for one in measures], dtype=object)
     words = np.array([is_word(re.sub(r"(?<=\d)[\s,](?=\d)", "", text)) for text in texts])
     if words.all():
         codes, _ = pd.factorize(np.array([as_meant(text) for text in texts]), sort=True)

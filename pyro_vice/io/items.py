@@ -1,5 +1,6 @@
 """Read the list of items: names alone, or a table of names and ids."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,8 +19,12 @@ from pyro_vice.io.spreadsheet import unescape_formula
 from pyro_vice.limits import MAX_ITEMS
 from pyro_vice.phrases import plain_name, quoted
 
+log = logging.getLogger(__name__)
+
 Labels = tuple[str, ...]
 
+# What R and pandas call a lone column, unless the items are like that too.
+_DEFAULT, _LIKE_DEFAULT = re.compile(r"x|v1|0|value"), re.compile(r".|[vV]?\d+")
 _THING = r"(item|stim|stimulus|object|image|img|concept|word)"
 NAME_HEADING = re.compile(rf"{_THING}?(name|label)s?|items?|stimul(us|i)|uniqueid|filenames?")
 ID_HEADING = re.compile(rf".*id|({_THING}|row)?(index|idx|nr|no|num|number|code)")
@@ -103,9 +108,21 @@ def _from_file(path: Path) -> ItemList:
 
 def _from_lines(name: str, lines: Sequence[str]) -> ItemList:
     names = tuple(filter(None, lines))
-    if names and re.fullmatch(rf"{NAME_HEADING.pattern}|{_THING}?id", plain_name(names[0])):
-        return ItemList(names[1:])
+    first, rest = plain_name("".join(names[:1])), names[1:]
+    is_default = _DEFAULT.fullmatch(first) and not any(map(_LIKE_DEFAULT.fullmatch, rest))
+    if re.fullmatch(rf"{NAME_HEADING.pattern}|{_THING}?id", first) or (rest and is_default):
+        return ItemList(rest)
+    start, shapes = f"The first line of {name}, {quoted(names[:1])},", set(map(_shape, rest))
+    if rest and re.fullmatch(rf"{_THING}s?|files?|pictures?|sounds?", first):
+        log.warning(f"{start} is read as a header. If it is an item, put the line 'item' above it.")
+        return ItemList(rest)
+    if len(rest) > 2 and len(shapes) == 1 and _shape(names[0]) not in shapes:
+        log.warning(f"{start} is read as an item, though unlike the rest. Remove it if a header.")
     return ItemList(names, file=name)
+
+
+def _shape(label: str) -> tuple[bool, ...]:
+    return label[0].isupper(), "." in label, any(map(str.isdigit, label))
 
 
 def _unquoted(line: str) -> str:

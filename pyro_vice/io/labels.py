@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +59,7 @@ def as_meant(text: str) -> str:
     return str(int(text)) if is_integer(text) else text
 
 
+@lru_cache(2**14)
 def as_named(text: str) -> str:
     """Equal also for the names of one stimulus with and without its folder or its ending."""
     return as_meant(_FOLDER_OR_ENDING.sub("", text)) or text

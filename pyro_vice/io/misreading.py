@@ -10,6 +10,7 @@ CLEAR = 4  # standard errors
 _MIN_ROWS = 20
 _SAMPLE_ROWS = 75_000
 _SAMPLE_ITEMS = 400
+_SAMPLE_PAIRS = 3_000_000
 
 
 def misreading_signs(judgments: Judgments) -> list[str]:
@@ -31,7 +32,7 @@ def misreading_signs(judgments: Judgments) -> list[str]:
             signs.append(
                 "The answers seem to be reversed: two items that are both judged like a third are "
                 "judged unlike each other. Check which option the answer names, and whether "
-                "people were asked for the more similar one or the less."
+                "people were asked for the item that fits best or the one that fits least."
             )
     if not any(signs[:1]):  # items that occur once connect nothing
         signs.append(unconnected(judgments))
@@ -39,25 +40,25 @@ def misreading_signs(judgments: Judgments) -> list[str]:
 
 
 def direction(judgments: Judgments) -> float:
-    """Evidence, in standard errors, that of two options the more similar one was chosen.
+    """Measure the evidence, in standard errors, that the answers favour pairs that are alike.
 
     If A is like B and B is like C, then A tends to be like C. So the product of three pairs'
     net wins, around a triangle, is positive on average. Reversing every answer flips its sign.
     """
-    parts = [(t, rows, part) for t, rows, part in judgments.parts() if len(t.options) == 2]
-    if not parts:
-        return 0.0
     commonest = np.argsort(-judgments.times_shown(), kind="stable")[:_SAMPLE_ITEMS]
     size = len(commonest) + 1
     position = np.full(len(judgments.items), size - 1)
     position[commonest] = range(size - 1)
-    wins = np.zeros((2, size * size))
-    for task, rows, part in parts:
-        for won, option in zip(wins, task.options, strict=True):
-            one, other = position[part[:, option.pairs[0]]].T
-            won += np.bincount(one * size + other, judgments.weights[rows], size * size)
-    won, lost = (counts + counts.T for counts in wins.reshape(2, size, size)[:, :-1, :-1])
-    net = (won - lost) / np.sqrt(np.maximum(won + lost, 1))
+    sums = np.zeros((2, size * size))  # each pair's wins beyond chance, and their variance
+    for task, rows, part in judgments.parts():
+        step = 1 + len(part) * len(task.pairs) // _SAMPLE_PAIRS
+        places, weights = position[part[::step]].T, judgments.weights[rows][::step]
+        chances = task.membership.mean(axis=0)
+        for pair, win, chance in zip(task.pairs, task.membership[0], chances, strict=True):
+            times = np.bincount(places[pair[0]] * size + places[pair[1]], weights, size * size)
+            sums += [(win - chance) * times, chance * (1 - chance) * times]
+    won, spread = (one + one.T for one in sums.reshape(2, size, size)[:, :-1, :-1])
+    net = won / np.sqrt(np.maximum(spread, 1e-9))
     total, variance = (np.sum(matrix @ matrix * matrix) / 6 for matrix in (net, net**2))
     return float(total / np.sqrt(variance)) if variance else 0.0
 

@@ -22,14 +22,16 @@ class Options:
     columns: tuple[str, ...] = ()
     choice: tuple[str, ...] = ()
     counts: tuple[str, ...] = ()
+    total: str | None = None
     choice_as: str | None = None
     keys: Mapping[str, int] | None = None  # key -> the option's position from 0
     odd_first: bool = False
     side_by_side: bool = False
     mirrored: Filters = ()
     id_base: int | None = None
-    participant: str | None = None
+    participant: tuple[str, ...] = ()
     carry: tuple[str, ...] = ()
+    group_table: Any = None
     keep: Filters = ()
     drop: Filters = ()
     min_catch_accuracy: float | None = None
@@ -37,6 +39,7 @@ class Options:
     min_rt: float = -math.inf
     max_rt: float = math.inf
     missing: tuple[str, ...] = ()
+    unreadable: str = "error"
     header: bool | None = None
     sheet: str | None = None
     encoding: str | None = None
@@ -50,14 +53,16 @@ class Options:
         return cls(**given | {k: read(given[k]) for k, read in _READERS.items() if k in given})
 
     def __post_init__(self) -> None:
-        if len(self.columns) > MAX_SHOWN:
-            raise InputError(f"A trial shows at most {MAX_SHOWN} items, not {len(self.columns)}.")
         if len(self.mirrored) > 1:
             raise InputError("`mirrored` takes one column.")
         if self.choice_as not in (None, *CHOICE_FORMS):
             raise InputError(f"`choice_as` must be one of: {', '.join(CHOICE_FORMS)}.")
         if self.choice_as and self.keys:
             raise InputError("`choice_as` and `keys` both say how to read the choice. Give one.")
+        if self.total and not self.counts:
+            raise InputError("`total` goes with the votes in `counts`. Name those too.")
+        if self.unreadable not in ("error", "skip"):
+            raise InputError(f"`unreadable` must be 'error' or 'skip', not {self.unreadable!r}.")
         if self.id_base not in (None, 0, 1):
             raise InputError(f"`id_base` must be 0 or 1, not {self.id_base!r}.")
         if not 0 <= (self.min_catch_accuracy or 0) <= 1:
@@ -127,7 +132,7 @@ _READERS: dict[str, Any] = {
     "task": lambda task: tuple(Task(name).name for name in str(task).split("+")),
     "carry": lambda names: (names,) if isinstance(names, str) else _texts(names),
     "keys": _keys,
-    **dict.fromkeys(("columns", "choice", "counts", "missing"), _texts),
+    **dict.fromkeys(("columns", "choice", "counts", "missing", "participant"), _texts),
     **dict.fromkeys(("mirrored", "keep", "drop"), _filters),
-    **dict.fromkeys(("participant", "rt"), cell_text),
+    **dict.fromkeys(("total", "rt"), cell_text),
 }

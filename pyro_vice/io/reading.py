@@ -36,7 +36,6 @@ def read_triplets(
     items: Any = None,
     columns: str | Sequence[str | int] | None = None,
     choice: str | int | Sequence[str | int] | None = None,
-    group_table: Any = None,
     **options: Any,
 ) -> Judgments:
     """Read judgments from a file, several files, a folder, a DataFrame or an array.
@@ -58,18 +57,21 @@ def read_triplets(
         choice_as: Whether that is the "item", its position "from-0" or "from-1", the name of its
             "column", or whether the columns hold each option's "ranks".
         counts: A column of votes for each option, or one that says how often the row occurred.
+        total: The column with the total of votes, if one option has no column in `counts`.
         keys: The key for each option, in order or as a mapping to positions from 1.
         odd_first: The odd item is in the first column, not the last.
         side_by_side: The trial's columns recur to the right, with a trial each time.
         mirrored: {column: values} for the rows whose options were shown in reverse order.
         id_base: Whether ids count `items` from 0 or from 1.
-        participant: The column that names participants.
+        participant: The column that names participants. Where ids start again in each site or
+            file, give that first: "site,id" or "file,id".
         carry: Further columns to keep as text in the result's `columns`, such as a group.
         group_table: A table with a row for each participant, from which to take those columns.
         keep, drop: Row filters, as {column: values}.
         min_catch_accuracy: Exclude participants who pass a smaller share of catch trials.
         min_rt, max_rt, rt: Exclude participants by their median in the column `rt`.
         missing: Values that stand for no item or no answer.
+        unreadable: "skip" sets aside and counts the rows that cannot be read, however many.
         header: Whether the first row of a file is a header.
         sheet, encoding: The sheet of a workbook; the encoding of a text file.
 
@@ -81,11 +83,9 @@ def read_triplets(
     listed = ItemList() if items is None else read_item_list(items)
     if settings.id_base is not None and not listed.names:
         raise InputError("`id_base` says how ids count the list in `items`. Give that list too.")
-    beside = list(filter(is_path, (items, group_table)))
-    if group_table is None:
-        return _read(source, settings, Wanted(listed), beside)
-    judgments = _read(source, replace(settings, carry=()), Wanted(listed), beside)
-    return with_groups(judgments, group_table, settings)
+    beside = list(filter(is_path, (items, settings.group_table)))
+    judgments = _read(source, settings, Wanted(listed), beside)
+    return judgments if settings.group_table is None else with_groups(judgments, settings)
 
 
 def read_for(
@@ -133,7 +133,9 @@ def _read(source: Any, options: Options, wanted: Wanted, beside: Sequence[Any] =
     name = f"{paths[0]} and others" if paths and len(given) > 1 else given[0]
     trials = pool(f"{name} ({len(paths)} files)", parts) if len(parts) > 1 else parts[0]
     trials.warnings += warnings
-    files = dict.fromkeys(map(os.path.abspath, (*(given if paths else ()), *paths, *beside)))
+    files = dict.fromkeys(
+        map(os.path.abspath, (*filter(os.path.exists, given if paths else ()), *paths, *beside))
+    )
     return assemble(trials, options, wanted, list(files))
 
 
@@ -144,9 +146,10 @@ def _pool_judgments(parts: Sequence[Judgments], options: Options, wanted: Wanted
             raise InputError(
                 f"These are {task} judgments, but the task is {'+'.join(options.task)}."
             )
-    if replace(options, task=(), id_base=None, carry=()) != Options():
+    if replace(options, task=(), id_base=None, carry=(), group_table=None) != Options():
         raise InputError("Reading options apply to files and tables, not to Judgments.")
-    if absent := [name for name in options.carry for part in parts if name not in part.columns]:
+    absent = [name for name in options.carry for part in parts if name not in part.columns]
+    if absent and options.group_table is None:
         raise InputError(f"The judgments lack {absent[0]!r}. Read them with `carry={absent[:1]}`.")
     if not wanted.items.names and any(part.items != parts[0].items for part in parts):
         names = in_natural_order(list({item for part in parts for item in part.items}))

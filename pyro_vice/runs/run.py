@@ -268,9 +268,10 @@ class Run(Record):
                 raise error from None
             raise InputError(f"The trials' ids fit the columns, not the rows. {turn}") from None
         shown = np.flatnonzero(judged.times_shown())
-        if len(shown) == n_columns and shown[-1] - shown[0] == n_columns - 1 and shown[0] <= 1:
+        # For ids from 1, SPoSE saves a spare first column.
+        if len(shown) < n_rows and n_columns - 1 <= shown[-1] <= n_columns < 2 * len(shown):
             raise InputError(
-                f"The trials show just the first {n_columns:,} items, and {turn} If it has a row "
+                f"The trials show no id above {shown[-1]:,}, and {turn} If it has a row "
                 "for each, name them with `items`."
             )
         return judged

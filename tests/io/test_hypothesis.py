@@ -43,6 +43,7 @@ def test_each_kind_of_column_is_joined_by_item(read):
         ("red,NA,blue,red", "row 'bee', column 'x' has no value"),
         ("1,0,,1", "row 'cow', column 'x' has no value"),
         ("1,0,inf,1", "row 'cow', column 'x' holds 'inf'"),
+        ("5 cm,1 m,5 cm,2 m", "several units: 'cm', 'm'"),
         ("a,b,c,d", "every item a word of its own"),
         ("1,0,1", "no row for 1 of the 4 items: 'dog'"),
     ],
@@ -50,6 +51,12 @@ def test_each_kind_of_column_is_joined_by_item(read):
 def test_a_faulty_column_is_named(read, cells, message):
     with pytest.raises(InputError, match=message):
         read("item,x", *map(",".join, zip(ITEMS, cells.split(","), strict=False)))
+
+
+@pytest.mark.parametrize("form", ["{}%", "{} cm", "${}", "{}°C"])
+def test_numbers_with_one_unit_are_numbers(read, form):
+    (column,) = read("item,x", *map(f"{{}},{form}".format, ITEMS, [10, 50, 10, 20]))
+    assert column.values.ravel().tolist() == [0, 1, 0, 0.25]
 
 
 def test_a_table_of_other_items_is_refused(read):

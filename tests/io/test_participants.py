@@ -53,6 +53,15 @@ def test_an_unclear_table_is_refused(tmp_path, sheet, carry, message):
         read(tmp_path, sheet, carry)
 
 
+def test_a_table_must_agree_with_the_judgments_own_column(tmp_path):
+    trials = "subject,pair_1,pair_2,odd,diagnosis\n1,a,b,c,control\n2,a,c,d,Patient\n3,a,c,d,\n"
+    for ill, well in (("patient", "control"), ("1", "0")):
+        sheet = f"id,diagnosis\n1,{well}\n2,{ill}\n3,{ill}\n"
+        assert list(read(tmp_path, sheet, trials=trials).columns["diagnosis"]) == [well, ill, ill]
+    with pytest.raises(InputError, match="disagree about 1 participant: '2'"):
+        read(tmp_path, "id,diagnosis\n1,control\n2,control\n3,patient\n", trials=trials)
+
+
 def test_inspect_counts_each_groups_people_and_trials(command, tmp_path):
     read(tmp_path, "id,diagnosis\n007,control\n010,patient\n")
     sheet = tmp_path / "people.csv"

@@ -320,13 +320,41 @@ def test_the_recipes_in_the_manual(saved, trials, tmp_path, monkeypatch):
         read_triplets(tmp_path / "long.csv")
     trial = {"top": "x", "left": "y", "right": "z", "key": "m"}
     saved(f'[a---{{"trials": []}}---a]/[b---{json.dumps({"trials": [trial]})}---b]', "result.txt")
+    saved("item1,item2,item3,Ann,Bob/x,y,z,x,z", "people.csv")
+    saved("participant,x|y|z,w|x|y,w|y|z,w|x|z/u,x,y,,", "questions.csv")
+    saved("stimulus_set,anchor,chosen,other/a,1,2,3/b,1,3,2", "sets.csv")
+    kinds = ["content:query", *(f"content:reference_{k}" for k in range(3)), "behavior:rank_0"]
+    parts = [{"kind": kind, "detail": item} for kind, item in zip(kinds, "wxyzy", strict=True)]
+    person = {
+        "anonymous_id": "u",
+        "n_timestep": 1,
+        "grade": 9,
+        "sequence": [{"interactions": parts}],
+    }
+    saved(json.dumps({"data": [person]}), "psiz.json")
+    places = {"left": "y", "center": "x", "right": "z"}
+    targets = [{"label": place, "target_id": item} for place, item in places.items()]
+    trial = {"target_indices": targets, "target_winner": "z"}
+    saved(json.dumps({"participant_responses": {"u": [trial]}}), "next.json")
+    for name in ("questions.csv", "psiz.json", "next.json"):
+        with pytest.raises(InputError, match="Other shapes"):
+            read_triplets(tmp_path / name)
     monkeypatch.chdir(tmp_path)
     manual = (Path(__file__).parents[2] / "docs" / "input.md").read_text(encoding="utf-8")
     found, names = [], {}
     for code in re.findall(r"```python\n(.*?)```", manual.split("## Other shapes")[1], re.DOTALL):
         exec(code, names)
         found.append((names["judgments"].task, trials(names["judgments"])))
-    assert found == [("anchor", "x z y/w x y"), ("odd-one-out", "x z y/x y w"), ("anchor", "x z y")]
+    assert found == [
+        ("anchor", "x z y/w x y"),
+        ("odd-one-out", "x z y/x y w"),
+        ("odd-one-out", "y z x/x y z"),
+        ("odd-one-out", "y z x/w x y"),
+        ("anchor", "a 1 a 2 a 3/b 1 b 3 b 2"),
+        ("anchor", "x z y"),
+        ("rank", "w y x z"),
+        ("anchor", "x z y"),
+    ]
 
 
 def test_a_feature_called_number_is_no_label(saved):

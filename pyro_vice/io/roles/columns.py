@@ -7,7 +7,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.io.cells import list_separator
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles import header as words
-from pyro_vice.io.roles import shapes
+from pyro_vice.io.roles import shapes, votes
 from pyro_vice.io.roles.header import Header
 from pyro_vice.io.roles.known import Roles, known_layouts, numbered_layout
 from pyro_vice.io.sources.dialect import RECIPES
@@ -23,17 +23,14 @@ def recognised(
         one
         for one in [*known_layouts(header, items), None if stated else numbered_layout(header)]
         if one and set(stated) in (set(), set(one.shown))
-        if is_answered or one.is_ordered or one.choice or shapes.vote_columns(header, one.shown)
+        if is_answered or one.is_ordered or one.choice or votes.named_counts(header, one.shown)
     ]
     if not usable:
         return None
     header.present, known = True, usable[0]
     if known.task and (options.odd_first or not options.allows(known.task)):
-        if (
-            stated
-            and (given.choice or given.counts)
-            and not (known.is_ordered or options.odd_first)
-        ):
+        is_spelt_out = stated and (given.choice or given.counts)
+        if is_spelt_out and not (known.is_ordered or options.odd_first):
             return None  # the names merely coincide
         wanted = "`odd_first`" if options.odd_first else f"the {' or '.join(options.task)} task"
         raise InputError(
@@ -43,7 +40,7 @@ def recognised(
         )
     if known.choice and not given.choice and needs_choice:
         again = next((one.shown for one in usable if one.is_ordered and one.task == known.task), ())
-        known.others = {f"same {number}": at for number, at in enumerate(again)}
+        known.others |= {f"same {number}": at for number, at in enumerate(again)}
     if stated in ((), known.shown) or (known.keys and not (options.keys or options.choice_as)):
         return known
     if known.is_ordered and not given.choice:
@@ -75,17 +72,33 @@ def only_columns(header: Header, options: Options, taken: set[int]) -> tuple[int
         return shown[:size]
     if options.task == ("rank",) and (options.choice or options.counts) and not header.present:
         size = len(shown)
-    votes = shapes.count_like(header, ()) if header.present and not options.counts else []
-    rest = tuple(at for at in shown if at not in votes)
-    if len(rest) == 3 and shapes.vote_columns(header, rest):
+    counts = votes.count_like(header, ()) if header.present and not options.counts else []
+    rest = tuple(at for at in shown if at not in counts)
+    if len(rest) == 3 and votes.named_counts(header, rest):
         return rest
     if len(shown) == size and not set(shown) & set(header.matching(words.NOT_AN_ITEM)):
         return shown
-    advice = _how_to_name(header, options, shown, votes)
+    refuse_ratings(header, [at for at in shown if at not in header.matching(words.NOT_AN_ITEM)])
+    advice = _how_to_name(header, options, shown, counts)
     raise InputError(f"Cannot tell which columns of {name} hold the items. {advice}")
 
 
-def _how_to_name(header: Header, options: Options, shown: tuple[int, ...], votes: list[int]) -> str:
+def refuse_ratings(header: Header, shown: Sequence[int]) -> None:
+    """Ratings of pairs have three columns too, and would be fitted as perfect triplets."""
+    if (at := shapes.rating_column(header, shown)) is not None:
+        raise InputError(
+            f"{header.source} seems to hold ratings of pairs, or other measurements: "
+            f"{header.name(at)!r} has {quoted(dict.fromkeys(header.sample(at)), 3)}, unlike the "
+            "items beside it. Only choices among three or more items are read. If it does hold "
+            "items, give both `task` and `columns`."
+        )
+
+
+def _how_to_name(header: Header, options: Options, shown: Sequence[int], counts: list[int]) -> str:
+    if sum(list_separator([cell], ",;|") is not None for cell in header.cells) > len(shown) / 2:
+        return f"Its header lists them, as if each column were a question. {RECIPES}"
+    if any(cell.startswith('["{') for at in shown for cell in header.sample(at)[:1]):
+        return f"Its trials may be nested in a list. {RECIPES} {header.listing()}"
     if len(shown) in range(6, 999, 3) and shapes.holds_more_trials(header, shown[:3], shown[:3]):
         return (
             "They look like several trials side by side, three columns each. If so, add "
@@ -95,14 +108,14 @@ def _how_to_name(header: Header, options: Options, shown: tuple[int, ...], votes
     order += "" if options.task else " (or anchor, chosen, other, with `task='anchor'`)"
     if options.choice or options.counts:
         fix = "in the order shown, an anchor first."
-    elif votes:
-        fix = f"as shown. If it holds vote counts, add `counts={header.listed(votes)}`."
+    elif counts:
+        fix = f"as shown. {votes.advice(header, counts)}"
     else:
         fix = f"in the order {order}. If another column holds the answer, add `choice=COLUMN`."
     numbers = [header.sample(at) for at, name in enumerate(header.plain) if "trial" in name]
     if any(cells[:3] == cells[:1] * 3 != cells[3:6] for cells in numbers if cells):
         fix += f" Does a trial take several rows? {RECIPES}"
-    lists = [at for at in shown if at not in votes and list_separator(header.sample(at), "")]
+    lists = [at for at in shown if at not in counts and list_separator(header.sample(at), "")]
     example = header.listed(lists) if len(shown) < 3 and lists else "'A,B,C'"
     return f"Name them with `columns={example}` {fix} {header.listing()}"
 
@@ -111,7 +124,7 @@ def find_task(header: Header, roles: Roles, options: Options) -> str:
     """Return the task that the options, the shape of the answer or an anchor shows, if any."""
     size, n_counts = len(roles.shown), len(roles.counts)
     anchors = header.with_word(words.ANCHOR, roles.shown) if size > 2 else []
-    kinds = options.kinds
+    kinds = options.kinds or ({"odd-one-out"} if options.odd_first else set())
     if size not in (1, 2, 4) and len(kinds) > 1:
         kinds.discard("pairs")
     if len(kinds) == 1:
@@ -177,9 +190,12 @@ def in_answer_order(header: Header, roles: Roles, options: Options) -> tuple[int
     signs += header.with_word(words.SIDE, shown)
     if signs and not header.with_word(words.OUTCOME, shown):
         outcome = header.cells[shown[{"anchor": 1, "pairs": 0}.get(roles.task, -1)]]
+        counts = votes.count_like(header, {*shown, *roles.others.values()})
+        fix = f"If it is the answer, add `choice={header.listed(signs[:1])}`."
+        if signs[0] in shown:
+            fix = votes.advice(header, counts) if counts[1:] else "Name the answer with `choice`."
         raise InputError(
             f"{name} has a column {header.cells[signs[0]]!r}, so the items may be in the order "
-            f"shown. Name the column with the answer by `choice`. If {outcome!r} is always the "
-            f"{'odd' if is_odd else 'chosen'} item, name that one."
+            f"shown. {fix} If {outcome!r} is always the one chosen, name that as the answer."
         )
     return shown

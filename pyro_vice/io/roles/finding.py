@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pyro_vice.data.judgments import SAMPLING
-from pyro_vice.data.tasks import TASKS
+from pyro_vice.data.tasks import MAX_SHOWN, TASKS
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import list_separator
+from pyro_vice.io.labels import as_named
 from pyro_vice.io.options import Options
-from pyro_vice.io.roles import columns, shapes
-from pyro_vice.io.roles.header import PARTICIPANT, TIME, Header
+from pyro_vice.io.roles import columns, shapes, votes
+from pyro_vice.io.roles.header import PARTICIPANT, SETS, SITES, TIME, Header
 from pyro_vice.io.roles.known import Roles
+from pyro_vice.io.sources.dialect import BY_PERSON
 from pyro_vice.io.sources.table import Table
+from pyro_vice.phrases import plain_name
 
 
 def find_roles(table: Table, options: Options, items: Sequence[str], needs_choice: bool) -> Roles:
@@ -22,7 +25,11 @@ def find_roles(table: Table, options: Options, items: Sequence[str], needs_choic
         taken = {*given.trial, *given.others.values()}
         shown = given.shown or columns.only_columns(header, options, taken)
         roles = Roles(shown, warnings=header.settle(shown, items))
-    roles.others = usual_columns(header, options, roles.shown) | given.others | roles.others
+    if not (roles.title or given.choice or given.counts or (options.task and options.columns)):
+        columns.refuse_ratings(header, roles.shown)
+    if (size := len(roles.shown)) > MAX_SHOWN:
+        raise InputError(f"{table.name} has {size} items a trial; the limit is {MAX_SHOWN}.")
+    roles.others = _usual_others(header, options, roles.shown) | given.others | roles.others
     if needs_choice:
         _add_answer(header, roles, given, options)
     else:
@@ -64,16 +71,21 @@ def refuse_other_order(table: Table, roles: Roles, first: Roles, options: Option
 
 
 def _stated(header: Header, options: Options) -> Roles:
-    named = {"participant": (options.participant, "`participant`"), "time": (options.rt, "`rt`")}
+    named = {"time": (options.rt, "`rt`"), "total": (options.total, "`total`")}
+    for number, name in enumerate(reversed(options.participant)):
+        if name != "file" or name in header.cells:
+            named[f"within {name}" if number else "participant"] = (name, "`participant`")
     for keyword in ("keep", "drop", "mirrored"):
         for name, _ in getattr(options, keyword):
             named[f"{keyword} {name}"] = (name, f"`{keyword}`")
     groups = "the groups or conditions (if another file lists them, give it as `group_table`)"
-    named |= {f"carry {name}": (name, groups) for name in options.carry}
+    for name in options.carry:
+        if options.group_table is None or plain_name(name) in header.plain:
+            named[f"carry {name}"] = (name, groups)
     if SAMPLING in header.plain and header.table.width > 3:
         named[f"carry {SAMPLING}"] = (SAMPLING, "the kind of trial")
-    tasks = set(header.sample(header.plain.index("task"))) if "task" in header.plain else set()
-    if tasks and tasks <= TASKS.keys():
+    tasks = header.sample(header.plain.index("task")) if "task" in header.plain else []
+    if 2 * sum(task in TASKS for task in tasks) > len(tasks):
         named["task"] = ("task", "each trial's task")
     return Roles(
         others={role: header.find(name, use) for role, (name, use) in named.items() if name},
@@ -83,10 +95,10 @@ def _stated(header: Header, options: Options) -> Roles:
     )
 
 
-def usual_columns(header: Header, options: Options, shown: Sequence[int]) -> dict[str, int]:
+def _usual_others(header: Header, options: Options, shown: Sequence[int]) -> dict[str, int]:
     """Find the participants and the response times, where the user has not named them."""
     others: dict[str, int] = {}
-    if options.participant is None:
+    if not options.participant:
         if misnamed := [at for at in header.matching(PARTICIPANT) if at in shown]:
             raise InputError(
                 f"`columns` includes {header.cells[misnamed[0]]!r}, which in {header.source} seems "
@@ -94,6 +106,9 @@ def usual_columns(header: Header, options: Options, shown: Sequence[int]) -> dic
             )
         if found := [at for at in header.participants() if at not in shown]:
             others["participant"] = found[0]
+    for role, pattern in (("site", SITES), ("set", SETS)):
+        if found := [at for at in header.matching(pattern) if at not in shown]:
+            others[role] = found[0]
     if options.screens_by_time and options.rt is None:
         times = [at for at in range(header.table.width) if "rt" in header.words(at)]
         if not (times := header.matching(TIME) or times * (len(times) == 1)):
@@ -108,14 +123,11 @@ def _add_answer(header: Header, roles: Roles, given: Roles, options: Options) ->
         roles.choice, roles.choice_as, roles.keys = given.choice, None, None
     if options.keys or options.choice_as:
         roles.keys, roles.choice_as = options.keys, options.choice_as
-    counts = given.counts or (() if roles.choice else shapes.vote_columns(header, roles.shown))
-    if counts and given.shown and not given.counts:
-        roles.warnings.append(
-            f"In {header.source}, {header.listed(counts)} look like vote counts, and are read as "
-            f"such. To confirm that, add `counts={header.listed(counts)}`."
-        )
-    roles.counts = counts
-    if len(counts) > 1 or (counts and list_separator(header.sample(counts[0]), "")):
+    counts = given.counts or (() if roles.choice else votes.named_counts(header, roles.shown))
+    roles.counts = counts and _with_total(header, roles, counts, given)
+    if len(roles.choice) > len(roles.shown) > 2:
+        raise InputError(f"`choice` names more columns than there are options. {BY_PERSON}")
+    if len(roles.counts) > 1 or (counts and list_separator(header.sample(counts[0]), "")):
         if given.choice:
             raise InputError("`choice` and `counts` both give the answer. Give one of them.")
         roles.choice, roles.is_ordered = (), False
@@ -123,6 +135,25 @@ def _add_answer(header: Header, roles: Roles, given: Roles, options: Options) ->
         roles.is_ordered = True
     if options.mirrored and not roles.choice:
         raise InputError("`mirrored` says how to read an answer. Name its column with `choice`.")
+
+
+def _with_total(
+    header: Header, roles: Roles, counts: Sequence[int], given: Roles
+) -> tuple[int, ...]:
+    """Return the counts. A total takes the place among them of the option that has none."""
+    total, is_sure = votes.total_among(header, counts)
+    doubt = f"In {header.source}, {votes.advice(header, counts)}"
+    if "total" in given.others:
+        total, is_sure = given.others["total"], True
+    elif given.counts and is_sure:
+        raise InputError(f"One of `counts` is a total, and not an option's votes. {doubt}")
+    elif (given.shown and not given.counts) or (total is not None and not is_sure):
+        roles.warnings.append(f"{doubt} They are read as votes.")
+    parts = [at for at in counts if at != total]
+    if total is None or not is_sure or not (given.counts or len(parts) == 1):
+        return tuple(counts)
+    roles.total = votes.uncounted_option(header, roles.shown, parts)
+    return (*parts[: roles.total], total, *parts[roles.total :])
 
 
 def _add_task(header: Header, roles: Roles, options: Options, needs_choice: bool) -> None:
@@ -152,7 +183,7 @@ def _add_repeats(header: Header, roles: Roles, options: Options) -> None:
                 f"the right, under names that differ only in a number. {header.listing()}"
             )
     if len(roles.trial) > len(roles.shown) > 2:
-        answers = set(header.sample(roles.trial[-1]))
-        is_item = any(answers & set(header.sample(at)) for at in roles.shown)
-        is_key = {answer.casefold() for answer in answers} & set(options.keys or ())
+        answers = set(map(as_named, header.sample(roles.trial[-1])))
+        is_item = any(answers & set(map(as_named, header.sample(at))) for at in roles.shown)
+        is_key = answers & set(map(as_named, options.keys or ()))
         roles.packed = None if is_item or is_key else shapes.packed_separator(header, roles.trial)

@@ -19,9 +19,12 @@ PARTICIPANT = re.compile(
 )
 # Less sure, so they are tried later, and may be items.
 PERSON = re.compile(
-    r"(sub|sbj|pp|ppt|person|user|rater|annotator|observer|judge|turker)(id|nr|no|num|name)?"
+    r"(sub|sbj|pp|ppt|person|user|rater|annotator|observer|judge|turker|individual"
+    r"|child|patient|student|volunteer|listener|informant|proband|vpn?)(id|nr|no|num|name|code)?"
     r"|[psu]id|(run|assignment|result|studyresult|jatosstudyresult)id"
 )
+SITES = re.compile(r"(site|lab|school|cohort|sample|study|exp|experiment|batch|wave)(id|nr|name)?")
+SETS = re.compile(r"(stim|stimulus|item|image)?(set|category|domain|class)(id|nr|name)?")
 TIME = re.compile(r"(rt|responsetime|reactiontime)(s|ms)?")
 ODD = re.compile(r"odd(one|oneout|item)?|outlier|ooo")
 ANCHOR = re.compile(r"anchor|head|target|reference|ref|probe|query|cue|standard")
@@ -68,6 +71,10 @@ class Header:
         start = self.depth if self.present else int(self.present is None)
         return [row[position] for row in self.table.top[start:] if row[position]]
 
+    def rows(self, positions: Sequence[int]) -> list[list[str]]:
+        """These columns' cells in the first rows."""
+        return [[row[at] for at in positions] for row in self.table.top[self.depth :]]
+
     def name(self, position: int) -> str:
         return (self.present and self.cells[position]) or f"column {position + 1}"
 
@@ -88,6 +95,10 @@ class Header:
             if 1 <= int(name) <= self.table.width:
                 return int(name) - 1
             matches = []
+        if len(matches) > 1:  # PsychoPy writes some columns twice
+            loaded, _ = self.table.columns(matches)
+            cells = [np.asarray(loaded[at][1:]) for at in matches]
+            matches = matches[: 1 if all((one == cells[0]).all() for one in cells) else None]
         if len(matches) > 1:
             raise InputError(
                 f"{self.source} has {len(matches)} columns called {name!r}. Rename one, or "
@@ -125,8 +136,10 @@ class Header:
     def participants(self) -> list[int]:
         """The columns that may name participants, the likeliest first."""
         found = [*self.matching(PARTICIPANT), *self.matching(PERSON)]
-        if "startdate" in self.plain:  # elsewhere than in Qualtrics, a response is one trial
-            found += self.matching(re.compile("responseid"))
+        for at in self.matching(re.compile("responseid")):  # outside Qualtrics, it may be a trial's
+            ids = self.sample(at)
+            is_qualtrics = "startdate" in self.plain or all(one.startswith("R_") for one in ids)
+            found += [at] * (is_qualtrics or len(set(ids)) < len(ids))
         return sorted(found, key=lambda at: set(self.sample(at)) <= {"BLINDED"})  # as in Gorilla
 
     def listing(self) -> str:

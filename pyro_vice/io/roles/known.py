@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pyro_vice.io.cells import is_number
+from pyro_vice.io.cells import are_numbers, is_number
 from pyro_vice.io.roles.header import ANCHOR, ANSWER, ITEM, ODD, Header
 
 
@@ -31,6 +31,7 @@ class Roles:
     keys: Mapping[str, int] | None = None
     is_ordered: bool = False  # the order of `shown` is the answer, not the screen's
     counts: tuple[int, ...] = ()
+    total: int | None = None  # which of `counts` is the total, in place of that option's votes
     # participant, time, task, "keep NAME" and likewise drop, mirrored and carry, and "same 0" on:
     # a second record of the outcome, which has to agree.
     others: dict[str, int] = field(default_factory=dict)
@@ -84,14 +85,25 @@ _RANKS = re.compile(r"rank|choice|chosen|pick|selected|answer|response")
 def known_layouts(header: Header, items: Sequence[str]) -> list[Roles]:
     """Every known set of columns, the best first. Names beat ids, which files may not share."""
 
-    def is_worse(known: Roles) -> tuple[bool, int]:
-        cells = [cell for position in known.shown for cell in header.sample(position)]
-        has_names = not all(map(is_number, cells))
+    def is_worse(known: Roles) -> tuple[bool, bool, int]:
+        samples = [header.sample(position) for position in known.shown]
+        has_names = {not are_numbers(sample) for sample in samples}
+        cells = [cell for sample in samples for cell in sample]
+        is_empty = not all(samples) and len(header.table.top) < 200
+        is_markup = any(cell.startswith("<") for cell in cells)
         is_listed = not items or not set(items).isdisjoint(cells)
-        is_empty = not all(map(header.sample, known.shown)) and len(header.table.top) < 200
-        return is_empty, 1 if not has_names else 0 if is_listed else 2
+        kind = 1 if not any(has_names) else 0 if is_listed else 2
+        return is_empty or len(has_names) > 1, is_markup, kind
 
     found = [known for layout in _LAYOUTS for known in _matches(header, layout)]
+    ids = next((known.shown for known in found if known.title.startswith("SALMON")), ())
+    for known in found if ids else ():
+        are_ids = [are_numbers(header.sample(at)) for at in (ids[1], known.shown[1])]
+        if known.choice == ids[1:2] and are_ids == [True, False]:
+            known.choice_as, known.others = "id", {f"same {k}": at for k, at in enumerate(ids)}
+            chosen = chosen_names(header.rows(ids + known.shown))
+            if sum(map(is_number, chosen)) > len(chosen) / 50:
+                known.choice = ()  # too few rows show whose id is which, so the ids are read
     return sorted(found, key=is_worse)
 
 
@@ -111,20 +123,35 @@ def _matches(header: Header, layout: _Layout) -> Iterator[Roles]:
         answers = [before + one + after for one in layout.answers]
         answers += [] if layout.choice_as == "item" and after else layout.answers
         choice = tuple(header.plain.index(one) for one in answers if one in header.plain)[:1]
-        if layout.keys:
-            answered = {cell.removesuffix(".0") for at in choice for cell in header.sample(at)}
-            if not answered or not answered <= {*layout.keys, "NA"}:
-                continue
+        given = [cell.removesuffix(".0") for at in choice for cell in header.sample(at)]
+        if layout.keys and sum(cell in (*layout.keys, "NA") for cell in given) <= 0.9 * len(given):
+            continue
         shown = (position, *(header.find(one, "`columns`") for one in names[1:]))
         if first == "center" and choice and _is_chosen(header, shown, choice[0]):
             yield Roles(tuple(sorted(shown)), "odd-one-out", choice=choice)  # places on the screen
             continue
-        yield Roles(shown, layout.task, layout.title, choice, *layout[4:], not layout.answers)
+        # Other labs use the same header with other answers, which then show their own form.
+        is_other = layout.choice_as == "from-1" and not set(given) <= {"1", "2", "3"}
+        form = None if is_other else layout.choice_as
+        yield Roles(shown, layout.task, layout.title, choice, form, layout.keys, not layout.answers)
+
+
+def chosen_names(rows: Iterable[Sequence[str]]) -> list[str]:
+    """Name each winner, from rows of the ids of head, winner and loser, then the names as shown."""
+    names: dict[str, set[str]] = {}
+    for head, winner, loser, anchor, *options in (rows := list(rows)):
+        for one, possible in ((head, {anchor}), (winner, {*options}), (loser, {*options})):
+            names[one] = names.get(one, possible) & possible
+    chosen = []
+    for _, winner, loser, _, *options in rows:
+        left = names[winner] if len(names[winner]) == 1 else {*options} - names[loser]
+        chosen.append(min(left) if winner and len(left) == 1 else winner)
+    return chosen
 
 
 def _is_chosen(header: Header, shown: Sequence[int], choice: int) -> bool:
     """Whether the first of these columns is the answer too often to be an anchor."""
-    rows = [[row[at] for at in (choice, *shown)] for row in header.table.top[1:] if row[choice]]
+    rows = [row for row in header.rows((choice, *shown)) if row[0]]
     return sum(row[0] == row[1] not in row[2:] for row in rows) > max(1, len(rows) / 10)
 
 
@@ -153,7 +180,8 @@ def _families(header: Header, stems: re.Pattern[str]) -> dict[str, tuple[int, ..
     for position, name in enumerate(header.plain):
         if found := re.fullmatch(rf"({stems.pattern})(\d\d?|[a-h])", name):
             stem, number = found.groups()
-            members[stem][int(number) if number.isdecimal() else ord(number) - 96] = position
+            place = int(number) if number.isdecimal() else ord(number) - 96
+            members[stem].setdefault(place, position)
     return {
         stem: tuple(columns[number] for number in sorted(columns))
         for stem, columns in members.items()

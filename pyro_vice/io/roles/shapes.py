@@ -4,15 +4,19 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, pairwise
 
-from pyro_vice.io.cells import list_separator, looks_missing, split_list
+from pyro_vice.io.cells import are_numbers, list_separator, looks_missing, split_list
+from pyro_vice.io.roles import votes
 from pyro_vice.io.roles.header import OUTCOME, Header
 from pyro_vice.io.roles.known import Roles
+from pyro_vice.io.sources.dialect import BY_PERSON
 from pyro_vice.phrases import quoted
 
-_VOTES = re.compile(r"votes?|counts?|tally|wins|freq|frequency")
 _VERDICT = re.compile(r"(is)?correct|label|y|result|outcome|acc|accuracy")
 _CODES = {"-1", "0", "1", "2", "3", "true", "false"}
 _MIRROR = re.compile(r"side|sides|mirror(ed)?|flip(ped)?|swap(ped)?|reversed?|counterbalanced?")
+_RATING = re.compile(r"ratings?|score|(dis)?similarity|relatedness|distance|slider|likert|mean")
+_SOME_ID = re.compile(r"(?!.*(trial|item|stim|triplet|block|set|list|cond|group)).*(id|code)|name")
+_NO_ANSWER = {"correct", "corr", "expected", "predicted", "key", "condition", "block", "type"}
 _NOT_MIRROR = {"chosen", "choice", "response", "resp", "correct"}
 
 
@@ -53,28 +57,12 @@ def holds_more_trials(header: Header, shown: Sequence[int], trial: Sequence[int]
 
 def packed_separator(header: Header, trial: Sequence[int]) -> str | None:
     """What joins the trials in a cell, if each of these columns has equally many in a row."""
-    rows = [[row[at] for at in trial] for row in header.table.top[header.depth :]]
-    rows = [row for row in rows if not any(map(looks_missing, row))]
+    rows = [row for row in header.rows(trial) if not any(map(looks_missing, row))]
     if not (separator := list_separator([cell for row in rows for cell in row], ",;| ")):
         return None
     lengths = [{len(split_list(cell, separator) or ()) for cell in row} for row in rows]
     agree = sum(len(one) == 1 and one != {1} for one in lengths)
     return separator if 2 * agree > len(rows) else None
-
-
-def vote_columns(header: Header, shown: Sequence[int]) -> tuple[int, ...]:
-    """A column such as `votes_1` for each option such as `option_1`, if the header has them."""
-    found: dict[int, int] = {}
-    for position in sorted(set(range(header.table.width)) - set(shown)):
-        words = header.words(position)
-        rest = "".join(word for word in words if not _VOTES.fullmatch(word))
-        if rest and rest != "".join(words):
-            ending = [at for at in shown if header.plain[at].endswith(rest)]
-            starting = [at for at in shown if header.plain[at].startswith(rest)]
-            found |= dict.fromkeys((ending or starting)[:1], position)
-    options = [at for at in shown if at in found]
-    is_whole = options in (list(shown), list(shown[1:])) or (len(shown) == 4 and len(found) == 2)
-    return tuple(found[at] for at in options) if is_whole and len(found) > 1 else ()
 
 
 def unused_columns(header: Header, roles: Roles, needs_choice: bool) -> Iterator[str]:
@@ -91,16 +79,16 @@ def unused_columns(header: Header, roles: Roles, needs_choice: bool) -> Iterator
             f"{header.listed(more)} is not read, but looks like more items of the same trials. "
             f"If so, give `columns={header.listed([*shown, *more])}`."
         )
-    if needs_choice and not roles.counts and (counts := count_like(header, used)):
-        yield (
-            f"the unused {quoted(map(header.name, counts))} may hold vote counts, yet each row is "
-            f"read as one trial. To use them, add `counts={header.listed(counts)}`."
-        )
+    counts = votes.count_like(header, used - {*roles.counts}) if needs_choice else []
+    if not (roles.has_votes or {*counts} <= {*roles.counts} or (counts[1:] and roles.choice)):
+        yield f"each row is read as one answer, but {votes.advice(header, counts)}"
     elif needs_choice and roles.is_ordered and (found := _answer_like(header, shown, used)):
         yield (
             f"the order of the items is read as the answer, but the unused "
             f"{header.name(found[0])!r} looks like one. If so, add `choice={header.listed(found)}`."
         )
+    if "participant" not in roles.others:
+        yield from _other_people(header, roles, used)
     answers = {cell for at in roles.choice for cell in header.sample(at)}
     is_by_side = answers and answers.isdisjoint(header.sample(shown[-1]))
     for at in sorted(set(range(header.table.width)) - used) if is_by_side else ():
@@ -113,36 +101,67 @@ def unused_columns(header: Header, roles: Roles, needs_choice: bool) -> Iterator
             )
 
 
-def count_like(header: Header, used: Collection[int]) -> list[int]:
-    """Unused columns of whole numbers: named like counts, or two with the same sum in each row."""
-    samples = {at: header.sample(at) for at in range(header.table.width) if at not in used}
-    whole = {at: cells for at, cells in samples.items() if cells and all(map(str.isdecimal, cells))}
-    named = [
-        at
-        for at in samples
-        if (words := header.words(at))
-        and (any(map(_VOTES.fullmatch, words)) or (words[0] == "n" and at in whole))
-        and not {"trial", "trials", "click", "word", "frame", "block", "this"} & set(words)
-    ]
-    for at in whole:
-        if not named and len(set(whole[at])) > 1 and len(whole[at]) == len(whole.get(at + 1, ())):
-            sums = {int(a) + int(b) for a, b in zip(whole[at], whole[at + 1], strict=True)}
-            named = [at, at + 1] if len(sums) == 1 and len(whole[at]) > 3 else []
-    if not named and not header.present and len(whole) == len(samples) == 2:
-        return list(whole) if max(map(int, chain(*whole.values()))) < 100 else []
-    return named
+def _other_people(header: Header, roles: Roles, used: Collection[int]) -> Iterator[str]:
+    """Without a column of participants, people may have a column each, or an unknown heading."""
+    free = {at: header.sample(at) for at in range(header.table.width) if at not in used}
+    if like := [at for at in free if len(roles.choice) == 1 and _is_like_answer(header, at, roles)]:
+        yield (
+            f"the unused {quoted(map(header.name, like))} may hold answers like those in "
+            f"{header.name(roles.choice[0])!r}, which alone is read. {BY_PERSON}"
+        )
+    for at in header.matching(_SOME_ID):
+        if 1 < len(set(free.get(at, ()))) < len(free[at]) / 2 and at not in like:
+            yield (
+                f"no column is read as the participants. If {header.name(at)!r} names them, add "
+                f"`participant={header.listed([at])}`."
+            )
+
+
+def _is_like_answer(header: Header, at: int, roles: Roles) -> bool:
+    """Whether a column holds answers of the same form, which often agree but not always."""
+    rows = list(filter(all, header.rows([at, *roles.choice])))
+    if len(rows) < 10 or _NO_ANSWER & {*header.words(at)}:
+        return False
+    own, given = zip(*rows, strict=True)
+    is_alike = set(own) == set(given) or _is_among(header, at, roles.shown)
+    changes = sum(one != following for one, following in pairwise(own))
+    return is_alike and 4 * changes > len(rows) and 0 < sum(a == b for a, b in rows) < len(rows)
+
+
+def _is_among(header: Header, at: int, shown: Sequence[int]) -> bool:
+    """Whether this column holds one of each row's items, and not always the same column's."""
+    rows = [row for row in header.table.top[header.depth :] if row[at]]
+    places = {next((place for place in shown if row[place] == row[at]), None) for row in rows}
+    return None not in places and len(places) > 1
+
+
+def rating_column(header: Header, shown: Sequence[int]) -> int | None:
+    """Find the one of three columns that holds a rating of the other two, and no items."""
+    cells = {at: header.sample(at) for at in shown}
+    is_numeric = {at: are_numbers(one) for at, one in cells.items()}
+    for at in reversed(shown) if len(shown) == 3 and all(cells.values()) else ():
+        own, pair = cells[at], [other for other in shown if other != at]
+        items = {*cells[pair[0]], *cells[pair[1]]}
+        is_foreign = 2 * sum(cell in items for cell in own) < len(own)
+        is_named = at in header.with_word(_RATING, shown) and (is_numeric[at] or is_foreign)
+        is_scale = len(own) > 30 and (is_foreign or 2 * len(set(own)) < min(len(items), 24))
+        is_scale &= at == shown[-1] and 2 * len(items) < len(own) and len(set(own)) > 1
+        if is_named and not header.with_word(OUTCOME, shown):
+            return at
+        if is_numeric[at] and (is_scale or (len(own) > 2 and not all(map(is_numeric.get, pair)))):
+            return at
+    return None
 
 
 def _answer_like(header: Header, shown: Sequence[int], used: Collection[int]) -> list[int]:
     """The one unused column that holds one of each row's items, or what could be its position."""
-    rows, found = header.table.top[header.depth :], []
+    found = []
     for at in set(range(header.table.width)) - set(used):
         cells = [cell.casefold() for cell in header.sample(at)]
-        places = {next((p for p in shown if row[p] == row[at]), None) for row in rows if row[at]}
         may_be_code = not header.present or _VERDICT.fullmatch(header.plain[at])
         changes = sum(one != following for one, following in pairwise(cells))
         is_code = may_be_code and set(cells) <= _CODES and changes >= len(set(cells)) > 1
-        found += [at] if is_code or (None not in places and len(places) > 1) else []
+        found += [at] if is_code or _is_among(header, at, shown) else []
     return found if len(found) == 1 and not header.with_word(OUTCOME, shown) else []
 
 

@@ -1,7 +1,9 @@
 """The formats that are not delimited text, each loaded as a DataFrame by its own library."""
 
 import json
+import re
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import pandas as pd
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import cell_text
 from pyro_vice.io.files import SAVE_AS, TextFile
+from pyro_vice.io.sources.dialect import RECIPES
 from pyro_vice.phrases import quoted
 
 MAX_PARSED_BYTES = 2**30  # a workbook or a JSON file is parsed in memory
@@ -26,10 +29,9 @@ def load(path: Path, sheet: str | None) -> Any:
             f"pickled objects are not ({error}). {SAVE_AS}"
         ) from error
     if not (parts := {name: part for name, part in parts.items() if part.size}):
-        raise InputError(f"{path} is empty, or holds no table. {SAVE_AS}")
+        raise InputError(f"{path} holds no array, struct or sheet with rows. {SAVE_AS}")
     is_workbook = LOADERS[path.suffix.lower()] is _load_workbook
-    tables = [name for name, part in parts.items() if is_workbook or min(part.shape, default=0) > 1]
-    tables = [name for name in tables if parts[name].ndim == 2] or list(parts)
+    tables = [name for name, part in parts.items() if is_workbook or _is_table(part)] or list(parts)
     if len(tables) == 1 and (sheet is None or tables == [""]):
         [sheet] = tables
     if sheet not in parts:
@@ -38,6 +40,10 @@ def load(path: Path, sheet: str | None) -> Any:
             "Save the one to read as a file of its own or, for judgments, name it with `sheet`."
         )
     return part[:, None] if (part := parts[sheet]).ndim == 1 and not part.dtype.names else part
+
+
+def _is_table(array: Any) -> bool:
+    return bool(array.dtype.names) or (array.ndim == 2 and min(array.shape) > 1)
 
 
 def as_frame(name: str, source: Any) -> pd.DataFrame:
@@ -65,11 +71,16 @@ def json_frame(file: TextFile) -> pd.DataFrame | None:
         text = start + stream.read(MAX_PARSED_BYTES)
     try:
         content = json.loads(text)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
         try:
             content = [json.loads(line) for line in text.splitlines() if line.strip()]
         except (ValueError, RecursionError):
-            return None
+            if not re.match(r'\s*(\[\s*[\[{]|\{\s*")', start):
+                return None
+            raise InputError(
+                f"{file.path} is JSON that is cut short or broken ({error}). Copy it again. Does "
+                f"other text follow the JSON? {RECIPES}"
+            ) from None
         # JATOS writes each participant's list of trials on a line.
         if all(isinstance(one, list) and {*map(type, one)} == {dict} for one in content):
             content = [{"result_id": n, **row} for n, rows in enumerate(content, 1) for row in rows]
@@ -92,14 +103,23 @@ def _rows_frame(rows: list[Any]) -> pd.DataFrame | None:
 def _load_matlab(path: Path) -> dict[str, Any]:
     from scipy.io import loadmat  # slow to import
 
-    def texts(cell: Any) -> Any:
-        return cell.item() if np.size(cell) == 1 else cell_text(np.ravel(cell)) * bool(cell.size)
+    return dict(_matlab_arrays("", loadmat(str(path), simplify_cells=True)))
 
-    return {
-        name: np.frompyfunc(texts, 1, 1)(array) if array.dtype == object else array
-        for name, array in loadmat(str(path)).items()
-        if isinstance(array, np.ndarray) and not array.dtype.names and not name.startswith("__")
-    }
+
+def _matlab_arrays(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """A struct is a table if it has a field for each column, and otherwise holds arrays."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        yield name, pd.json_normalize(value).to_records(index=False)
+    elif isinstance(value, dict):
+        shapes = [x.shape for x in value.values() if isinstance(x, np.ndarray) and x.size]
+        if name and len(shapes) > 1 and set(shapes) == {shapes[0][:1]}:
+            columns = {key: x for key, x in value.items() if np.shape(x) in (shapes[0], ())}
+            yield name, pd.DataFrame(columns).to_records(index=False)
+        for key in value:
+            yield from _matlab_arrays(f"{name}.{key}".lstrip("."), value[key])
+    elif isinstance(value, np.ndarray) and not (value.dtype.names or name.startswith("__")):
+        filled = np.frompyfunc(lambda cell: cell if np.size(cell) else "", 1, 1)
+        yield name, filled(value) if value.dtype == object else value
 
 
 def _load_workbook(path: Path) -> dict[str, Any]:

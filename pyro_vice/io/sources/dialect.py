@@ -11,6 +11,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.io.cells import is_number
 
 RECIPES = "The manual's page on input has a few lines of pandas for that, under Other shapes."
+BY_PERSON = f"Does each person have a column? {RECIPES}"
 WHITESPACE = r"\s+"
 # On a tie the earlier one wins: a comma may be a decimal mark, a tab is never part of a cell.
 _SEPARATORS = ("\t", ";", "|", ",")

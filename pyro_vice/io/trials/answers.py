@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import Column, Mask, commonest, looks_missing, texts_of, where
-from pyro_vice.io.labels import positions_of, whole_number, whole_numbers
-from pyro_vice.io.options import Options
+from pyro_vice.io.cells import Column, Mask, column_of, commonest, looks_missing, texts_of, where
+from pyro_vice.io.labels import as_named, whole_number, whole_numbers
 from pyro_vice.io.roles.known import Roles
 from pyro_vice.io.trials.table import TrialTable
 from pyro_vice.phrases import plain_name, quoted
@@ -38,9 +38,9 @@ def option_places(roles: Roles) -> NDArray[np.intp]:
     return task.columns[task.listed]
 
 
-def read_answers(trials: TrialTable, roles: Roles, rows: Mask, options: Options) -> Picks:
+def read_answers(trials: TrialTable, roles: Roles, rows: Mask) -> Picks:
     """Read the answers in `rows`, which share `roles`, in the one form that explains them."""
-    columns, missing = trials.group("choice"), set(() if roles.has_votes else options.missing)
+    columns, missing = trials.group("choice"), set() if roles.has_votes else trials.missing
     declared = np.array([where(one, lambda x: {x, whole_number(x)} & missing) for one in columns])
     is_mark = np.array([where(column, looks_missing) for column in columns])
     readings = {form: _read_as(form, trials, roles) for form in _forms(roles)}
@@ -66,7 +66,8 @@ def read_answers(trials: TrialTable, roles: Roles, rows: Mask, options: Options)
         wrong = [one[answered & (row == WRONG)] for one, row in zip(columns, picks, strict=True)]
         values = keys or list(dict.fromkeys(text for column in wrong for text in commonest(column)))
         expected = IN_WORDS[best] if len(readings) == 1 else "one of the options or its position"
-        fix = _advice(trials, roles, values, options, bool(fits[best]) and not keys)
+        is_rest = not keys and are_all_chosen(picks[:, answered], roles)
+        fix = _advice(trials, roles, values, is_rest)
         raise InputError(f"{name} is mostly not {expected}: it holds {quoted(values)}. {fix}")
     for form, other in readings.items():
         is_rival = fits[form] >= _RIVAL_SHARE * fits[best] > 0 and "from-2" not in (form, best)
@@ -77,6 +78,11 @@ def read_answers(trials: TrialTable, roles: Roles, rows: Mask, options: Options)
             )
     picks[0, ties], roles.form = TIE, best
     return picks
+
+
+def are_all_chosen(picks: Picks, roles: Roles) -> bool:
+    """If an option is never chosen, the answers that cannot be read may be those that chose it."""
+    return 0 < (picks[0] >= 0).sum() < 10 or bool(np.isin(option_places(roles)[:, 0], picks).all())
 
 
 def _forms(roles: Roles) -> list[str]:
@@ -107,12 +113,13 @@ def _read_as(form: str, trials: TrialTable, roles: Roles) -> Picks:
     if form == "item":
         return _by_item(trials, places, columns)
     if form == "column":  # which names an option as the file lists it, not as it was mirrored
-        mirrored = trials.cells.get("mirrored")
-        picks, flipped = (
-            _by_text(columns, _column_words(roles, order), lambda texts: map(plain_name, texts))
-            for order in (firsts, firsts[::-1])
-        )
-        return np.where(where(mirrored), flipped, picks) if mirrored is not None else picks
+        picks = _by_text(columns, _column_words(roles, firsts), partial(map, plain_name))
+        if "mirrored" in trials.cells:
+            flipped = _by_text(
+                columns, _column_words(roles, firsts[::-1]), partial(map, plain_name)
+            )
+            return np.where(where(trials.cells["mirrored"]), flipped, picks)
+        return picks
     base = int(form[-1]) if form.startswith("from") else 1
     keys = roles.keys if form == "keys" else {str(base + k): k for k in range(len(firsts))}
     known = {key: firsts[number] for key, number in (keys or {}).items()}
@@ -122,10 +129,11 @@ def _read_as(form: str, trials: TrialTable, roles: Roles) -> Picks:
 def _by_text(
     columns: list[Column], known: dict[str, int], spell: Callable[[list[str]], Iterable[str]]
 ) -> Picks:
-    found = [[known.get(text, WRONG) for text in spell(texts_of(x))] for x in columns]
-    return np.array(
-        [np.array(one, np.int8)[x.codes] for one, x in zip(found, columns, strict=True)]
-    )
+    picks = np.empty((len(columns), len(columns[0])), dtype=np.int8)
+    for row, column in zip(picks, columns, strict=True):
+        found = [known.get(text, WRONG) for text in spell(texts_of(column))]
+        row[:] = np.array(found, dtype=np.int8).take(column.codes)
+    return picks
 
 
 def _column_words(roles: Roles, firsts: list[int]) -> dict[str, int]:
@@ -141,10 +149,7 @@ def _column_words(roles: Roles, firsts: list[int]) -> dict[str, int]:
 def _by_item(trials: TrialTable, places: NDArray[np.intp], columns: list[Column]) -> Picks:
     picks = np.full((len(columns), trials.shown.shape[1]), WRONG, dtype=np.int8)
     for row, column in zip(picks, columns, strict=True):
-        written, numbers = texts_of(column), whole_numbers(texts_of(column))
-        found = np.array([positions_of(texts, trials.labels) for texts in (written, numbers)])
-        chosen = np.where(found[0] < 0, found[1], found[0]).astype(np.int32).take(column.codes)
-        inside = (trials.shown[places] == chosen).any(axis=1)
+        inside = np.asarray(_is_named(trials, column)[places].any(axis=1))
         for option, is_chosen in zip(places, inside, strict=True):
             row[is_chosen] = option[0]
         if places.shape[1] > 1:  # an item that two pairs share says nothing
@@ -156,6 +161,21 @@ def _by_item(trials: TrialTable, places: NDArray[np.intp], columns: list[Column]
     return picks
 
 
+def _is_named(trials: TrialTable, column: Column) -> Mask:
+    """Places x rows: where the answer is that item, or else a spelling of only that one."""
+    texts, codes = texts_of(column), {label: code for code, label in enumerate(trials.labels)}
+    spellings = zip(texts, whole_numbers(texts), strict=True)
+    found = [codes.get(text, codes.get(number, -1)) for text, number in spellings]
+    is_named = trials.shown == np.array(found, dtype=np.int32).take(column.codes)
+    loose = [as_named(text.strip("*\"'")) for text in trials.labels + texts]
+    own, given = np.split(column_of(np.arange(len(loose)), loose).codes, [len(codes)])
+    rows = np.flatnonzero(np.isin(given, own).take(column.codes) & ~is_named.any(axis=0))
+    is_alike = own[trials.shown[:, rows]] == given[column.codes[rows]]
+    alike = np.ma.array(trials.shown[:, rows], mask=~is_alike)
+    is_named[:, rows] = is_alike & (alike.min(axis=0) == alike.max(axis=0)).filled(False)
+    return np.asarray(is_named)
+
+
 def _by_rank(ranks: Picks, firsts: NDArray[np.intp]) -> Picks:
     """From each option's rank, held as the place of that number, to the options in turn."""
     picks = np.full((len(firsts), ranks.shape[1]), NONE, dtype=np.int8)
@@ -165,9 +185,7 @@ def _by_rank(ranks: Picks, firsts: NDArray[np.intp]) -> Picks:
     return picks[: len(ranks)]
 
 
-def _advice(
-    trials: TrialTable, roles: Roles, values: list[str], options: Options, some_fit: bool
-) -> str:
+def _advice(trials: TrialTable, roles: Roles, values: list[str], is_rest: bool) -> str:
     named, places = set(map(plain_name, values)), option_places(roles)
     unread = [at for at, name in enumerate(roles.names) if plain_name(name) in named]
     if unread := [at for at in unread if at not in roles.shown]:
@@ -175,9 +193,9 @@ def _advice(
             "Those are columns that are not read. For an anchor with more than two options, give "
             f"`task='rank', columns={roles.listed([*roles.shown, *unread])}`."
         )
-    if some_fit and len(values) <= 2:
-        return f"If that means a tie or no answer, add `missing={[*options.missing, *values]!r}`."
-    if roles.keys or options.choice_as:
+    if is_rest and len(values) <= 2:
+        return f"If that means no answer, add `missing={[*sorted(trials.missing), *values]!r}`."
+    if roles.keys or roles.choice_as not in (None, "item"):
         return "Check that this column has the answer, and that the options describe it."
     if set(values) <= set(trials.labels) or len(values) > max(len(places) + 1, 5):
         return "Check that `columns` has all the items that were shown, with an anchor first."

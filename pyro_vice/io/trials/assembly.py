@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from pyro_vice.data.judgments import Judgments, Reading
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import commonest, mapped
+from pyro_vice.io.cells import column_of, commonest, mapped
 from pyro_vice.io.labels import label_warnings, spelt_alike, whole_number
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.known import Roles
@@ -36,9 +37,10 @@ def assemble(
     ordered = put_in_order(trials, picks)
     screening.check_second_record(trials, ordered)
     if "participant" in trials.cells:
-        _name_people(trials)
+        _name_people(trials, options)
         if len(trials.cells["file"].categories) > 1 and wanted.needs_choice and votes is None:
             screening.warn_of_copies(trials, ordered)
+    screening.warn_of_recurring_ids(trials, options)
     excluded = screening.exclude_participants(trials, ordered, options)
     screening.remove_catch_trials(trials, ordered)
     rows_read = int(np.count_nonzero(trials.counted))
@@ -61,11 +63,15 @@ def assemble(
     return judgments
 
 
-def _name_people(trials: TrialTable) -> None:
+def _name_people(trials: TrialTable, options: Options) -> None:
     people = mapped(trials.cells["participant"], lambda text: whole_number(text) or "(no name)")
-    named = people[trials.kept & trials.having("participant")]
+    is_named = trials.kept & trials.having("participant")
+    trials.warnings += spelt_alike(commonest(people[is_named]), "participant")
+    for name in reversed(options.participant[:-1]):
+        pairs = pd.MultiIndex.from_arrays([trials.cells[f"within {name}"], people])
+        codes, names = pairs.factorize()
+        people = column_of(codes, map(" ".join, names))
     trials.cells["participant"] = people
-    trials.warnings += spelt_alike(commonest(named), "participant")
 
 
 def _place_items(
@@ -138,6 +144,8 @@ def _layout(roles: Roles, needs_choice: bool) -> str:
             how = f"{next(iter(roles.keys))} for {roles.names[roles.shown[roles.size % 2]]}"
         parts.append(f"{answer} in {roles.named(roles.choice)}, as {how}")
     parts += [f"votes in {roles.named(roles.counts)}"] * bool(roles.counts)
+    if roles.total is not None:
+        parts.append(f"{roles.names[roles.counts[roles.total]]} is the total")
     parts += [f"{len(roles.offsets)} trials side by side"] * (len(roles.offsets) > 1)
     parts += ["several trials in each cell"] * bool(roles.packed)
     others = {role.split()[0]: roles.names[at] for role, at in roles.others.items()}

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import Column, mapped, numbers, stack, where
-from pyro_vice.io.labels import whole_number
+from pyro_vice.io.cells import Column, Mask, mapped, numbers, stack, where
+from pyro_vice.io.labels import is_integer, whole_number
 from pyro_vice.io.options import Options
+from pyro_vice.io.sources.dialect import RECIPES
 from pyro_vice.io.trials.ordering import Ordered
 from pyro_vice.io.trials.table import TrialTable
 from pyro_vice.phrases import counted
@@ -105,6 +106,39 @@ def check_second_record(trials: TrialTable, ordered: Ordered) -> None:
             f"{trials.place(np.arange(len(trials.kept)) == row)} is recorded one way in {first} "
             f"and another in {again}. Say which to trust: `columns={first}` or `columns={again}`."
         )
+
+
+def warn_of_recurring_ids(trials: TrialTable, options: Options) -> None:
+    """Numbers that start again in each file, site or set would merge people, or items."""
+    names = {role: one.names[at] for one in trials.layouts for role, at in one.others.items()}
+    start = f"In {trials.source}, the ids of"
+    for role in ("site", "file") if "participant" in names and not options.participant[1:] else ():
+        people, place = trials.cells["participant"], names.get(role, role)
+        is_short = where(people, lambda text: len(text) < 16)  # a platform's ids do not start again
+        if number := _recurring(
+            trials, people.codes, role, is_short & trials.having("participant")
+        ):
+            trials.warnings.append(
+                f"{start} {counted(number, 'participant')} recur in more than one {place}, and "
+                "each is read as one person. If they are different people, add "
+                f"`participant={','.join([place, names['participant']])!r}`."
+            )
+            break
+    if "set" in names:
+        is_id = np.array(list(map(is_integer, trials.labels)))[trials.shown[0]]
+        if number := _recurring(trials, trials.shown[0], "set", is_id):
+            trials.warnings.append(
+                f"{start} {counted(number, 'item')} recur in more than one {names['set']}, and "
+                f"each is read as one item. If they differ, join that column to the ids. {RECIPES}"
+            )
+
+
+def _recurring(trials: TrialTable, ids: np.ndarray, role: str, rows: Mask) -> int:
+    """Count the ids that go with several values of a column."""
+    if role not in trials.cells or len((places := trials.cells[role]).categories) < 2:
+        return 0
+    rows = rows & trials.kept & where(places)
+    return int((pd.Series(places.codes[rows]).groupby(ids[rows]).nunique() > 1).sum())
 
 
 def warn_of_copies(trials: TrialTable, ordered: Ordered) -> None:

@@ -1,28 +1,22 @@
 """Sort rows into whole, answered trials and the rest, which are counted by reason."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import (
-    Mask,
-    column_of,
-    commonest,
-    looks_missing,
-    mapped,
-    numbers,
-    stack,
-    texts_of,
-    where,
-)
+from pyro_vice.io import cells
+from pyro_vice.io.cells import Mask, column_of, mapped, texts_of, where
 from pyro_vice.io.labels import find_labels, whole_number
 from pyro_vice.io.options import Options, kind_of
 from pyro_vice.io.roles.known import Roles
-from pyro_vice.io.sources.dialect import RECIPES
-from pyro_vice.io.trials.answers import NONE, TIE, WRONG, Picks, option_places, read_answers
+from pyro_vice.io.sources.dialect import BY_PERSON, RECIPES
+from pyro_vice.io.trials import answers
+from pyro_vice.io.trials.answers import NONE, TIE, WRONG, Picks
 from pyro_vice.io.trials.checking import check_task
 from pyro_vice.io.trials.table import TrialTable
 from pyro_vice.phrases import quoted
@@ -56,11 +50,15 @@ def sift(trials: TrialTable, options: Options, known: Sequence[str], needs_choic
         _refuse_spread_trials(trials, roles, rows & trials.kept)
         if options.mirrored:
             _mirror(trials, roles, rows & trials.kept & where(trials.cells["mirrored"]))
-        own = read_answers(trials, roles, rows & trials.kept & ~unreadable, options)
+        own = answers.read_answers(trials, roles, rows & trials.kept & ~unreadable)
         trials.remove(_UNANSWERED, rows & (own == NONE).all(axis=0))
         trials.remove("tie", rows & (own[0] == TIE))
         unreadable |= rows & ~(is_whole & _are_valid(own))
         usable = rows & trials.kept & ~unreadable
+        # One row with two clicks does not make a ranking, or a choice of the two most alike.
+        has_more = usable & (own[1:2] >= 0).any(axis=0)
+        if roles.task != "rank" and 2 * np.count_nonzero(has_more) < np.count_nonzero(usable):
+            unreadable, usable = unreadable | has_more, usable & ~has_more
         check_task(trials, roles, own, usable, options)
         np.copyto(picks, own, where=rows)
         if roles.task == "odd-one-out" and (picks[1:2, usable] >= 0).any():
@@ -70,7 +68,7 @@ def sift(trials: TrialTable, options: Options, known: Sequence[str], needs_choic
             usable = rows & ~unreadable
             picks[0, usable], picks[1:, usable] = np.argmax(is_left, axis=0)[usable], NONE
             trials.remarks.append("the answer names the items that were kept together")
-    _remove_unreadable(trials, unreadable & trials.kept, picks)
+    _remove_unreadable(trials, unreadable & trials.kept, picks, options)
     lacking = trials.set_aside.get(_UNANSWERED, 0) + trials.set_aside.get(_INCOMPLETE, 0)
     total = lacking + np.count_nonzero(trials.kept)
     if lacking > max(2, 0.2 * total) and not options.missing:
@@ -87,11 +85,11 @@ def read_votes(trials: TrialTable) -> NDArray[np.int32] | None:
         return None
     column = mapped(trials.cells["count 0"], lambda text: text or "0")
     has_counts = np.array([bool(roles.counts) for roles in trials.layouts])[trials.layout]
-    votes = np.where(has_counts, numbers(column, f"A count in {trials.source}"), 1)
+    votes = np.where(has_counts, cells.numbers(column, f"A count in {trials.source}"), 1)
     if (wrong := trials.kept & ~((votes >= 0) & (votes < 2**31) & (votes == votes.round()))).any():
         raise InputError(
             f"{trials.place(wrong)} has the count {column[wrong.argmax()]!r}. Counts are whole "
-            "numbers of judgments, not shares."
+            "numbers of judgments, not shares, and are no more than any total."
         )
     trials.remove("no votes", votes == 0)
     return np.where(trials.kept, votes, 0).astype(np.int32)
@@ -116,7 +114,7 @@ def _are_valid(picks: Picks) -> Mask:
 
 def _mirror(trials: TrialTable, roles: Roles, rows: Mask) -> None:
     """Put the options of these rows as they were on the screen."""
-    places, codes = option_places(roles), trials.shown.copy()
+    places, codes = answers.option_places(roles), trials.shown.copy()
     if roles.size > 3 and (smaller := rows & ~codes[: roles.size].all(axis=0)).any():
         place = trials.place(smaller)
         raise InputError(f"{place} is mirrored but lacks an item. Put its items in screen order.")
@@ -138,15 +136,21 @@ def _refuse_spread_trials(trials: TrialTable, roles: Roles, rows: Mask) -> None:
         )
 
 
-def _remove_unreadable(trials: TrialTable, unreadable: Mask, picks: Picks) -> None:
+def _remove_unreadable(
+    trials: TrialTable, unreadable: Mask, picks: Picks, options: Options
+) -> None:
     if not unreadable.any():
         return
     number, total = (np.count_nonzero(rows & trials.counted) for rows in (unreadable, trials.kept))
     problem, fix = _why_unreadable(trials, int(unreadable.argmax()), picks)
     message = f"{number:,} of {total:,} trials cannot be read. The first is "
     message += f"{trials.place(unreadable)}: {problem}."
-    if number > max(1, MAX_UNREADABLE_SHARE * total):
-        raise InputError(f"{message}{fix} Mend the rows, or filter them out with `drop`.")
+    if number > max(1, MAX_UNREADABLE_SHARE * total) and options.unreadable == "error":
+        rest = (
+            " Mend the rows, or name a value that stands for no answer with `missing`, or have "
+            "all such rows set aside and counted with `unreadable='skip'`."
+        )
+        raise InputError(message + (fix or rest))
     trials.warnings.append(message)
     trials.remove("unreadable", unreadable)
 
@@ -159,17 +163,16 @@ def _why_unreadable(trials: TrialTable, row: int, picks: Picks) -> tuple[str, st
     items, given = ([column[row] for column in trials.group(role)] for role in ("item", "choice"))
     problem, kind = f"it has the items {quoted(items[: roles.size], 9)}", kind_of(roles.task)
     problem += f" and the choice {quoted(filter(None, given), 9)}" * bool(roles.choice)
-    fix = " If a value stands for a tie or for no answer, name it with `missing`."
-    chosen = [pick for pick in picked if pick >= 0]
     if WRONG in picked:
         problem += f", but {(wrong := given[picked.index(WRONG)])!r} is none of the options"
-        if wrong and wrong == items[0] and kind == "anchor":
-            fix = " That is the anchor. If the task was odd-one-out, add `task='odd-one-out'`."
-    elif len(set(chosen)) < len(chosen):
-        return f"{problem}, which ranks an item twice", ""
-    elif len(chosen) > 1 and kind != "anchor":
-        fix = " Only an anchor's options can be ranked, with `task='rank'`."
-    return problem, fix
+        if kind == "anchor" and wrong == items[0] and 6 * np.sum(picks == WRONG) > picks.shape[1]:
+            return problem, " That is the anchor. If any item could be odd: `task='odd-one-out'`."
+        is_stray = answers.are_all_chosen(picks, roles)
+        return problem, "" if is_stray else " One option is never chosen. Is that its answer?"
+    if kind != "anchor" and 2 * np.sum(picks[1:2] >= 0) > picks.shape[1]:
+        return problem, f" Only an anchor's options can be ranked, with `task='rank'`. {BY_PERSON}"
+    chosen = [pick for pick in picked if pick >= 0]
+    return problem + ", which ranks an item twice" * (len(set(chosen)) < len(chosen)), ""
 
 
 def _apply_filters(trials: TrialTable, options: Options) -> None:
@@ -178,7 +181,7 @@ def _apply_filters(trials: TrialTable, options: Options) -> None:
         for name, values in getattr(options, keyword):
             column = mapped(written := trials.cells[f"{keyword} {name}"], _folded)
             if absent := [value for value in values if not (column == _folded(value)).any()]:
-                held = commonest(written[trials.counted])
+                held = cells.commonest(written[trials.counted])
                 message = (
                     f"`{keyword}` names {quoted(absent)}, which {name} never is in "
                     f"{trials.source}. It holds {quoted(held, 10)}."
@@ -195,11 +198,11 @@ def _apply_filters(trials: TrialTable, options: Options) -> None:
 
 def _label_items(trials: TrialTable, options: Options, known: Sequence[str]) -> Mask:
     """Turn the texts of items into labels, and mark the rows with a stray word among ids."""
-    written = stack(trials.group("item"))
+    written = cells.stack(trials.group("item"))
     codes, listed = written.codes.reshape(-1, len(trials.kept)), set(known)
-    trials.shown, trials.labels = codes, texts_of(written)
+    trials.shown, trials.labels, trials.missing = codes, texts_of(written), {*options.missing}
     # The instructions on other screens say nothing about how items are written.
-    counts = trials.times_shown(trials.kept & codes[:3].all(axis=0))
+    counts = trials.times_shown(trials.kept & trials.counted & codes[:3].all(axis=0))
     labels, is_stray = find_labels(trials.labels, counts, known, options.missing)
     has_stray = is_stray[codes].any(axis=0) if is_stray.any() else np.zeros_like(trials.kept)
     for code, label in enumerate(labels):
@@ -207,14 +210,24 @@ def _label_items(trials: TrialTable, options: Options, known: Sequence[str]) -> 
             place = trials.place((codes == code).any(axis=0))
             raise InputError(f"{place} has a stray quote or a line break in an item. Remove it.")
         # One NA among names may be an item. Several in a row, or one past the third place, are
-        # how R writes empty
-        if label and looks_missing(label) and label not in listed:
+        # how R writes empty cells.
+        if label and cells.looks_missing(label) and label not in listed:
             is_alone = (is_mark := codes == code).sum(axis=0) < 2
             is_padding = is_mark[3:].any() and not is_mark[:3, is_alone].any()
             codes = np.where(is_mark & (is_padding | ~is_alone), 0, codes)
+        elif len(codes) > 3 and re.fullmatch(r"-\d+|0", label) and _pads(codes == code, codes):
+            trials.remarks.append(f"{label} fills the spare cells of smaller trials")
+            trials.missing.add(label)
+            labels[code] = ""
     merged = column_of(codes.ravel(), labels)
     trials.shown, trials.labels = merged.codes.reshape(codes.shape), texts_of(merged)
     return has_stray
+
+
+def _pads(is_mark: Mask, codes: NDArray[Any]) -> bool:
+    """Whether a number only ever stands at the end of a trial, there twice or in many."""
+    is_trailing = not (is_mark[:3].any() or (is_mark[:-1] & ~is_mark[1:] & (codes[1:] != 0)).any())
+    return is_trailing and bool((is_mark.sum(axis=0) > 1).any() or is_mark.sum() > 9)
 
 
 def _folded(text: str) -> str:

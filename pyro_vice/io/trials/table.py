@@ -31,6 +31,7 @@ class TrialTable:
     broken: Mask  # rows with a list that cannot be taken apart
     remarks: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    missing: set[str] = field(default_factory=set)  # texts that stand for no item or answer
     set_aside: dict[str, int] = field(default_factory=dict)
     shown: NDArray[Any] = field(init=False)  # once labelled: places x rows, positions in `labels`
     labels: list[str] = field(init=False)  # the first is "", for no item

@@ -8,21 +8,11 @@ import numpy as np
 
 from pyro_vice.data.tasks import MAX_SHOWN, TASKS
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import (
-    Column,
-    Mask,
-    column_of,
-    commonest,
-    constant,
-    list_separator,
-    split_list,
-    stack,
-    texts_of,
-    where,
-)
-from pyro_vice.io.labels import is_integer, whole_number
+from pyro_vice.io import cells
+from pyro_vice.io.cells import Column, Mask, column_of, commonest, constant, texts_of, where
+from pyro_vice.io.labels import as_named, is_integer, whole_number
 from pyro_vice.io.options import Options
-from pyro_vice.io.roles.known import Roles
+from pyro_vice.io.roles.known import Roles, chosen_names
 from pyro_vice.io.sources.table import Table
 from pyro_vice.io.trials.table import TrialTable
 from pyro_vice.limits import MAX_ITEMS
@@ -32,6 +22,10 @@ from pyro_vice.phrases import counted, plain_name
 def gather(table: Table, roles: Roles, options: Options, person: str | None) -> TrialTable:
     """Return a trial a row and a value a cell. `person` answered, if the table names nobody."""
     trials = _load(table, roles)
+    if roles.choice and roles.choice_as == "id":
+        names = chosen_names(zip(*trials.group("same"), *trials.group("item"), strict=True))
+        trials.cells["choice 0"] = column_of(np.arange(len(names)), names)
+        roles = replace(roles, choice_as="item")
     if roles.packed:
         _unpack(trials, roles.packed)
     if len(roles.shown) < 3:
@@ -42,6 +36,8 @@ def gather(table: Table, roles: Roles, options: Options, person: str | None) -> 
         _vote_rows(trials, roles)
     roles = replace(roles, size=len(trials.group("item")), others=dict(roles.others))
     _add_people(trials, roles, person)
+    if "file" in options.participant[:-1]:
+        trials.cells.setdefault("within file", constant(person or "", len(trials.kept)))
     trials.layouts = [replace(roles, task=options.task_name(roles.task, roles.size))]
     if "task" in trials.cells:
         tasks = [task for task in TASKS if task in trials.cells["task"].categories]
@@ -67,11 +63,9 @@ def _load(table: Table, roles: Roles) -> TrialTable:
         # Files that were pasted together repeat the header.
         is_row &= np.any([loaded[at] != name for at, name in headings.items()], axis=0)
     size, start = len(is_row), table.first_number
-    cells = {role: loaded[at] for role, at in roles.others.items()}
-    numbers, layout = np.arange(start, start + size, dtype=np.int32), np.zeros(size, dtype=np.int8)
-    trials = TrialTable(
-        table.name, [], cells, numbers, layout, is_row, is_row, np.zeros_like(blank)
-    )
+    others = {role: loaded[at] for role, at in roles.others.items()}
+    rows, layout = np.arange(start, start + size, dtype=np.int32), np.zeros(size, dtype=np.int8)
+    trials = TrialTable(table.name, [], others, rows, layout, is_row, is_row, np.zeros_like(blank))
     trials.cells["file"] = constant(table.name, size)
     trials.remarks += [*table.remarks, *[f"the table starts in row {start}"] * (start > 1)]
     trials.warnings += roles.warnings
@@ -100,19 +94,21 @@ def _add_people(trials: TrialTable, roles: Roles, person: str | None) -> None:
 
 def _interleave(parts: Sequence[Column]) -> Column:
     """Take the first cell of each column, then the second of each, and so on."""
-    cells = stack(parts)
-    return cells[np.arange(len(cells)).reshape(len(parts), -1).T.ravel()]
+    stacked = cells.stack(parts)
+    return stacked[np.arange(len(stacked)).reshape(len(parts), -1).T.ravel()]
 
 
 def _unpack(trials: TrialTable, separator: str) -> None:
     """Make a row for each of the trials that its cells list."""
     roles = [x for x in trials.cells if x.split()[0] in ("item", "choice", "count", "time")]
-    lists = {x: [split_list(text, separator) or [] for text in trials.cells[x]] for x in roles}
+    lists = {
+        x: [cells.split_list(text, separator) or [] for text in trials.cells[x]] for x in roles
+    }
     lengths = np.array([list(map(len, lists[role])) for role in roles if role != "time"])
     trials.broken = (lengths != lengths[0]).any(axis=0)  # nothing says which trial a list lacks
     trials.repeat(times := np.maximum(lengths.max(axis=0), 1))
-    for role, cells in lists.items():
-        texts = [x for one, n in zip(cells, times, strict=True) for x in (one + [""] * n)[:n]]
+    for role, split in lists.items():
+        texts = [x for one, n in zip(split, times, strict=True) for x in (one + [""] * n)[:n]]
         trials.cells[role] = column_of(np.arange(len(texts)), texts)
 
 
@@ -123,13 +119,13 @@ def _spread_items(trials: TrialTable, roles: Roles) -> None:
     fewest = 4 // len(columns) if roles.task == "pairs" else 3 - len(items)
     for at, column in list(zip(roles.shown, columns, strict=True))[len(items) :]:
         texts = commonest(column[trials.kept])
-        lists = _lists(trials, column, list_separator(texts, ",;| ") or "[", trials.kept)
+        lists = _lists(trials, column, cells.list_separator(texts, ",;| ") or "[", trials.kept)
         sized = {k: v for k, v in lists.items() if fewest <= len(v) <= MAX_SHOWN - 3 + fewest}
         if texts and not sized:
             raise InputError(
-                f"In {trials.source}, no cell of {roles.names[at]} is a list of {fewest} items or "
-                "more. Give `columns` a column for each item, an anchor and a list such as "
-                '["a","b"], or one list of all the items.'
+                f"In {trials.source}, no cell of {roles.names[at]} is a list of {fewest} to "
+                f"{MAX_SHOWN} items. Give `columns` a column for each item, an anchor and a list "
+                'such as ["a","b"], or one list of all the items.'
             )
         items += _places(column, _of_trials(sized), fewest)
     trials.put("item", items)
@@ -150,26 +146,29 @@ def _of_trials(lists: dict[str, list[str]]) -> dict[str, list[str]]:
 def _spread_choices(trials: TrialTable, roles: Roles) -> None:
     """The one column of the answer may hold a list."""
     items, column = trials.group("item"), trials.cells["choice 0"]
-    is_trial = trials.kept & (np.sum(list(map(where, items)), axis=0, dtype=np.int8) > 1)
-    labels = {text for one in items for text in texts_of(one)}
+    labels = set(map(as_named, {text for one in items for text in texts_of(one)}))
     names = {*map(plain_name, [*roles.names, *(roles.keys or ())])}
 
     def is_single(text: str) -> bool:
         is_name = plain_name(text) in names and not text.startswith("[")
-        return text in labels or is_name or is_integer(whole_number(text))
+        return is_name or is_integer(whole_number(text)) or as_named(text) in labels
 
-    texts = commonest(column[is_trial])
-    if 2 * sum(map(is_single, texts)) <= len(texts) and (separator := list_separator(texts)):
-        trials.put(
-            "choice", _places(column, _lists(trials, column, separator, is_trial, len(items)))
-        )
+    if all(map(is_single, filter(None, texts_of(column)))):
+        return
+    is_trial = trials.kept & (np.sum(list(map(where, items)), axis=0, dtype=np.int8) > 1)
+    texts = [text for text in commonest(column[is_trial]) if not is_single(text)]
+    if separator := cells.list_separator(texts):
+        n_lists = sum(all(map(is_single, cells.split_list(x, separator) or ())) for x in texts)
+        if separator == "[" or 2 * n_lists > len(texts):
+            lists = _lists(trials, column, separator, is_trial, len(items))
+            trials.put("choice", _places(column, lists))
 
 
 def _lists(
     trials: TrialTable, column: Column, separator: str, rows: Mask, most: float = np.inf
 ) -> dict[str, list[str]]:
     """Split each text in these rows. A row whose list is broken or too long is marked."""
-    lists = {text: split_list(text, separator) for text in commonest(column[rows])}
+    lists = {text: cells.split_list(text, separator) for text in commonest(column[rows])}
     whole = {text: one for text, one in lists.items() if one is not None and len(one) <= most}
     trials.broken = trials.broken | (rows & where(column, lambda text: text not in whole))
     return whole
@@ -187,13 +186,15 @@ def _vote_rows(trials: TrialTable, roles: Roles) -> None:
     items, counts = trials.group("item"), trials.group("count")
     if len(counts) == 1:
         counts = _places(counts[0], _lists(trials, counts[0], "[", trials.kept, len(items)))
+    if roles.total is not None:
+        values = np.nan_to_num([cells.numbers(x, f"A count in {trials.source}") for x in counts])
+        rest, codes = np.unique(2 * values[roles.total] - values.sum(axis=0), return_inverse=True)
+        counts[roles.total] = column_of(codes, map(cells.cell_text, rest))
     size = {"odd-one-out": len(items), "pairs": 2}.get(roles.task, len(items) - 1)
     if len(counts) != size and "task" not in roles.others:
         raise InputError(
             f"A trial of {trials.source} has {size} options, but {len(counts)} counts of votes. "
-            "Name a column of counts for each option, in order."
-            + " Or give the task: `task='anchor'`, say."
-            * roles.task_is_guessed
+            "Name a column of counts for each option, in order, and check the `task`."
         )
     size, votes = len(counts), _interleave(counts)
     is_whole = all(where(column)[trials.kept].all() for column in items)
