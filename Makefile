@@ -1,4 +1,5 @@
 PYTHON ?= python3
+NODE := node_modules/.package-lock.json
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
@@ -8,7 +9,8 @@ LOWEST ?= .venv-lowest
 example: $(VENV)/.installed
 	$(BIN)/pyro-vice example --out example-run
 
-test: $(VENV)/.installed-dev
+# Without npm, the tests that need jsPsych skip.
+test: $(VENV)/.installed-dev $(if $(shell command -v npm),$(NODE))
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 # The tests, or those in TESTS, with each dependency at the lowest version that setup.cfg allows.
@@ -19,10 +21,14 @@ cuda: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest tests/inference/test_devices.py
 	$(BIN)/python benchmarks/speed.py cuda
 
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-dev $(NODE)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	node_modules/.bin/eslint pyro_vice
+
+$(NODE): package.json package-lock.json
+	npm ci --loglevel=error --no-audit --no-fund --ignore-scripts
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

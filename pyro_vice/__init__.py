@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pyro_vice.estimator import VICE as VICE
     from pyro_vice.io.reading import read_triplets as read_triplets
     from pyro_vice.planning.active import design_batch as design_batch
+    from pyro_vice.planning.experiment.site import write_experiment as write_experiment
     from pyro_vice.planning.forecast import forecast_study as forecast_study
     from pyro_vice.planning.lists import design_trials as design_trials
     from pyro_vice.planning.people import simulate_people as simulate_people
@@ -52,6 +53,7 @@ _HOMES = {
     "simulate_choices": "planning.simulation",
     "simulate_people": "planning.people",
     "tune_prior": "api",
+    "write_experiment": "planning.experiment.site",
 }
 __all__ = ["FitError", "InputError", "NoDimensionsError", "RunFolderError", "ViceError"]
 __all__ += ["__version__", *_HOMES]

@@ -37,6 +37,18 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def as_ranges(numbers: Iterable[int]) -> str:
+    """Whole numbers in order, with runs of them shortened.
+
+    >>> as_ranges([7, 1, 2, 3])
+    '1 to 3, 7'
+    """
+    known = set(numbers)
+    firsts = sorted(number for number in known if number - 1 not in known)
+    lasts = sorted(number for number in known if number + 1 not in known)
+    return ", ".join(f"{a} to {b}" if a < b else str(a) for a, b in zip(firsts, lasts, strict=True))
+
+
 def by_reason(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{number:,} {reason}" for reason, number in counts.items())
 

@@ -1,6 +1,8 @@
 """`pyro-vice design`: the trials to show."""
 
 import argparse
+import logging
+import shlex
 import sys
 
 import pandas as pd
@@ -11,10 +13,12 @@ from pyro_vice.data.judgments import SAMPLING
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
 from pyro_vice.io.spreadsheet import write_csv
-from pyro_vice.phrases import by_reason, counted
+from pyro_vice.phrases import by_reason, counted, quoted
 from pyro_vice.planning.active import RANDOM_SHARE, design_batch
-from pyro_vice.planning.lists import design_trials
+from pyro_vice.planning.lists import changed_by_psychopy, design_trials
 from pyro_vice.runs.opening import load_run
+
+log = logging.getLogger(__name__)
 
 _COUNTS = {
     "participants": "how many lists (default: 1)",
@@ -62,10 +66,16 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--random-share goes with --from RUN. Without it, all trials are random.")
     else:
         lists, task = design_trials(args.items, **options), args.task or "odd-one-out"
+    is_json = target and target.suffix.lower() == ".json"
+    if not is_json and (changed := changed_by_psychopy(lists)):
+        log.warning(
+            f"PsychoPy would change the names {quoted(changed)} when it reads the lists. If you "
+            "use it, rename them, as to 'item_007'. `pyro-vice experiment` shows them as they are."
+        )
     if not target:
         write_csv(lists, sys.stdout)
         return
-    if target.suffix.lower() == ".json":
+    if is_json:
         with atomic_path(target) as partial:
             partial.write_text(lists.to_json(orient="records"), encoding="utf-8")
     else:
@@ -85,7 +95,7 @@ def _describe(lists: pd.DataFrame, task: str, out: str) -> str:
         f"{out}: {by_reason(kinds.to_dict())}.{anchor}\n"
         f"  Without the added trials, {len(times):,} items appear {times.min():,} to "
         f"{times.max():,} times each.\n"
-        f"  Keep every column, record {answer} in a column `answer`, and then run:\n"
-        f"  pyro-vice fit ANSWERS.csv --task {task} --columns {','.join(shown)} --choice answer "
-        f"{'--choice-as from-1 ' * (task == 'pairs')}--out run"
+        f"  To run them in a browser: pyro-vice experiment {shlex.quote(out)} --out site\n"
+        f"  In an experiment of your own, keep every column, and record {answer} in a column "
+        "'answer'."
     )

@@ -1,6 +1,8 @@
 """Trial lists: which participant sees which items, in what order and where on the screen."""
 
+import io
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +13,7 @@ from pyro_vice.data.judgments import ACTIVE, SAMPLING
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.pictures import read_items_or_pictures
+from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.phrases import counted
 from pyro_vice.planning.balance import balanced_trials, connect, deal
 from pyro_vice.planning.questions import Keys, Questions, Rows
@@ -146,6 +149,24 @@ def make_lists(
             **({} if is_plain else {"task": questions.task.name}),
         }
     )
+
+
+def changed_by_psychopy(lists: pd.DataFrame) -> list[str]:
+    """The items' names that PsychoPy would not show as they are, if it read the lists as CSV.
+
+    >>> changed_by_psychopy(pd.DataFrame({"item_1": ["007", "1.10", "None", "-less", "cat"]}))
+    ['007', '1.10', 'None', '-less']
+    """
+    names = pd.unique(lists.filter(like="item_").to_numpy().ravel())
+    write_csv(pd.DataFrame({"name": names}), text := io.StringIO())
+    changed = []
+    # PsychoPy reads with pandas, and then makes numbers and lists of the texts that look like them.
+    for name, cell in zip(names, pd.read_csv(io.StringIO(text.getvalue()))["name"], strict=True):
+        with suppress(AttributeError, ValueError):
+            cell = float(cell.replace(",", "."))
+        if pd.isna(cell) or str(cell) != name or name[0] + name[-1] == "[]":
+            changed.append(name)
+    return changed
 
 
 def _catch_trials(questions: Questions, count: int, random: np.random.Generator) -> Rows:

@@ -47,6 +47,7 @@ SLIPS = [
     "figure run --images pictures --out pictures/item00.png",
     "align run features.csv --out features.csv",
     "design items.txt --trials 5 --out items.txt",
+    "experiment lists.csv --stimuli pictures --out pictures",
     "design --from run --trials 5 --out study.csv",
     "plan run --trials 9000 --out study.csv",
     "identify ratings/accuracy.csv ratings/other.csv --out ratings",
@@ -75,12 +76,13 @@ WRITERS = {
     "align RUN RUN2 --out o": "o/alignment.csv o/alignment.png",
     "design --from RUN --trials 5 --out l.csv": "l.csv",
     "design ITEMS --trials 20 --out l.json": "l.json",
+    "experiment LISTS --out s": "s/index.html s/page/trial.js",
     "plan RUN --trials 9000 --out p.csv": "p.csv p.png p.pdf",
     "identify RATER RATER2 --out o": "o/accuracy.csv o/concepts.csv o/predictions.csv "
     "o/residual_ranks.png",
 }
 PLACES = {"RUN": "run", "RUN2": "run2", "DATA": "study.csv", "ITEMS": "items.txt"}
-PLACES |= {"RATER": "ratings/accuracy.csv", "RATER2": "ratings/other.csv"}
+PLACES |= {"LISTS": "lists.csv", "RATER": "ratings/accuracy.csv", "RATER2": "ratings/other.csv"}
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +100,8 @@ def project(tmp_path_factory, fit_plain, study_file, planted):
         (planted > 0).astype(int).to_csv(folder / name)
     (folder / "pictures").mkdir()
     (folder / "pictures/item00.png").write_bytes(b"a picture")
+    (folder / "pictures/tone.wav").write_bytes(b"a sound")
+    (folder / "lists.csv").write_text("participant,item_1,item_2\n1,tone,tone\n")
     run = fit_plain(read_triplets(folder / "study.csv", items=folder / "items.txt"))
     for name in ("run", "run2"):
         run.save(folder / name)

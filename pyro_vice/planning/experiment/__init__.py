@@ -1,0 +1,1 @@
+"""From trial lists to a static site that runs the experiment. `page/` holds its files."""
