@@ -49,6 +49,12 @@ def as_ranges(numbers: Iterable[int]) -> str:
     return ", ".join(f"{a} to {b}" if a < b else str(a) for a, b in zip(firsts, lasts, strict=True))
 
 
+def from_ranges(text: str) -> list[int]:
+    """The inverse of `as_ranges`."""
+    ranges = re.findall(r"(\d+)(?:\s+to\s+(\d+))?", text)
+    return [number for a, b in ranges for number in range(int(a), int(b or a) + 1)]
+
+
 def by_reason(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{number:,} {reason}" for reason, number in counts.items())
 

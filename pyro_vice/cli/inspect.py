@@ -8,14 +8,16 @@ import sys
 import numpy as np
 
 from pyro_vice.cli.reading import add_reading_arguments, describe_reading, reading_options
+from pyro_vice.data.consistency import self_agreement
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import Task
-from pyro_vice.phrases import counted, quoted
+from pyro_vice.phrases import as_ranges, counted, quoted
 from pyro_vice.report.sentences.scores import describe_ceiling
 
 log = logging.getLogger(__name__)
 
 _EXAMPLES = 5
+_MOST_PEOPLE = 200
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +36,8 @@ def run(args: argparse.Namespace) -> None:
 
     options = {"carry": args.group, "group_table": args.group_table, **reading_options(args)}
     triplets = read_triplets(args.triplets, **options)
-    sections = [part(triplets) for part in (describe_reading, _examples, _coverage, _repeats)]
+    parts = describe_reading, _examples, _coverage, _repeats, _self_agreement, _sessions
+    sections = [text for part in parts if (text := part(triplets))]
     if args.group is not None:
         check_people(triplets, "`group`")
         check_groups(triplets, args.group, args.group_table)
@@ -103,3 +106,29 @@ def _repeats(triplets: Judgments) -> str:
         f"most {repeats.max():,})"
     )
     return "\n".join([*lines, f"  {describe_ceiling(triplets.ceiling)}"])
+
+
+def _self_agreement(triplets: Judgments) -> str:
+    table = self_agreement(triplets).sort_values("agreement", kind="stable")
+    if table.empty:
+        return ""
+    lines = [f"Agreement with themselves, the lowest first (chance is {triplets.chance:.2f})"]
+    for person, questions, share in table[:_MOST_PEOPLE].itertuples():
+        lines.append(f"  {person}: {share:.2f} on {counted(questions, 'repeated question')}")
+    if len(table) > _MOST_PEOPLE:
+        lines.append(f"  and {len(table) - _MOST_PEOPLE:,} more")
+    return "\n".join(lines)
+
+
+def _sessions(triplets: Judgments) -> str:
+    sessions = sorted(triplets.reading.sessions, key=lambda one: one.list)
+    if not sessions:
+        return ""
+    finished = sum(one.is_finished for one in sessions)
+    lines = [f"Sessions: {finished:,} of {len(sessions):,} finished"]
+    for one in sessions:
+        state = "finished" if one.is_finished else f"stopped after {one.answered} of {one.length}"
+        state += "" if one.is_used else ", left out"
+        lines.append(f"  list {one.list}: {one.participant} {state}")
+    lines.append(f"  lists still open: {as_ranges(triplets.reading.open_lists) or 'none'}")
+    return "\n".join(lines)

@@ -15,11 +15,27 @@ from numpy.typing import NDArray
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.limits import MAX_ITEMS, MAX_JUDGMENTS, MAX_ROWS
+from pyro_vice.phrases import from_ranges
 from pyro_vice.tasks.ceiling import Bounded, Counts, noise_ceiling
 
 Rows = slice | NDArray[Any]
 SAMPLING, ACTIVE = "sampling", "active"  # the column that says how a trial was chosen, and a mark
 NUMBERS_BY_ROW = ("screen", "votes", "kinds", "values")  # the optional arrays of `Judgments`
+
+
+class Session(NamedTuple):
+    """One person's way through one list, on a site that `write_experiment` wrote."""
+
+    participant: str
+    list: int
+    answered: int
+    length: int  # of the list
+    is_used: bool  # false if the person was excluded or filtered out
+    site_lists: str  # the numbers of all the site's lists, such as "1 to 30"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.answered >= self.length
 
 
 @dataclass(frozen=True)
@@ -36,6 +52,13 @@ class Reading:
     ids: tuple[str, ...] = ()  # or each item's id, if a table of items gave others
     files: tuple[str, ...] = ()  # the absolute path of each file and folder that was read
     exclusion_rules: tuple[str, ...] = ()  # each goes on from "participants who"
+    sessions: tuple[Session, ...] = ()
+
+    @property
+    def open_lists(self) -> list[int]:
+        """The site's lists that nobody finished, or only people who were left out."""
+        lists = {number for one in self.sessions for number in from_ranges(one.site_lists)}
+        return sorted(lists - {x.list for x in self.sessions if x.is_finished and x.is_used})
 
 
 @dataclass(frozen=True)

@@ -167,6 +167,7 @@ def _pool_judgments(parts: Sequence[Judgments], options: Options, wanted: Wanted
         warnings=tuple(warning for one in readings for warning in one.warnings),
         files=tuple(file for one in readings for file in one.files),
         exclusion_rules=tuple(dict.fromkeys(rule for r in readings for rule in r.exclusion_rules)),
+        sessions=tuple(session for one in readings for session in one.sessions),
     )
     return replace(join(parts), reading=reading)
 

@@ -43,6 +43,7 @@ def shareable(run: AnyRun) -> AnyRun:
     file_codes: dict[str, str] = {}
     for reading in readings:
         source, files = reading.get("source", ""), reading.pop("files", ())
+        reading.pop("sessions", None)
         paths += [_POOLED.sub("", source), *files]
         if pooled := _POOLED.search(source):  # a file for each person is often named after them
             file_codes |= {_name(x): f"file {n}" for n, x in enumerate(files, 1) if "." in _name(x)}

@@ -11,7 +11,7 @@ from pyro_vice.io.labels import as_named
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles import columns, shapes, votes
 from pyro_vice.io.roles.header import PARTICIPANT, SETS, SITES, TIME, Header
-from pyro_vice.io.roles.known import Roles
+from pyro_vice.io.roles.known import SESSION_COLUMNS, Roles
 from pyro_vice.io.sources.dialect import BY_PERSON
 from pyro_vice.io.sources.table import Table
 from pyro_vice.phrases import plain_name
@@ -30,6 +30,8 @@ def find_roles(table: Table, options: Options, items: Sequence[str], needs_choic
     if (size := len(roles.shown)) > MAX_SHOWN:
         raise InputError(f"{table.name} has {size} items a trial; the limit is {MAX_SHOWN}.")
     roles.others = _usual_others(header, options, roles.shown) | given.others | roles.others
+    if set(SESSION_COLUMNS) <= set(header.plain):
+        _add_sessions(header, roles)
     if needs_choice:
         _add_answer(header, roles, given, options)
     else:
@@ -116,6 +118,13 @@ def _usual_others(header: Header, options: Options, shown: Sequence[int]) -> dic
             raise InputError(f"Name the column of response times in {where}")
         others["time"] = times[0]
     return others
+
+
+def _add_sessions(header: Header, roles: Roles) -> None:
+    """Our own site's results need no guesses. Items that are numbers would pass for positions."""
+    roles.others |= {name: header.plain.index(name) for name in SESSION_COLUMNS}
+    tasks = header.sample(roles.others["task"]) if "task" in roles.others else []
+    roles.choice_as = "from-1" if "pairs" in tasks else "item"
 
 
 def _add_answer(header: Header, roles: Roles, given: Roles, options: Options) -> None:

@@ -61,6 +61,7 @@ class Roles:
         return repr(re.sub(r"\bcolumn (?=\d)", "", self.named(positions, ",")))
 
 
+SESSION_COLUMNS = ("session", "trial", "list", "listlength", "sitelists")  # of our own site
 _ODD = "odd-one-out"
 _ANSWERS = ("chosen", "winner", "answer", "choice", "selected", "picked", "response", "resp", "key")
 _MLDS = ("response", "resp"), None, {"1": 0, "0": 1}  # 1: the later levels differ more

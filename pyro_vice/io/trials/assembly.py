@@ -11,7 +11,7 @@ from pyro_vice.io.cells import column_of, commonest, mapped
 from pyro_vice.io.labels import label_warnings, spelt_alike, whole_number
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.known import Roles
-from pyro_vice.io.trials import screening
+from pyro_vice.io.trials import screening, sessions
 from pyro_vice.io.trials.answers import IN_WORDS
 from pyro_vice.io.trials.checking import check_numbers
 from pyro_vice.io.trials.ordering import Ordered, put_in_order
@@ -32,6 +32,7 @@ _ROLES = {  # in answer order; as shown; the answer
 def assemble(
     trials: TrialTable, options: Options, wanted: Wanted, files: Sequence[str]
 ) -> Judgments:
+    session_rows = sessions.remove_copies(trials)
     picks = sift(trials, options, wanted.known, wanted.needs_choice)
     votes = read_votes(trials)
     ordered = put_in_order(trials, picks)
@@ -58,7 +59,8 @@ def assemble(
         check_numbers(trials, number, judgments)
     facts = trials.source, _describe(trials, wanted), rows_read, trials.set_aside, excluded
     ids, rules = (placing.id_base, placing.ids), screening.exclusion_rules(options)
-    reading = Reading(*facts, tuple(trials.warnings), *ids, tuple(files), rules)
+    progress = sessions.describe_sessions(trials, session_rows)
+    reading = Reading(*facts, tuple(trials.warnings), *ids, tuple(files), rules, progress)
     object.__setattr__(judgments, "reading", reading)  # `replace` would check every row again
     return judgments
 

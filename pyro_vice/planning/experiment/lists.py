@@ -8,8 +8,9 @@ import pandas as pd
 
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
+from pyro_vice.io.labels import whole_number
 from pyro_vice.io.sources.table import open_table
-from pyro_vice.phrases import quoted
+from pyro_vice.phrases import plain_name, quoted
 
 RATINGS = "ratings"
 ADDED = re.compile(r"answer(_\d+)?|similarity|rt|session|list|list_length|site_lists")
@@ -36,7 +37,9 @@ def read_site_lists(source: Any) -> Lists:
     """Read lists as `design` writes them. Further columns are passed on to the results."""
     opened = open_table(source)
     name, (header, *body) = opened.name, opened.cells()
-    table = pd.DataFrame(body, columns=header).drop(columns="", errors="ignore")
+    table = pd.DataFrame(body, columns=list(map(_usual_name, header))).drop(
+        columns="", errors="ignore"
+    )
     shown = [f"item_{n + 1}" for n in range(table.columns.str.fullmatch(r"item_\d+").sum())]
     needed = {"participant", "item_1", "item_2", *shown}
     if table.empty or table.columns.has_duplicates or not needed <= set(table):
@@ -58,6 +61,7 @@ def read_site_lists(source: Any) -> Lists:
             raise InputError(f"{name}, list {row['participant']!r}, trial {row['trial']!r} {fault}")
 
     for column in ("participant", "trial"):
+        table[column] = table[column].map(whole_number)
         refuse(~table[column].str.fullmatch("[0-9]{1,9}"), f"needs a whole number as its {column}.")
     table = table.astype({"participant": int, "trial": int}).astype(object)
     refuse(table.duplicated(["participant", "trial"]), "occurs twice. Give each its own number.")
@@ -65,6 +69,12 @@ def read_site_lists(source: Any) -> Lists:
     table = table.sort_values(["participant", "trial"]).set_index("participant")
     task = _task_of(table, len(shown), name)
     return Lists(table.assign(task=task), shown, task)
+
+
+def _usual_name(column: str) -> str:
+    """`Item 1` is `item_1`. The researcher's own columns keep their names."""
+    found = re.fullmatch(r"participant|trial|task|sampling|item\d+", plain_name(column))
+    return found[0].replace("item", "item_") if found else column
 
 
 def _task_of(table: pd.DataFrame, size: int, name: str) -> str:

@@ -1,7 +1,6 @@
 """Find the file that shows each item."""
 
 import hashlib
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from pyro_vice.errors import InputError
+from pyro_vice.io.labels import as_seen
 from pyro_vice.phrases import counted, quoted, suggestion
 
 _PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp")
@@ -39,15 +39,15 @@ def find_stimuli(items: Sequence[str], folder: Path | None) -> dict[str, Path]:
     for file in filter(_is_media, folder.rglob("*")):
         path = file.relative_to(folder)
         for form in (path, path.with_suffix("")):
-            by_path[_composed(form.as_posix())].add(file)
-            by_name[_composed(form.name)].add(file)
+            by_path[as_seen(form.as_posix())].add(file)
+            by_name[as_seen(form.name)].add(file)
     known = by_name | by_path
-    if missing := [item for item in items if _composed(item) not in known]:
+    if missing := [item for item in items if as_seen(item) not in known]:
         raise InputError(
             f"{folder} has no picture, sound or video for {counted(len(missing), 'item')}: "
             f"{quoted(missing)}.{suggestion(missing[0], known)}"
         )
-    return {item: _checked(item, sorted(known[_composed(item)])) for item in items}
+    return {item: _checked(item, sorted(known[as_seen(item)])) for item in items}
 
 
 def published_name(file: Path) -> str:
@@ -57,11 +57,6 @@ def published_name(file: Path) -> str:
 
 def _is_media(path: Path) -> bool:
     return path.suffix.lower() in (*TAGS, *_OTHER_MEDIA)
-
-
-def _composed(name: str) -> str:
-    """macOS spells an accented letter in a file's name as two characters."""
-    return unicodedata.normalize("NFC", name.replace("\\", "/"))
 
 
 def _checked(item: str, files: list[Path]) -> Path:

@@ -92,6 +92,7 @@ def test_a_study_through_datapipe_recovers_the_planted_dimensions(lab, truth, co
     assert set(map(" ".join, people)) == {"p0 t0 1", "p1 t1 2", "p2 t2 1"}
 
     command("fit", lab.results, "--recipe", "quick", "--out", tmp_path / "run")
+    assert "p1" not in (tmp_path / "run" / "summary.json").read_text()
     found = load_run(tmp_path / "run").embedding.loc[truth.index]
     assert found.shape[1] == 3
     assert np.corrcoef(truth.T, found.T)[:3, 3:].max(axis=1).min() > 0.9
