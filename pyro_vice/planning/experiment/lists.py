@@ -13,7 +13,9 @@ from pyro_vice.io.sources.table import open_table
 from pyro_vice.phrases import plain_name, quoted
 
 RATINGS = "ratings"
-ADDED = re.compile(r"answer(_\d+)?|similarity|rt|session|list|list_length|site_lists")
+ADDED = re.compile(  # the columns that the page adds
+    r"answer(_\d+)?|similarity|scale_points|rt|trial_type|session|list|list_length|site_lists"
+)
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,11 @@ PARTICIPANT = """async ({ task, vectors, trials, picks, seed }) => {
   }
   return log;
 }"""
+# The few seconds between attempts to save pass quickly.
+IMPATIENT = """{
+  const wait = setTimeout;
+  window.setTimeout = (then, ms) => wait(then, ms < 5000 ? ms / 50 : ms);
+}"""
 JATOS = """const post = async (path, body) => {
   if (!(await fetch(path, { method: "POST", body })).ok) throw new Error("JATOS failed");
 };
@@ -74,6 +79,7 @@ class Lab:
         self.contexts.append(context := self.browser.new_context(**device))
         context.set_default_timeout(60_000)
         context.route(lambda address: address.startswith("http"), self._serve)
+        context.add_init_script(IMPATIENT)
         page = context.new_page()
         for event in ("pageerror", "dialog"):
             page.on(event, self.trouble.append)
