@@ -204,9 +204,8 @@ def test_items_may_be_a_folder_of_pictures_or_a_table(tmp_path):
 def test_lists_carry_their_task_through_simulation_into_the_reader(command, tmp_path, task):
     items, lists, answers = (tmp_path / name for name in ("items.csv", "lists.csv", "answers.csv"))
     pd.DataFrame({"item": list("abcdefgh"), "size": range(8)}).to_csv(items, index=False)
-    printed = command("design", items, "--task", task, "--trials", 60, "--out", lists).out
+    command("design", items, "--task", task, "--trials", 60, "--out", lists)
     command("simulate", items, "--lists", lists, "--out", answers)
-    advised = printed.split(f"--task {task}")[1].split("--out")[0].split()
-    assert f"60 {task} trials" in command("inspect", answers, *advised).out
+    assert f"60 {task} trials" in command("inspect", answers).out
     refused = command("simulate", items, "--lists", lists, "--task", "odd-one-out", status=1)
     assert f"holds '{task}'" in refused.err
