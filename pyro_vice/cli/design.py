@@ -1,7 +1,6 @@
 """`pyro-vice design`: the trials to show."""
 
 import argparse
-import logging
 import shlex
 import sys
 
@@ -11,14 +10,12 @@ from pyro_vice.atomic import atomic_path
 from pyro_vice.cli.output import add_overwrite_argument, check_outputs, csv_target
 from pyro_vice.data.judgments import SAMPLING
 from pyro_vice.data.tasks import TASKS
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.phrases import by_reason, counted, quoted
 from pyro_vice.planning.active import RANDOM_SHARE, design_batch
 from pyro_vice.planning.lists import changed_by_psychopy, design_trials
 from pyro_vice.runs.opening import load_run
-
-log = logging.getLogger(__name__)
 
 _COUNTS = {
     "participants": "how many lists (default: 1)",
@@ -68,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
         lists, task = design_trials(args.items, **options), args.task or "odd-one-out"
     is_json = target and target.suffix.lower() == ".json"
     if not is_json and (changed := changed_by_psychopy(lists)):
-        log.warning(
+        warn(
             f"PsychoPy would change the names {quoted(changed)} when it reads the lists. If you "
             "use it, rename them, as to 'item_007'. `pyro-vice experiment` shows them as they are."
         )

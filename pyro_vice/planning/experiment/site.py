@@ -4,7 +4,6 @@ import base64
 import hashlib
 import html
 import json
-import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,14 +12,12 @@ from string import Template
 from typing import Any
 
 from pyro_vice.atomic import atomic_path
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.phrases import as_ranges
 from pyro_vice.planning.experiment.lists import RATINGS, Lists, read_site_lists
 from pyro_vice.planning.experiment.settings import PAGE, default_settings, read_settings
 from pyro_vice.planning.experiment.stimuli import TAGS, find_stimuli, published_name
 from pyro_vice.protection import PathLike, check_targets
-
-log = logging.getLogger(__name__)
 
 JSPSYCH = "jspsych@8.3.0"  # package.json pins the same, and the browser tests check the hashes.
 _HASHES = {
@@ -86,7 +83,7 @@ def write_experiment(
     check_targets(targets, inputs, overwrite=overwrite, makes_folder=True)
     _write(folder, files)
     if chosen["consent"] is not False and not chosen["consent"].strip():
-        log.warning(
+        warn(
             "The site has no consent text, and its first screen says so. Put yours in the "
             "settings, and write the site again with `overwrite=True`."
         )
