@@ -25,13 +25,13 @@ def find_roles(table: Table, options: Options, items: Sequence[str], needs_choic
         taken = {*given.trial, *given.others.values()}
         shown = given.shown or columns.only_columns(header, options, taken)
         roles = Roles(shown, warnings=header.settle(shown, items))
+    roles.others = _usual_others(header, options, roles.shown) | given.others | roles.others
+    if set(SESSION_COLUMNS) <= set(header.plain):
+        _add_sessions(header, roles)
     if not (roles.title or given.choice or given.counts or (options.task and options.columns)):
         columns.refuse_ratings(header, roles.shown)
     if (size := len(roles.shown)) > MAX_SHOWN:
         raise InputError(f"{table.name} has {size} items a trial; the limit is {MAX_SHOWN}.")
-    roles.others = _usual_others(header, options, roles.shown) | given.others | roles.others
-    if set(SESSION_COLUMNS) <= set(header.plain):
-        _add_sessions(header, roles)
     if needs_choice:
         _add_answer(header, roles, given, options)
     else:
@@ -122,6 +122,7 @@ def _usual_others(header: Header, options: Options, shown: Sequence[int]) -> dic
 
 def _add_sessions(header: Header, roles: Roles) -> None:
     """Our own site's results need no guesses. Items that are numbers would pass for positions."""
+    roles.title = "results of pyro-vice experiment"
     roles.others |= {name: header.plain.index(name) for name in SESSION_COLUMNS}
     tasks = header.sample(roles.others["task"]) if "task" in roles.others else []
     roles.choice_as = "from-1" if "pairs" in tasks else "item"
