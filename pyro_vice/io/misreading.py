@@ -65,9 +65,14 @@ def direction(judgments: Judgments) -> float:
 
 def connected_sets(judgments: Judgments) -> list[NDArray[np.intp]]:
     """The sets of items that trials connect, the largest first. Unseen items are in none."""
-    from scipy.sparse import coo_array, csgraph  # slow to import
+    size, sample = len(judgments.items), judgments.indices[:_SAMPLE_ROWS]
+    is_near = np.isin(np.arange(size), sample[:1])
+    for _ in range(4):
+        is_near[sample[is_near[sample].any(axis=1)]] = True
+    if is_near.all():  # as in most studies, which are spared the slow import
+        return [np.arange(size)]
+    from scipy.sparse import coo_array, csgraph
 
-    size = len(judgments.items)
     sets = np.arange(size)
     for start in range(0, len(judgments), _SAMPLE_ROWS):
         if sets.any():

@@ -53,7 +53,7 @@ def test_inspect_loads_no_heavy_library(tmp_path):
     (tmp_path / "t.txt").write_text("1 2 3\n")
     script = (
         "import sys; from pyro_vice.cli import main; assert main(sys.argv[1:]) == 0;"
-        "assert not {'torch', 'numba', 'scipy.stats', 'sklearn'} & sys.modules.keys()"
+        "assert not {'torch', 'numba', 'scipy', 'sklearn'} & sys.modules.keys()"
     )
     command = [sys.executable, "-c", script, "inspect", tmp_path / "t.txt"]
     finished = subprocess.run(command, capture_output=True, text=True)
