@@ -75,6 +75,10 @@ class VICE(TransformerMixin, BaseEstimator):
 
         cells = self._cells(X, reset=True)
         task = Task(self.task, cells.shape[1], self.picks)
+        if task.response.is_numeric:
+            raise InputError(
+                f"The estimator is only for choices. Give {task.name} to fit_embedding."
+            )
         codes, items = pd.factorize(cells.ravel(), sort=True)
         rows = _in_answer_order(task, codes.reshape(cells.shape), y)
         if (catch := task.repeats_an_item(rows)).any():

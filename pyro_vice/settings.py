@@ -246,6 +246,11 @@ def is_point(guide: Any) -> bool:
     return guide == "point" or name_of(guide) in ("PointEstimate", "AutoDelta")
 
 
+def is_personal(likelihood: Iterable[Any]) -> bool:
+    """Whether some part may read who answered, as a user's own may."""
+    return any(not isinstance(part, str) or part in PERSONAL for part in likelihood)
+
+
 def is_built_in(likelihood: Iterable[Any]) -> bool:
     """Whether no part is a user's own code, which can be neither stored nor replayed."""
     return all(isinstance(part, str) for part in likelihood)

@@ -28,6 +28,7 @@ from pyro_vice.runs.privacy import short_names
 from pyro_vice.runs.run import Run
 from pyro_vice.tasks.ceiling import Bounded
 from pyro_vice.tasks.choice import shared_credit
+from pyro_vice.tasks.pair_scores import pair_means
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +37,10 @@ FEWEST_ITEMS, MOST_ITEMS = 10, 5000
 FEWEST_ROWS, MOST_ROWS = 30, 50_000
 MOST_MATCHED = 100  # of more columns than this, some would match a dimension by chance
 
-_CHOICE_COLUMNS = [
-    f"{prefix}{measure}"
+_SCORE_COLUMNS = [
+    f"{prefix}{column}"
     for prefix in ("", "mapped_", "run_")
-    for measure in ("accuracy", "accuracy_lower", "accuracy_upper", "cross_entropy")
+    for column in ("{0}", "{0}_lower", "{0}_upper", "cross_entropy")
 ] + ["chance", "noise_ceiling"]
 
 
@@ -52,6 +53,11 @@ class Alignment:
     items: tuple[str, ...]  # those that all have, on which every figure rests
     judged: str  # which judgments were predicted
     ceiling: Bounded | None  # the noise ceiling of the study that those are from
+
+    @property
+    def measure(self) -> str:
+        """The score's column: "accuracy" for choices, and "r" for answers that are numbers."""
+        return "r" if "r" in self.table else "accuracy"
 
 
 def align_run(
@@ -86,12 +92,16 @@ def align_run(
     ours = run.similarity("choice", items).to_numpy()
     rules = probing.rules_among(run.predictor, rows)
     ranked, embedding = _ranked(ours), run.posterior.embedding[rows].astype(float)
+    measure = "accuracy" if judged is None or judged.values is None else "r"
     table, dimensions = [], []
     for name, other in others.items():
         places = [other.rows[item] for item in items]
         values = other.values[places]
         if other.run is None:
-            theirs = _similarities(values, similarity)
+            given = other.similarities
+            theirs = (
+                _similarities(values, similarity) if given is None else given[places][:, places]
+            )
             their_rules, inputs = [probing.rule_from(theirs)], values
         else:
             theirs = other.run.similarity("choice", [other.labels[at] for at in places]).to_numpy()
@@ -104,11 +114,11 @@ def align_run(
         row: dict[str, Any] = {"features": name, "columns": values.shape[1]}
         row |= {"items_shared": len(other.rows), "items": len(items)}
         row |= {"judgments": 0 if judged is None else judged.total}
-        row |= dict.fromkeys(_CHOICE_COLUMNS, np.nan)
+        row |= {column.format(measure): np.nan for column in _SCORE_COLUMNS}
         if judged is not None:
             row |= _scores("", probing.chances_as_given(their_rules, judged), judged)
             row |= _scores("mapped_", probing.chances_after_map(maps, rules, judged), judged)
-            row |= _scores("run_", own, judged) | {"chance": judged.chance}
+            row |= _scores("run_", own, judged) | {"chance": judged.chance * (measure != "r")}
             row["noise_ceiling"] = (ceiling and ceiling.value) or np.nan
         row |= _columns("pearson", matrix_correlation(ours, theirs))
         row |= _columns("spearman", matrix_correlation(ranked, _ranked(theirs)))
@@ -165,20 +175,23 @@ def _judgments(
         judged, source = run.split.validation, "the run's held-out data"
         chances = run.predictions(judged).chances
     else:
-        log.warning("The run holds no held-out judgments, so no choices are scored. Add `test`.")
+        log.warning("The run holds no held-out judgments, so no answers are scored. Add `test`.")
         return nothing
     position = pd.Index(items).get_indexer(pd.Index(run.items))
-    rows = np.flatnonzero((position[judged.indices] >= 0).all(1))
+    task, is_scored = judged.by_response()[0]
+    rows = np.flatnonzero(is_scored & (position[judged.indices] >= 0).all(1))
     if judged.weights[rows].sum() < FEWEST_ROWS:
         log.warning(
             f"Only {counted(len(rows), 'row')} of {source} show nothing but the shared items, "
-            "which is too few to score choices. Give more with `test`."
+            "which is too few to score. Give more with `test`."
         )
         return nothing
     if len(rows) > MOST_ROWS:  # whole questions, so that their repeats stay together
         lots = np.random.default_rng(0).random(len(judged))[judged.distinct.group[rows]]
         rows, source = rows[lots < MOST_ROWS / len(rows)], f"a random part of {source}"
-    judged, ceiling = judged[rows], run.study_of(judged).ceiling
+    study = run.study_of(judged)
+    ceiling = task.response.ceiling(study.answered_as(task))
+    judged = judged[rows] if task.response.is_numeric else replace(judged[rows], values=None)
     if chances is not None:
         chances = chances[rows]
     else:
@@ -213,10 +226,21 @@ def _ranked(matrix: Floats) -> Floats:
 
 
 def _scores(prefix: str, chances: Floats, judged: Judgments) -> dict[str, float]:
+    if judged.values is not None:
+        given, predicted = pair_means(judged), pair_means(judged, chances[:, 0])
+        return _columns(f"{prefix}r", _correlation(given, predicted, judged.distinct.questions))
     accuracy = mean_over_items(shared_credit(chances), judged.weights, judged.indices)
     loss = np.average(-np.log(chances[:, 0] + 1e-30), weights=judged.weights)
     clipped = Estimate(*np.clip(accuracy, 0, 1).tolist())
     return _columns(f"{prefix}accuracy", clipped) | {f"{prefix}cross_entropy": float(loss)}
+
+
+def _correlation(one: Floats, other: Floats, pairs: Any) -> Estimate:
+    """Pearson's r, as the mean of each pair's influence on it, which gives its interval."""
+    x, y = ((z - z.mean()) / (z.std() or 1) for z in (one, other))
+    r = float(np.mean(x * y))
+    estimate = mean_over_items(r + x * y - r * (x**2 + y**2) / 2, np.ones(len(x)), pairs)
+    return Estimate(*np.clip(estimate, -1, 1).tolist())
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, float]:
@@ -227,6 +251,7 @@ def _dimension_table(
     run: Run, name: str, embedding: Floats, maps: LinearMaps, values: Floats, other: Description
 ) -> pd.DataFrame:
     comparable = other.run is not None or values.shape[1] <= MOST_MATCHED
+    comparable &= other.similarities is None
     partners, r = match(embedding, values if comparable else values[:, :0])
     short = dict(zip(run.items, captions(run.items), strict=True))
     tops = [", ".join(short[item] for item in top) for top in run.top_items(3).values()]

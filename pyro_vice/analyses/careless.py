@@ -77,6 +77,7 @@ def screen(posterior: Posterior, full: Posterior, judgments: Judgments, seed: in
         )
         ways.append(log_evidence([alone], 1.0) + np.log(ONE_DIMENSION / len(posterior.dimensions)))
     in_doubt = (logsumexp(ways, axis=0) - careless)[person] < 5
+    in_doubt &= judgments.values is None or np.isnan(judgments.values)  # `steadiness` is of choices
     z = np.zeros(len(judgments.people))
     if in_doubt.any():
         blind = predicted(fitted, 0.0)  # only each person's bias to a side and lapses are left

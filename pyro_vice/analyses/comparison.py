@@ -77,8 +77,8 @@ def compare_runs(
     if len(runs) < 2:
         raise InputError("Name two different runs or more to compare.")
     first = next(iter(runs.values()))
-    if any(run.task != first.task for run in runs.values()):
-        raise InputError("These runs were fitted to different tasks, so they cannot be compared.")
+    if test is None and any(run.task != first.task for run in runs.values()):
+        raise InputError("These runs were fitted to different tasks. Compare them on a `test`.")
     differences = _differences(runs)
     if model not in (None, *MODELS):
         raise InputError(f"`model` must be one of {', '.join(MODELS)}, not {model!r}.")
@@ -195,10 +195,13 @@ def _onto(run: Run, triplets: Judgments) -> Judgments:
 
 
 def _measures(judged: Judgments, predictions: Predictions) -> dict[str, _Measure]:
-    measures = {
-        "log_score": _Measure(judged, predictions.log_answers),
-        "accuracy": _Measure(judged, correct(predictions).astype(float)),
-    }
+    measures = {"log_score": _Measure(judged, predictions.log_answers)}
+    task, rows = judged.by_response()[0]
+    judged, predictions = judged[rows], predictions.of(rows)
+    if task.response.is_numeric and judged.values is not None:
+        errors = (judged.values - predictions.chances[:, 0]) ** 2
+        return measures | {"squared_error": _Measure(judged, errors)}
+    measures["accuracy"] = _Measure(judged, correct(predictions).astype(float))
     _, counts, question = judged.distinct
     total = counts.sum(1)
     if (total > 1).sum() > 1:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pyro_vice.errors import InputError
 from pyro_vice.io import files
+from pyro_vice.io.cells import cell_text, looks_missing
 from pyro_vice.io.labels import positions_of
-from pyro_vice.io.tables import read_items, read_matrix
+from pyro_vice.io.tables import read_cells, read_items, to_numbers
 from pyro_vice.phrases import quoted
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.runs.folder import read_arrays
@@ -28,6 +31,7 @@ class Description:
     columns: tuple[str, ...]
     rows: dict[str, int]  # for each of the first run's items that it has, the row
     run: Run | None = None
+    similarities: Floats | None = None  # if those were given; `values` are then their main axes
 
 
 def describe(run: Run, name: str, source: Any, labels: Any = None) -> Description:
@@ -41,10 +45,46 @@ def describe(run: Run, name: str, source: Any, labels: Any = None) -> Descriptio
         values = source.posterior.embedding.astype(float)
         rows = _join(run, name, source.items)
         return Description(values, source.items, source.dimensions, rows, source)
-    values, own, columns = read_matrix(source)
-    own = own or _labels_of_bare(run, name, source, labels, values.shape)
+    table, cells, own, columns = read_cells(source)
+    given = _similarities(table, cells, own, columns)
+    values = to_numbers(table, cells, own, columns) if given is None else _main_axes(given)
+    own = own or _labels_of_bare(run, name, source, labels, cells.shape)
+    columns = columns if given is None else None
     columns = columns or tuple(f"column {number + 1}" for number in range(values.shape[1]))
-    return Description(values, own, columns, _join(run, name, own))
+    return Description(values, own, columns, _join(run, name, own), similarities=given)
+
+
+def _similarities(name: str, cells: Any, rows: Any, columns: Any) -> Floats | None:
+    """Read a matrix of items by items, if that is what the cells are. Higher is more alike."""
+    is_labelled = bool(rows and columns and min(order := positions_of(rows, columns)) >= 0)
+    if len(cells) != cells.shape[1] or (rows and columns and not is_labelled):
+        return None
+    cells = cells[:, order] if is_labelled else cells
+    is_blank = np.frompyfunc(lambda cell: looks_missing(cell_text(cell)), 1, 1)(cells).astype(bool)
+    is_diagonal = np.eye(len(cells), dtype=bool)
+    cells = np.where(is_blank & is_diagonal, 0, np.where(is_blank, cells.T, cells))
+    values = to_numbers(name, cells, rows, rows)
+    if not is_labelled and (not np.allclose(values, values.T) or not values[~is_diagonal].any()):
+        return None
+    if is_blank.diagonal().all():
+        raise InputError(
+            f"{name} is a matrix of items by items, but no diagonal shows which way it runs. Fill "
+            "that with the highest value for similarities, or with 0 for distances."
+        )
+    sign = 1 if values.diagonal().mean() > values.mean() else -1
+    log.warning(
+        f"{name} is a matrix of items by items. By its diagonal, it is read as "
+        f"{'similarities' if sign > 0 else 'distances'}"
+        f"{'' if np.allclose(values, values.T) else ', with the two orders of a pair averaged'}."
+    )
+    return sign * (values + values.T) / 2
+
+
+def _main_axes(similarities: Floats) -> Floats:
+    """Coordinates whose dot products give the similarities, as in classical scaling."""
+    centred = similarities - similarities.mean(0) - similarities.mean(1, keepdims=True)
+    variances, axes = np.linalg.eigh(centred + similarities.mean())
+    return (axes * np.sqrt(variances.clip(0)))[:, variances > 1e-9 * variances.max()]
 
 
 def _labels_of_bare(

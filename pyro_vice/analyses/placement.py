@@ -62,6 +62,7 @@ def place_items(
         table.index = _respelt(list(table.index), run.items, "The features")
     if trials is not None:
         named = dict.fromkeys([*run.items, *([] if table is None else table.index)])
+        trials = trials.on_scales_of(old.design.tasks)
         trials = replace(trials, items=_respelt(trials.items, list(named), trials.reading.source))
     shown = [] if trials is None else [trials.items[i] for i in np.unique(trials.indices)]
     known = set(run.items)

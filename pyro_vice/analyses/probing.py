@@ -75,7 +75,13 @@ def _scores(rule: ChoiceRule, trials: Trials) -> torch.Tensor:
 
 
 def _sharpened(scored: list[Scored], judgments: Judgments) -> Floats:
-    """The mean chances at the one sharpness that suits the choices, as features have no scale."""
+    """The mean chances at the one sharpness that suits the choices, as features have no scale.
+
+    For answers that are numbers, it is the mean score, which suits them up to a linear change.
+    """
+    task, _ = judgments.by_response()[0]
+    if task.response.is_numeric:
+        return task.response.sign * np.mean([parts[0].numpy() for _, parts in scored], axis=0)
     spread = max(float(scores.std(1).mean()) for scores in scored[0][1]) or 1.0
     places = [rows for _, rows, _ in judgments.parts()]
 

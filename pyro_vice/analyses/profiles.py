@@ -6,7 +6,7 @@ is left would say little. Here the dimensions are held fixed, and only the peopl
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyro
@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.inference.conditional import infer
 from pyro_vice.models.lean import Normals
+from pyro_vice.models.likelihoods import response_parameters
 from pyro_vice.models.people import people
 from pyro_vice.models.rule import ChoiceRule, Term
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import predict
-from pyro_vice.posterior.rules import rule_of
+from pyro_vice.posterior.rules import Asked, rule_of
 from pyro_vice.settings import is_built_in
 
 DRAWS = 200
@@ -46,14 +47,17 @@ def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed
         # The pooled fit is a blend of people, so its weights need not be the typical person's.
         shape, device = pooled.embedding.shape[1:], pooled.embedding.device
         typical = pyro.sample("typical_weights", Normals(0.5, shape, device))
-        return people(pooled.with_dimensions(vectors=pooled.embedding * (typical / 2).exp()))
+        rule = people(pooled.with_dimensions(vectors=pooled.embedding * (typical / 2).exp()))
+        return response_parameters(rule)
+
+    fitted: Any = {k: (torch.tensor(x), 0) for k, x in posterior.centre().items() if x.ndim < 2}
 
     drawn = infer(
         with_people,
         judgments,
         design,
         fixed=[{}] * DRAWS,
-        start={**people.declared.start, "typical_weights": (0, 0)},
+        start={**fitted, **people.declared.start, "typical_weights": (0, 0)},
         steps=(steps // 4, math.ceil(0.75 * steps / DRAWS)),
         seed=seed,
         replay=is_built_in(posterior.likelihood),
@@ -77,6 +81,9 @@ def mean_gains(full: Posterior, judgments: Judgments, cell: NDArray[np.intp]) ->
     gains = predict(full, judgments).log_answers.astype(float)
     for task, rows, _ in judgments.parts():
         gains[rows] += task.chance_cross_entropy
+        if task.response.is_numeric:  # guesses follow the person's own use of the scale
+            blind = rule_of(full, full.typical(1)[0]).replace(sharpness=torch.zeros(()))
+            gains[rows] -= Asked(judgments[rows], full.design).predict(blind)[1]
     return np.bincount(cell, gains * judgments.weights) / np.bincount(cell, judgments.weights)
 
 
@@ -85,7 +92,8 @@ def for_the_typical_person(rule: ChoiceRule) -> ChoiceRule:
     terms: tuple[Term, ...] = tuple(replace(term, weights=None) for term in rule.terms)
     sharpness = None if rule.sharpness is None else rule.sharpness.log().mean().exp()
     lapse = None if rule.lapse is None else rule.lapse.median()
-    return rule.replace(terms=terms, sharpness=sharpness, lapse=lapse)
+    parameters = {kind: kind.with_typical_precision(x) for kind, x in rule.parameters.items()}
+    return rule.replace(terms=terms, sharpness=sharpness, lapse=lapse, parameters=parameters)
 
 
 def unshrunk(draws: Floats) -> Floats:

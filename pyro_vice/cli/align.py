@@ -82,20 +82,24 @@ def _targets(table: Path) -> list[Path]:
 
 
 def _choices(result: Alignment) -> str:
-    first, lines = result.table.iloc[0], [["", "accuracy", "cross-entropy"]]
+    first, measure = result.table.iloc[0], result.measure
+    is_choice = measure == "accuracy"
 
     def line(label: str, row: Any, prefix: str) -> list[str]:
-        return [label, _interval(row, f"{prefix}accuracy"), f"{row[f'{prefix}cross_entropy']:.3f}"]
+        loss = f"{row[f'{prefix}cross_entropy']:.3f}"
+        return [label, _interval(row, f"{prefix}{measure}"), loss * is_choice]
 
+    lines = [["", measure, "cross-entropy" * is_choice]]
     for _, row in result.table.iterrows():
         lines.append(line(f"{row['features']}, as it is", row, ""))
         lines.append(line("  after a map that did not see the items", row, "mapped_"))
     lines += [line("the run", first, "run_"), ["chance", f"{first['chance']:.3f}", ""]]
-    error = (first["run_accuracy_upper"] - first["run_accuracy_lower"]) / 4
-    best = result.table[["accuracy", "mapped_accuracy", "run_accuracy"]].to_numpy().max()
-    ceiling = f"  {describe_ceiling(result.ceiling)} {explain_excess(result.ceiling, best, error)}"
-    title = f"People's choices: {first['judgments']:,} judgments of {result.judged}"
-    return f"{_table(title, lines)}\n{ceiling.rstrip()}"
+    error = (first[f"run_{measure}_upper"] - first[f"run_{measure}_lower"]) / 4
+    best = result.table[[measure, f"mapped_{measure}", f"run_{measure}"]].to_numpy().max()
+    excess = explain_excess(result.ceiling, best, error) * is_choice
+    what = "choices" if is_choice else "mean answers for pairs"
+    title = f"People's {what}: {first['judgments']:,} judgments of {result.judged}"
+    return f"{_table(title, lines)}\n  {describe_ceiling(result.ceiling)} {excess}".rstrip()
 
 
 def _similarities(result: Alignment, kind: str) -> str:

@@ -7,7 +7,7 @@ from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_opt
 from pyro_vice.cli.output import add_overwrite_argument, check_outputs, csv_target
 from pyro_vice.io.spreadsheet import write_csv
 
-_MEASURES = {"log_score": "log score", "accuracy": "accuracy", "kl": "KL"}
+_MEASURES = {"log_score": "log score", "accuracy": "accuracy", "kl": "KL", "squared_error": "MSE"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

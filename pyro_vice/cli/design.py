@@ -9,7 +9,7 @@ import pandas as pd
 from pyro_vice.atomic import atomic_path
 from pyro_vice.cli.output import add_overwrite_argument, check_outputs, csv_target
 from pyro_vice.data.judgments import SAMPLING
-from pyro_vice.data.tasks import TASKS
+from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.errors import InputError, warn
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.phrases import by_reason, counted, quoted
@@ -87,6 +87,7 @@ def _describe(lists: pd.DataFrame, task: str, out: str) -> str:
     times = own.melt()["value"].value_counts()
     anchor = " item_1 is the anchor." if task in ("anchor", "rank") else ""
     answer = "1 or 2, for the more similar pair," if task == "pairs" else "the chosen item"
+    answer = "the rating" if Task(task).response.is_numeric else answer
     return (
         f"Wrote {counted(people.nunique(), 'list')} of {counted(kinds.sum(), f'{task} trial')} to "
         f"{out}: {by_reason(kinds.to_dict())}.{anchor}\n"

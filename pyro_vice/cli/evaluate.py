@@ -23,6 +23,7 @@ def run(args: argparse.Namespace) -> None:
     fitted = open_run(args)
     triplets = fitted.read(args.triplets, **judgment_options(args))
     scores = fitted.score(triplets, average=args.average)
+    is_choice = triplets.values is None  # r and RMSE are of predictions for the population
     rows, seen = triplets.reading.source, int(fitted.seen(triplets).sum())
     if (count := len(fitted.models(args.average))) > 1:
         rows += f", predictions averaged over {count} seeds"
@@ -32,14 +33,14 @@ def run(args: argparse.Namespace) -> None:
         facts |= fitted.known_people(triplets)
         print(json.dumps(facts | asdict(scores), indent=2), flush=True)
     else:
-        lines = [describe_reading(triplets), describe_strangers(fitted, triplets)]
+        lines = [describe_reading(triplets), describe_strangers(fitted, triplets) * is_choice]
         print(
             *filter(None, lines),
             describe_scores(asdict(scores), rows, fitted.model_name),
             sep="\n",
             flush=True,
         )
-        if args.paper and scores.repeated_triplets:
+        if args.paper and is_choice and scores.repeated_triplets:
             print(
                 f"  As the paper defines them, the ceiling is {scores.paper_ceiling:.4f} and KL is "
                 f"{scores.paper_kl:.4f}. Few repeats make both too high."
@@ -48,5 +49,5 @@ def run(args: argparse.Namespace) -> None:
     if not scores.beats_chance():
         warn(
             "That is not clearly better than chance. Check that the file labels its items as the "
-            "run does (--id-base), and with `pyro-vice inspect` how its choices are read."
+            "run does (--id-base), and with `pyro-vice inspect` how its answers are read."
         )

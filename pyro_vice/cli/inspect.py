@@ -52,9 +52,15 @@ def _examples(triplets: Judgments) -> str:
     lines, parts = ["First trials"], list(triplets.parts())
     for task, rows, part in parts:
         some = part[: max(1, _EXAMPLES // len(parts))]
-        for row, votes in zip(some, triplets.weights[rows], strict=False):
-            tally = "" if triplets.votes is None else f" ({counted(int(votes), 'vote')})"
-            lines.append(f"  {_in_words(task, [triplets.items[item] for item in row])}{tally}")
+        for row, at in zip(some, np.arange(len(triplets))[rows], strict=False):
+            items = [triplets.items[item] for item in row]
+            if task.response.is_numeric and triplets.values is not None:
+                lines.append(f"  {' and '.join(items)}: {task.name} {triplets.values[at]:.4g}")
+                continue
+            tally = (
+                "" if triplets.votes is None else f" ({counted(int(triplets.votes[at]), 'vote')})"
+            )
+            lines.append(f"  {_in_words(task, items)}{tally}")
     return "\n".join(lines)
 
 
@@ -105,7 +111,11 @@ def _repeats(triplets: Judgments) -> str:
         f"  {len(repeats):,} asked more than once (median {np.median(repeats):,.0f} times, "
         f"most {repeats.max():,})"
     )
-    return "\n".join([*lines, f"  {describe_ceiling(triplets.ceiling)}"])
+    for task, rows in (kinds := triplets.by_response()):
+        ceiling = describe_ceiling(task.response.ceiling(triplets[rows] if kinds[1:] else triplets))
+        which = f"{task.name}{', as r' * task.response.is_numeric}: "
+        lines.append(f"  {which * (triplets.values is not None)}{ceiling}")
+    return "\n".join(lines)
 
 
 def _self_agreement(triplets: Judgments) -> str:

@@ -8,9 +8,13 @@ import pandas as pd
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.phrases import captions, counted, quoted
-from pyro_vice.report.sentences.scores import describe_ceiling, explain_excess
+from pyro_vice.report.sentences.scores import (
+    describe_ceiling,
+    describe_pair_scores,
+    explain_excess,
+    stored_ceiling,
+)
 from pyro_vice.runs.run import Run
-from pyro_vice.tasks.ceiling import Bounded
 
 _KINDS = {
     "graded": "Numbers, read as amounts",
@@ -31,8 +35,8 @@ def describe_run(run: Run) -> str:
         r = f"(r: {', '.join(agreement)})  " if agreement else ""
         lines.append(f"  {name:<{width}}  {r}{', '.join(short[item] for item in items)}")
     lines.append("")
-    for key in ("validation", "seed_average"):
-        if scores := summary["scores"].get(key):
+    for key, scores in sorted(summary["scores"].items(), key=lambda x: x[0] == "seed_average"):
+        if key.startswith(("validation", "seed_average")):
             lines.append(describe_scores(scores, scores["rows"], run.model_name))
     if "remainder" in summary:
         lines.append(summary["remainder"]["sentence"])
@@ -80,8 +84,11 @@ def describe_strangers(run: Run, judgments: Judgments) -> str:
 
 
 def describe_scores(scores: Mapping[str, Any], rows: str, model: str) -> str:
+    title = f"{model.capitalize()}, on {counted(scores['judgments'], 'judgment')} ({rows}):"
+    if "pairs" in scores:
+        return "\n".join([title, *_indented(describe_pair_scores(scores))])
     lines = [
-        f"{model.capitalize()}, on {counted(scores['judgments'], 'judgment')} ({rows}):",
+        title,
         f"  accuracy {scores['accuracy']:.4f} (chance {scores['chance']:.2f}), "
         f"cross-entropy {scores['cross_entropy']:.4f}",
     ]
@@ -98,8 +105,7 @@ def describe_scores(scores: Mapping[str, Any], rows: str, model: str) -> str:
             f"  KL {scores['kl']:.4f} (90% interval: {interval[0]:.3f} to {interval[1]:.3f}) on "
             f"{counted(scores['repeated_triplets'], 'repeated triplet')}; 0 is a perfect match"
         )
-    if interval := scores.get("ceiling_interval"):
-        ceiling = Bounded(scores["noise_ceiling"], *interval)
+    if ceiling := stored_ceiling(scores):
         excess = explain_excess(ceiling, scores["accuracy"], scores["accuracy_error"])
         lines += _indented([text for text in (describe_ceiling(ceiling), excess) if text])
     return "\n".join(lines)
@@ -112,7 +118,7 @@ def describe_verdicts(table: pd.DataFrame) -> str:
     ]
     width = max(map(len, labels))
     lines = [
-        "Do the choices follow the hypothesis? (hypothesis.csv has a sentence for each column)",
+        "Do the answers follow the hypothesis? (hypothesis.csv has a sentence for each column)",
         f"  {'':<{width}}  {'verdict':<10}{'effect':>7}{'95% interval':>18}{'p':>9}",
     ]
     for label, row in zip(labels, table.itertuples(), strict=True):

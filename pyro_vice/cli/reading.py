@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.data.tasks import TASKS
+from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.phrases import counted
 
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -20,7 +20,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "columns": {
         "metavar": "A,B,C",
         "help": "the columns of items, by name or number from 1, an anchor first; without --choice "
-        "in the order pair, pair, odd or anchor, chosen, other; the last may hold a list",
+        "in the order pair, pair, odd or anchor, chosen, other; the last may hold a list; "
+        "for ratings item, item, rating",
     },
     "choice": {
         "metavar": "COLUMN",
@@ -37,6 +38,10 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "a column of votes for each option, or one that says how often the row occurred",
     },
     "total": {"metavar": "COLUMN", "help": "the total of votes, if one option has no count"},
+    "rating_scale": {
+        "metavar": "LOW,HIGH",
+        "help": "the ends of a rating scale, and optionally its step",
+    },
     "keys": {"metavar": "K1,K2", "help": "the response key for each option, in order"},
     "odd_first": {"action": "store_true", "help": "the odd item is in the first column"},
     "side_by_side": {"action": "store_true", "help": "the trial's columns recur to the right"},
@@ -87,10 +92,15 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
 
 
+def _unit(task: Task) -> str:
+    return "trial" if task.response.is_posed else "pair"
+
+
 def describe_reading(triplets: Judgments) -> str:
     """What was read and what was set aside, in a few lines."""
     reading = triplets.reading
-    counts = f"{counted(triplets.total, f'{triplets.task} trial')} of {len(triplets.items):,} items"
+    unit = f"{triplets.task} {max(map(_unit, triplets.tasks))}"
+    counts = f"{counted(triplets.total, unit)} of {len(triplets.items):,} items"
     if triplets.participants is not None:
         counts += f" by {counted(len(triplets.people), 'participant')}"
     lines = [f"Read {reading.source}: {counts}" if reading.source else counts]
@@ -101,7 +111,7 @@ def describe_reading(triplets: Judgments) -> str:
     if triplets.kinds is not None:
         for task, rows, _ in triplets.parts():
             picks = f", the best {task.picks} chosen" * (task.picks > 1)
-            number = counted(int(triplets.weights[rows].sum()), f"{task.name} trial")
+            number = counted(int(triplets.weights[rows].sum()), f"{task.name} {_unit(task)}")
             lines.append(f"  {number} of {task.size} items{picks}")
     if reading.set_aside:
         total = sum(reading.set_aside.values())

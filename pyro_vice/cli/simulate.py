@@ -117,5 +117,7 @@ def _table(judgments: Judgments) -> pd.DataFrame:
     if task in _HEADERS:
         return pd.DataFrame(labels[judgments.indices], columns=_HEADERS[task])
     table = pd.DataFrame(labels[judgments.shown()], columns=task.headings[0])
+    if judgments.values is not None:
+        return table.assign(**{task.name: judgments.values.astype(float).round(6)})
     places = judgments.question_order()[:, task.listed].argsort(1) + 1
     return table.assign(**{f"choice_{pick + 1}": places[:, pick] for pick in range(task.picks)})

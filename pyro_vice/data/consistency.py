@@ -1,5 +1,6 @@
 """How far people agree with themselves."""
 
+import numpy as np
 import pandas as pd
 
 from pyro_vice.data.judgments import Judgments
@@ -9,8 +10,10 @@ def self_agreement(judgments: Judgments) -> pd.DataFrame:
     """A row for each participant who answered some question more than once.
 
     `questions` counts those questions. `agreement` is the chance that two of the person's answers
-    to one of them have the same first choice, in whatever order the items were shown.
+    to one of them have the same first choice, in whatever order the items were shown. Ratings are
+    left out.
     """
+    judgments = judgments if judgments.values is None else judgments[np.isnan(judgments.values)]
     rows = pd.DataFrame(
         {
             "participant": judgments.participants,

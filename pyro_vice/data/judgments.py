@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +20,9 @@ from pyro_vice.tasks.ceiling import Bounded, Counts, noise_ceiling
 
 Rows = slice | NDArray[Any]
 SAMPLING, ACTIVE = "sampling", "active"  # the column that says how a trial was chosen, and a mark
-NUMBERS_BY_ROW = ("screen", "votes", "kinds", "values")  # the optional arrays of `Judgments`
+SCALE_SLACK = 0.22  # of a scale's length; 1 to 9 is not taken for 1 to 7
+NO_NAME = "(no name)"  # stands for the participant where a row names nobody
+NUMBERS_BY_ROW = ("screen", "votes", "kinds", "values", "worth")  # the optional arrays
 
 
 class Session(NamedTuple):
@@ -84,7 +86,7 @@ class Design:
             str(name)
         )
         size = size or usual.size
-        return Task(usual.name, size, picks or min(usual.picks, size - 1))
+        return Task(usual.name, size, picks or min(usual.picks, size - 1), usual.scale)
 
 
 class Distinct(NamedTuple):
@@ -104,6 +106,7 @@ class Judgments:
         odd-one-out   the items that were kept together, then the odd one
         anchor, rank  the anchor, the options chosen (best first), then the others
         pairs         the pair judged more alike, then the other pair
+        any other     a pair, whose rating, distance or sharing of a pile is in `values`
 
     Where trials differ in task or size, `kinds` says which of `tasks` each row is, and a short
     row is filled up with its first item. Work on such data a task at a time, through `parts`.
@@ -120,6 +123,8 @@ class Judgments:
     tasks: tuple[Task, ...] = ()  # default: `task`, with one choice among all the columns
     kinds: NDArray[np.uint8] | None = None
     values: NDArray[np.float32] | None = None  # answers that are numbers; NaN in a row of a choice
+    # Where one answer gives many rows, as a sort does: the share of a judgment that each is worth.
+    worth: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
         indices = np.asarray(self.indices)
@@ -191,6 +196,39 @@ class Judgments:
         for kind, task in enumerate(self.tasks):
             if len(rows := np.flatnonzero(self.kinds == kind)):
                 yield task, rows, self.indices[rows, : task.size]
+
+    def by_response(self) -> list[tuple[Task, NDArray[np.bool_]]]:
+        """The rows of each kind of response, which are scored apart, with its first task."""
+        found: dict[object, tuple[Task, NDArray[np.bool_]]] = {}
+        for task, rows, _ in self.parts():
+            found.setdefault(task.response, (task, np.zeros(len(self), dtype=bool)))[1][rows] = True
+        return list(found.values())
+
+    def answered_as(self, task: Task) -> "Judgments":
+        """The rows with the same kind of response as `task`."""
+        own = [rows for one, rows in self.by_response() if one.response == task.response]
+        return self if own and own[0].all() else self[own[0] if own else slice(0)]
+
+    def on_scales_of(self, fitted: Sequence[Task]) -> "Judgments":
+        """With each scale replaced by that of a `fitted` task, if that has much the same ends.
+
+        A few answers need not reach the ends of their scale, or show its steps.
+        """
+
+        def misfit(task: Task, other: Task) -> float:
+            if task.name != other.name or not other.scale:
+                return np.inf
+            (low, high), (least, most) = other.scale[:2], (task.scale or other.scale)[:2]
+            return max(low - least, most - high, (least - low + high - most) / 4) / (high - low)
+
+        nearest = [min(fitted, key=partial(misfit, task)) for task in self.tasks]
+        pairs = zip(self.tasks, nearest, strict=True)
+        tasks = tuple(new if misfit(old, new) <= SCALE_SLACK else old for old, new in pairs)
+        return self if tasks == self.tasks else replace(self, tasks=tasks)
+
+    def require_choices(self, what: str) -> None:
+        if self.values is not None:
+            raise InputError(f"{what} is only for choices, and these are {self.task} judgments.")
 
     @property
     def weights(self) -> NDArray[Any]:
@@ -309,7 +347,7 @@ class Judgments:
 
     def fingerprint(self) -> str:
         """A SHA-256 hash of the tasks, the labels and all that the rows hold, in order."""
-        tasks = [(task.name, task.size, task.picks) for task in self.tasks]
+        tasks = [(task.name, task.size, task.picks, *task.scale) for task in self.tasks]
         digest = hashlib.sha256(json.dumps([tasks, self.items]).encode())
         digest.update(self.indices.astype("<i4", copy=False).tobytes())
         for name, values in (*self._by_row().items(), *sorted(self.columns.items())):
@@ -360,20 +398,28 @@ def join(parts: Sequence[Judgments]) -> Judgments:
     def stacked(values: list[Any]) -> Any:
         return None if any(value is None for value in values) else np.concatenate(values)
 
+    def filled(name: str, default: Any) -> Any:
+        given = [getattr(part, name) for part in parts]
+        if all(one is None for one in given):
+            return None
+        each = zip(parts, given, strict=True)
+        return stacked([np.full(len(part), default) if one is None else one for part, one in each])
+
     if any(SAMPLING in part.columns for part in parts):  # a pilot may have no marks
         parts = [replace(x, columns={SAMPLING: np.full(len(x), ""), **x.columns}) for x in parts]
         first = parts[0]
-    values = [np.full(len(x), np.nan, np.float32) if x.values is None else x.values for x in parts]
-    has_votes = any(part.votes is not None for part in parts)
+    people = stacked([part.participants for part in parts])
+    has_people = any(task.response.is_personal for task in tasks)
     names = [name for name in first.columns if all(name in part.columns for part in parts)]
     return replace(
         first,
         indices=stacked([widened(part.indices) for part in parts]),
-        participants=stacked([part.participants for part in parts]),
+        participants=filled("participants", NO_NAME) if has_people else people,
         screen=stacked([None if part.screen is None else widened(part.screen) for part in parts]),
         columns={name: stacked([part.columns[name] for part in parts]) for name in names},
-        votes=stacked([part.weights for part in parts]) if has_votes else None,
-        values=stacked(values) if any(part.values is not None for part in parts) else None,
+        votes=filled("votes", np.int32(1)),
+        values=filled("values", np.float32("nan")),
+        worth=filled("worth", np.float32(1)),
         tasks=tasks,
         kinds=stacked([kinds(part) for part in parts]) if len(tasks) > 1 else None,
     )

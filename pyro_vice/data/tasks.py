@@ -7,7 +7,7 @@ second choice of a ranking is option 1, and so on.
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,7 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyro_vice.errors import InputError
+from pyro_vice.tasks import layouts
 from pyro_vice.tasks.choice import Choice
+from pyro_vice.tasks.rating import Rating, Scale
 from pyro_vice.tasks.response import Response
 
 Pair = tuple[int, int]
@@ -42,6 +44,10 @@ def _closer_pair(size: int) -> list[Option]:
     return [Option(pair, (pair,)) for pair in ((0, 1), (2, 3))]
 
 
+def _one_pair(size: int) -> list[Option]:
+    return [Option((0, 1), ((0, 1),))]
+
+
 class Description(NamedTuple):
     """What all the trials of one name have in common."""
 
@@ -58,11 +64,17 @@ class Description(NamedTuple):
 MAX_SHOWN = 32
 _CHOICE, _ANY_SIZE = Choice(), range(3, MAX_SHOWN + 1)
 _ANCHORED = "option", ("option_{}",), ("anchor",)
+_RATED = _one_pair, range(2, 3), "pair", ("item_1", "item_2")
 TASKS = {
     "odd-one-out": Description(_CHOICE, _odd_one_out, _ANY_SIZE, "odd", ("item_{}",)),
     "anchor": Description(_CHOICE, _nearest_to_anchor, range(3, 4), *_ANCHORED),
     "rank": Description(_CHOICE, _nearest_to_anchor, _ANY_SIZE, *_ANCHORED, ordered=True),
     "pairs": Description(_CHOICE, _closer_pair, range(4, 5), "pair", ("pair_{}_a", "pair_{}_b")),
+    "similarity": Description(Rating("similarity", 1), *_RATED),
+    "dissimilarity": Description(Rating("dissimilarity", -1), *_RATED),
+    # These two are read as a number for every pair: its distance, or 1 if it shares a pile.
+    "arrangement": Description(Rating("arrangement", -1, derived=layouts.ARRANGED), *_RATED),
+    "sort": Description(Rating("sort", 1, Scale(0, 1, 1), layouts.SORTED), *_RATED),
 }
 
 
@@ -77,12 +89,15 @@ class Task:
     name: str
     size: int = 0  # default: the fewest that the task allows
     picks: int = 1
+    # Of an answer that is a number: the lowest, the highest, and how many steps lie between.
+    scale: tuple[float, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if self.name not in TASKS:
             raise InputError(f"Unknown task {self.name!r}. Choose from: {', '.join(TASKS)}.")
         sizes, ordered = TASKS[self.name].sizes, TASKS[self.name].ordered
         object.__setattr__(self, "size", int(self.size) or sizes[0])
+        object.__setattr__(self, "scale", tuple(self.scale))
         if self.size not in sizes:
             allowed = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
             raise InputError(f"A {self.name} trial shows {allowed} items, not {self.size}.")
@@ -93,9 +108,9 @@ class Task:
         # The last place of a full order is no choice.
         object.__setattr__(self, "picks", min(int(self.picks), len(self.options) - 1) or 1)
 
-    @property
+    @cached_property
     def response(self) -> Response:
-        return TASKS[self.name].response
+        return TASKS[self.name].response.on(self.scale)
 
     @cached_property
     def options(self) -> tuple[Option, ...]:

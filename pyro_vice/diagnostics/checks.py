@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
 
     judged: Judgments
     predictions: Predictions
-    replicates: np.ndarray  # of `judged.distinct.counts`, each from one draw
+    replicates: np.ndarray = np.zeros(0)  # of `judged.distinct.counts`, each from one draw
 
 
 def gather_evidence(run: Run, judged: Judgments, stored: Predictions | None, seed: int) -> Evidence:
@@ -106,8 +106,8 @@ def check_accuracy(evidence: Evidence, model: str) -> Check:
     return Check(
         "Held-out prediction",
         scores.beats_chance(),
-        f"{model.capitalize()}: accuracy {scores.accuracy:.3f} (chance {scores.chance:.2f}) "
-        f"and cross-entropy {scores.cross_entropy:.3f} on {counted(scores.judgments, 'judgment')}.",
+        f"{model.capitalize()}: {scores.against_chance()}, and cross-entropy "
+        f"{scores.cross_entropy:.3f} on {counted(scores.judgments, 'judgment')}.",
         "The model is not clearly better than chance: do not interpret its dimensions.",
         {"cross_entropy": scores.cross_entropy},
     )
@@ -205,7 +205,7 @@ def check_loo(run: Run, evidence: Evidence, seed: int) -> Check:
     total = int(run.split.train.weights[data["observed_data"]["trial"].values].sum())
     estimate = -float(loo.elpd_loo if hasattr(loo, "elpd_loo") else loo.elpd) / total
     high = float(np.mean(k > HIGH_K))
-    actual = score_predictions(evidence.judged, evidence.predictions).cross_entropy
+    actual, _ = evidence.judged.mean_and_error(-evidence.predictions.log_answers)
     return Check(
         name,
         high <= 0.05,

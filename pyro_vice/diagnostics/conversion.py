@@ -9,10 +9,13 @@ import xarray as xr
 
 from pyro_vice._version import __version__
 from pyro_vice.atomic import atomic_path
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.diagnostics.sampling import sample_prior
 from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
+from pyro_vice.planning.simulation import answer
 from pyro_vice.posterior.prediction import predict_each
+from pyro_vice.posterior.rules import rule_of
 from pyro_vice.protection import check_targets
 from pyro_vice.runs.rebuilding import model_of
 from pyro_vice.runs.run import Run
@@ -64,11 +67,22 @@ def to_arviz(
     most = max(1, MAX_VALUES // (len(drawn) * max(1, len(fitted.dimensions))))
     items = np.sort(random.permutation(len(run.items))[:most])
 
+    def with_numbers(chosen: Any, answered: Judgments) -> Any:
+        numbers = answered.values
+        return (
+            chosen.astype(np.int8)
+            if numbers is None
+            else np.where(np.isnan(numbers), chosen, numbers)
+        )
+
     replicated, log_likelihood = [], []
-    for chances, log_answers in predict_each(fitted, judged, drawn):
+    for draw, (chances, log_answers) in zip(
+        drawn, predict_each(fitted, judged, drawn), strict=True
+    ):
+        again = judged if judged.values is None else answer([rule_of(fitted, draw)], judged, random)
         totals = np.take_along_axis(chances, order, axis=1).cumsum(1)
         chosen = (totals < totals[:, -1:] * random.random((len(rows), 1))).sum(1)
-        replicated.append(chosen.astype(np.int8))
+        replicated.append(with_numbers(chosen, again))
         log_likelihood.append(log_answers.astype(float) * judged.weights)
 
     labels = np.array(run.items)
@@ -109,7 +123,7 @@ def to_arviz(
         "posterior_predictive": group("choice", replicated, by_trial),
         "log_likelihood": group("choice", log_likelihood, by_trial),
         "observed_data": xr.Dataset(
-            {"choice": ("trial", order.argmin(1).astype(np.int8))}, by_trial
+            {"choice": ("trial", with_numbers(order.argmin(1), judged))}, by_trial
         ),
         "constant_data": xr.Dataset({"shown": (list(by_position), shown)}, by_position),
     }

@@ -9,6 +9,7 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.diagnostics import checks
 from pyro_vice.diagnostics.checks import Check
 from pyro_vice.diagnostics.mixing import check_chain, check_nuts
+from pyro_vice.diagnostics.numeric import check_numbers
 from pyro_vice.errors import InputError
 from pyro_vice.inference.nuts import Chains
 from pyro_vice.io.misreading import unconnected
@@ -37,18 +38,23 @@ def diagnose(
 ) -> Diagnosis:
     """Check a run on `test` (default: its validation data) and against any NUTS `chains`."""
     judged, stored, scope = _held_out(run, test, seed)
-    evidence = checks.gather_evidence(run, judged, stored, seed)
-    accuracy = checks.check_accuracy(evidence, run.model_name)
-    found = [
-        checks.check_convergence(run),
-        check_chain(run),
-        replace(accuracy, finding=f"{accuracy.finding} {scope}"),
-        checks.check_calibration(evidence),
-        checks.check_repeats(evidence),
-        checks.check_items(run, evidence),
-        checks.check_loo(run, evidence, seed),
+    predictions = stored or run.predictions(judged)
+    found, kinds = [checks.check_convergence(run), check_chain(run)], judged.by_response()
+    for task, rows in kinds:
+        own = checks.Evidence(judged[rows], predictions.of(rows))
+        accuracy = checks.check_accuracy(own, run.model_name)
+        each = [replace(accuracy, finding=f"{accuracy.finding} {scope}")]
+        if task.response.is_numeric:
+            each += check_numbers(run, own.judged, own.predictions, seed)
+        else:
+            own = checks.gather_evidence(run, own.judged, own.predictions, seed)
+            each += checks.check_calibration(own), checks.check_repeats(own)
+            each.append(checks.check_items(run, own))
+        found += [replace(x, name=x.name + f" ({task.name})" * (len(kinds) > 1)) for x in each]
+    found += (
+        checks.check_loo(run, checks.Evidence(judged, predictions), seed),
         checks.check_sites(run),
-    ]
+    )
     if run.split is not None and (apart := unconnected(run.split.train)):
         found.append(Check("Connected items", False, apart, "Compare items only within a set."))
     return Diagnosis((*found, *([] if chains is None else check_nuts(run, chains, seed))))

@@ -18,7 +18,7 @@ from pyro_vice.models.informed import FeaturePrior, HypothesisPrior
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.priors import LaplaceSpikeAndSlab, Prior, SpikeAndSlab
 from pyro_vice.models.trials import trials_of
-from pyro_vice.settings import PERSONAL, Settings, is_built_in, is_point
+from pyro_vice.settings import Settings, is_built_in, is_personal, is_point
 
 RANK = 16
 
@@ -48,7 +48,7 @@ def build_model(problem: Problem, settings: Settings, device: torch.device) -> V
 
 def design_of(judgments: Judgments, likelihood: tuple[Any, ...]) -> Design:
     """A likelihood of the user's own may read who answered, so it is told."""
-    return judgments.design(any(not isinstance(x, str) or x in PERSONAL for x in likelihood))
+    return judgments.design(is_personal(likelihood))
 
 
 @torch.no_grad()

@@ -23,7 +23,7 @@ def read_lists(source: Any, items: Sequence[str]) -> tuple[pd.DataFrame, NDArray
         for column, name in enumerate(header)
         if (found := re.fullmatch(r"item(\d\d?)", plain_name(name)))
     }
-    if len(places) < 3 or not body:
+    if len(places) < 2 or not body:
         raise InputError(
             f"{table.name} needs trials in the columns item_1, item_2, item_3 and so on, as "
             "`pyro-vice design` writes them."

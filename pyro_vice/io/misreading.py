@@ -23,7 +23,7 @@ def misreading_signs(judgments: Judgments) -> list[str]:
         signs.append(_items_occur_once(judgments))
         for task, _, part in judgments.parts():
             sample = part[:: 1 + len(part) // _SAMPLE_ROWS]
-            if task.size > 3 or len(part) < _MIN_ROWS or judgments.votes is not None:
+            if task.size != 3 or len(part) < _MIN_ROWS or judgments.votes is not None:
                 continue
             signs.append(_rows_are_sorted(judgments.items, task.name, sample))
             if task.name == "odd-one-out" and not any(signs):
@@ -32,7 +32,8 @@ def misreading_signs(judgments: Judgments) -> list[str]:
             signs.append(
                 "The answers seem to be reversed: two items that are both judged like a third are "
                 "judged unlike each other. Check which option the answer names, and whether "
-                "people were asked for the item that fits best or the one that fits least."
+                "people were asked for the item that fits best or the one that fits least. Of "
+                "ratings, check which way the scale runs."
             )
     if not any(signs[:1]):  # items that occur once connect nothing
         signs.append(unconnected(judgments))
@@ -55,8 +56,12 @@ def direction(judgments: Judgments) -> float:
         places, weights = position[part[::step]].T, judgments.weights[rows][::step]
         chances = task.membership.mean(axis=0)
         for pair, win, chance in zip(task.pairs, task.membership[0], chances, strict=True):
-            times = np.bincount(places[pair[0]] * size + places[pair[1]], weights, size * size)
-            sums += [(win - chance) * times, chance * (1 - chance) * times]
+            lead, variance = win - chance, chance * (1 - chance)
+            if task.response.is_numeric and judgments.values is not None:
+                own = judgments.values[rows][::step]
+                lead, variance = task.response.sign * (own - own.mean()), own.var()
+            cells = places[pair[0]] * size + places[pair[1]]
+            sums += [np.bincount(cells, weights * x, size * size) for x in (lead, variance)]
     won, spread = (one + one.T for one in sums.reshape(2, size, size)[:, :-1, :-1])
     net = won / np.sqrt(np.maximum(spread, 1e-9))
     total, variance = (np.sum(matrix @ matrix * matrix) / 6 for matrix in (net, net**2))

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
+
+import numpy as np
 
 from pyro_vice.data.tasks import MAX_SHOWN, Task
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import cell_text
+from pyro_vice.io.cells import cell_text, number_in
 
 CHOICE_FORMS = ("item", "from-0", "from-1", "column", "ranks")
 
@@ -24,6 +26,7 @@ class Options:
     counts: tuple[str, ...] = ()
     total: str | None = None
     choice_as: str | None = None
+    rating_scale: tuple[float, ...] = ()  # the lowest, the highest, and perhaps the step
     keys: Mapping[str, int] | None = None  # key -> the option's position from 0
     odd_first: bool = False
     side_by_side: bool = False
@@ -78,6 +81,13 @@ class Options:
     def kinds(self) -> set[str]:
         return set(map(kind_of, self.task))
 
+    @property
+    def numeric_tasks(self) -> tuple[str, ...]:
+        return tuple(name for name in self.task if Task(name).response.is_numeric)
+
+    def for_choices(self) -> "Options":
+        return replace(self, task=tuple(x for x in self.task if x not in self.numeric_tasks))
+
     def allows(self, task: str) -> bool:
         return not self.task or kind_of(task) in self.kinds
 
@@ -116,6 +126,19 @@ def _keys(keys: Any) -> dict[str, int]:
     return mapping
 
 
+def _scale(scale: Any) -> tuple[float, ...]:
+    given = np.array([number_in(text) for text in _texts(scale)], dtype=float)
+    if (
+        len(given) not in (2, 3)
+        or not np.isfinite(given).all()
+        or min([given[1] - given[0], *given[2:]]) <= 0
+    ):
+        raise InputError(
+            "`rating_scale` takes the lowest rating, the highest and any step: '1,7,1', say."
+        )
+    return tuple(given.tolist())
+
+
 def _filters(filters: Any) -> Filters:
     if isinstance(filters, Mapping):
         return tuple((cell_text(column), _texts(values)) for column, values in filters.items())
@@ -132,6 +155,7 @@ _READERS: dict[str, Any] = {
     "task": lambda task: tuple(Task(name).name for name in str(task).split("+")),
     "carry": lambda names: (names,) if isinstance(names, str) else _texts(names),
     "keys": _keys,
+    "rating_scale": _scale,
     **dict.fromkeys(("columns", "choice", "counts", "missing", "participant"), _texts),
     **dict.fromkeys(("mirrored", "keep", "drop"), _filters),
     **dict.fromkeys(("total", "rt"), cell_text),

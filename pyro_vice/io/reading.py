@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pyro_vice.data.judgments import Judgments, Reading, join
+from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.files import is_path
 from pyro_vice.io.folders import authors_folder, file_people, find_files
@@ -18,10 +19,11 @@ from pyro_vice.io.misreading import misreading_signs
 from pyro_vice.io.options import Options
 from pyro_vice.io.participants import with_groups
 from pyro_vice.io.roles.finding import find_roles, like_first, refuse_other_order
+from pyro_vice.io.roles.numeric import labelled, matrix_as_pairs
 from pyro_vice.io.sources.table import open_table
 from pyro_vice.io.trials.assembly import assemble
 from pyro_vice.io.trials.placing import UNKNOWN_ITEM, Wanted, place_labels, unknown_items
-from pyro_vice.io.trials.table import pool
+from pyro_vice.io.trials.table import TrialTable, pool
 from pyro_vice.io.trials.unfolding import gather
 
 __all__ = ["authors_folder", "misreading_signs", "read_for", "read_questions", "read_triplets"]
@@ -47,11 +49,14 @@ def read_triplets(
 
     Args:
         task: "odd-one-out", "anchor", "rank" or "pairs". By default the header and the answers
-            decide, or else it is odd-one-out.
+            decide, or else it is odd-one-out. Ratings of pairs and square matrices are "similarity"
+            or "dissimilarity"; layouts of many items are "arrangement" or "sort".
         items: All item names in order, as a list or a file, or a table of ids and names.
         columns: The items' columns, an anchor first. Without `choice`, their order is the answer:
             pair, pair, odd; anchor, chosen, other; or the closer pair, then the other.
-            With fewer than three, the last holds a list.
+            With fewer than three, the last holds a list. For ratings they are item, item, rating;
+            for an arrangement item, x, y; and for a sort item, pile.
+        rating_scale: The lowest and the highest rating, and optionally the step between two.
         choice: The column with the odd item or the chosen option. For a ranking, one for each
             choice in turn, or one with a list.
         choice_as: Whether that is the "item", its position "from-0" or "from-1", the name of its
@@ -122,27 +127,34 @@ def _read(source: Any, options: Options, wanted: Wanted, beside: Sequence[Any] =
         return _pool_judgments(given, options, wanted)
     paths, warnings = find_files(given, beside) if all(map(is_path, given)) else ([], [])
     people = file_people(paths) if len(paths) > 1 and not authors_folder(given[0]) else None
-    parts, first = [], None
+    kinds: dict[str, list[TrialTable]] = {}  # all choices are read together, and each other task
+    first, for_model = None, wanted.unknown is not None
     for number, one in enumerate(paths or [source]):
-        table = open_table(one, options.sheet, options.encoding)
+        table = open_table(labelled(one), options.sheet, options.encoding)
+        table = matrix_as_pairs(table, options, for_model) or table
         roles = first and like_first(table, *first)
-        roles = roles or find_roles(table, options, wanted.known, wanted.needs_choice)
+        roles = roles or find_roles(table, options, wanted.known, wanted.needs_choice, for_model)
         first = first or (table.top[0], roles)
         refuse_other_order(table, roles, first[1], options)
-        parts.append(gather(table, roles, options, people[number] if people else None))
+        trials = gather(table, roles, options, people[number] if people else None)
+        kinds.setdefault(roles.task * roles.is_numeric, []).append(trials)
     name = f"{paths[0]} and others" if paths and len(given) > 1 else given[0]
-    trials = pool(f"{name} ({len(paths)} files)", parts) if len(parts) > 1 else parts[0]
-    trials.warnings += warnings
     files = dict.fromkeys(
         map(os.path.abspath, (*filter(os.path.exists, given if paths else ()), *paths, *beside))
     )
-    return assemble(trials, options, wanted, list(files))
+    read: list[Judgments] = []
+    for parts in kinds.values():
+        trials = pool(f"{name} ({len(parts)} files)", parts) if len(parts) > 1 else parts[0]
+        trials.warnings += [] if read else warnings
+        read.append(assemble(trials, options, wanted, list(files)))
+    return _pool_judgments(read, Options(), wanted) if read[1:] else read[0]
 
 
 def _pool_judgments(parts: Sequence[Judgments], options: Options, wanted: Wanted) -> Judgments:
     """Join judgments that were read before, on other items if those are given."""
     for task in (task.name for part in parts for task, _, _ in part.parts()):
-        if not options.allows(task):
+        is_across = wanted.unknown and (options.numeric_tasks or Task(task).response.is_numeric)
+        if not (options.allows(task) or is_across):
             raise InputError(
                 f"These are {task} judgments, but the task is {'+'.join(options.task)}."
             )
@@ -165,7 +177,7 @@ def _pool_judgments(parts: Sequence[Judgments], options: Options, wanted: Wanted
         set_aside=dict(sum((Counter(one.set_aside) for one in readings), Counter[str]())),
         excluded_participants={k: v for r in readings for k, v in r.excluded_participants.items()},
         warnings=tuple(warning for one in readings for warning in one.warnings),
-        files=tuple(file for one in readings for file in one.files),
+        files=tuple(dict.fromkeys(file for one in readings for file in one.files)),
         exclusion_rules=tuple(dict.fromkeys(rule for r in readings for rule in r.exclusion_rules)),
         sessions=tuple(session for one in readings for session in one.sessions),
     )

@@ -62,7 +62,7 @@ def task_temperatures(rule: ChoiceRule) -> ChoiceRule:
 
 
 def response_parameters(rule: ChoiceRule) -> ChoiceRule:
-    """Each kind of response samples the sites that it needs."""
+    """Each kind of response samples the sites that it needs, once the rule is otherwise whole."""
     responses = dict.fromkeys(task.response for task in rule.design.tasks)
     return rule.replace(parameters={each: each.parameters(rule) for each in responses})
 
@@ -85,8 +85,8 @@ class Likelihood:
         self.given = () if parts is None else likelihood_parts(parts)
         self.parts: list[Part] = [
             task_temperatures,
-            response_parameters,
             *map(_resolved, self.given),
+            response_parameters,
         ]
 
     def __call__(self, rule: ChoiceRule) -> ChoiceRule:

@@ -12,7 +12,7 @@ from torch import Tensor
 from pyro_vice.data.judgments import Design, Judgments, Rows
 from pyro_vice.data.tasks import Task
 
-_BY_ROW = ("items", "people", "sides", "votes", "values")
+_BY_ROW = ("items", "people", "sides", "votes", "values", "worth")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,7 @@ class Trials:
     sides: Tensor | None = None  # trials x options: each one's place on the screen
     votes: Tensor | None = None
     values: Tensor | None = None  # the answers, where they are numbers
+    worth: Tensor | None = None  # the share of an independent judgment that each is
 
     def __len__(self) -> int:
         return len(self.items)
@@ -62,5 +63,6 @@ def trials_of(
             tensor(None if sides is None or count > places else sides[:, :count], rows),
             tensor(judgments.votes, rows, torch.float32),
             tensor(judgments.values, rows, torch.float32),
+            tensor(judgments.worth, rows, torch.float32),
         )
         yield rows, trials

@@ -82,19 +82,23 @@ def information(
 ) -> Floats:
     """For each trial, the mutual information between its first choice and the model, in nats.
 
-    It is high where each draw is sure of the answer and the draws disagree.
+    It is high where each draw is sure of the answer and the draws disagree. For a rating, it is
+    the variance of its mean over the draws, as a share of the largest.
     """
     from pyro_vice.posterior.rules import Asked, rule_of
 
     # Of the average person: no number of trials would settle how people differ.
     asked = Asked(candidates, replace(model.design, people=(), has_sides=False))
     chances, entropy, count = np.zeros(asked.shape), np.zeros(len(candidates)), 0
-    each = model.each(draws, mirrored=False)
+    each, is_numeric = model.each(draws, mirrored=False), candidates.tasks[0].response.is_numeric
     for draw in tqdm(each, total=draws, unit="draw", leave=False, disable=not progress or None):
         own = asked.predict(rule_of(model, draw))[0]
         chances += own
-        entropy += entr(own).sum(1)
+        entropy += (np.square(own, dtype=float) if is_numeric else entr(own)).sum(1)
         count += 1
+    if is_numeric:
+        variance = entropy / count - (chances[:, 0] / count) ** 2
+        return np.maximum(variance / max(variance.max(), 1e-300), 1e-12)
     return np.maximum(entr(chances / count).sum(1) - entropy / count, 1e-12)
 
 

@@ -53,6 +53,7 @@ def forecast_study(
         similarity_error          their root mean square error
     """
     pilot, pooled = _pilot(run)
+    pilot.require_choices("A forecast")
     _check(pilot, trials, scenarios, seed)
     sizes = _sizes(pilot.total, trials)
     random = np.random.default_rng(seed)

@@ -81,11 +81,13 @@ def simulate_people(
     about |= {"group": [list(kinds)[number] for number in kind]} if groups else {}
     truth = pd.DataFrame(about).assign(careless=values[:, 0] == 0).join(truth)
 
+    like = torch.tensor(person % max(1, len(rule.design.people)))  # in their use of a scale
     own = torch.tensor(values, dtype=torch.float32)
     rule = rule.with_dimensions(weights=own[:, 1:] if dimensions else None).replace(
         design=Design((asked,), tuple(map(str, truth.index))),
         sharpness=own[:, 0] * (1 if rule.sharpness is None else rule.sharpness),
         side_bias=None,
+        parameters={kind: kind.for_people(x, like) for kind, x in rule.parameters.items()},
     )
     cell = np.repeat(truth.index.to_numpy(), n_trials)
     rows = Questions(asked, len(labels)).uniform(len(cell), random).astype(np.int32)

@@ -32,6 +32,11 @@ class Questions:
     n_items: int
 
     def __post_init__(self) -> None:
+        if not self.task.response.is_posed:
+            raise InputError(
+                f"In the {self.task.name} task, a person lays out many items at once, so there "
+                "are no trials to list or simulate. For ratings of pairs, add `task='similarity'`."
+            )
         if self.n_items < (size := self.task.size):
             raise InputError(f"A trial shows {size} items, but there are only {self.n_items}.")
 

@@ -69,7 +69,8 @@ def answer_lists(
 ) -> pd.DataFrame:
     """Lists that `design` made, with simulated answers added, as an experiment would return them.
 
-    An answer is the chosen item or, of two pairs, 1 or 2. `embedding` is as for `simulate_choices`.
+    An answer is the chosen item or, of two pairs, 1 or 2, or a rating.
+    `embedding` is as for `simulate_choices`.
     """
     rules, labels = rules_of(embedding, items)
     table, shown = read_lists(lists, labels)
@@ -80,9 +81,11 @@ def answer_lists(
                 "and leave out `task`."
             )
         task = min(stated)
-    asked = rules[0].design.task_like(task, shown.shape[1], picks)
+    asked = Questions(rules[0].design.task_like(task, shown.shape[1], picks), len(labels)).task
     trials = [Trials(asked, torch.from_numpy(shown))] * len(rules)
     order = _in_turn(rules, trials, np.random.default_rng(seed)).reshape(-1, asked.picks)
+    if asked.response.is_numeric:
+        return table.assign(**{asked.name: order[:, 0].astype(float).round(6)})
     chosen = np.array(labels, dtype=object)[np.take_along_axis(shown, asked.columns[order, 0], 1)]
     names = [f"answer_{pick + 1}" for pick in range(asked.picks)] if asked.picks > 1 else ["answer"]
     table[names] = chosen if asked.columns.shape[1] == 1 else order + 1

@@ -1,15 +1,17 @@
 """Posterior predictions, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pyro_vice.data.judgments import Judgments, Rows
 from pyro_vice.errors import InputError
-from pyro_vice.posterior.frozen import Draw, Floats, Posterior
+from pyro_vice.posterior.frozen import Draw, Floats, Posterior, central_interval
 
 DRAWS = 100
+_HELD_VALUES = 10_000_000
 _LEAST = 1e-30  # keeps a log score finite where float32 underflows
 
 
@@ -57,6 +59,33 @@ def predict(
     if isinstance(posteriors, Posterior):
         return average(predict_each(posteriors, judgments, posteriors.each(draws, seed)))
     return average(predict(member, judgments, draws, seed) for member in posteriors)
+
+
+def expected_answers(
+    posteriors: Sequence[Posterior], judgments: Judgments, draws: int, mass: float = 0.9
+) -> Floats:
+    """Rows x 3: the mean of an answer that is a number, and the ends of its credible interval.
+
+    It is the mean of the row's own person if the model knows them, and otherwise of everyone.
+    """
+    from pyro_vice.posterior.rules import Asked, in_chunks, rule_of
+
+    rules = [rule_of(model, x) for model in posteriors for x in model.each(draws, mirrored=False)]
+    design, blocks = posteriors[0].design, []
+    for start in range(0, len(judgments), step := 1 + _HELD_VALUES // len(rules)):
+        block = judgments[start : start + step]
+        is_known = np.isin(np.asarray(block.participants, dtype=str), design.people)
+        known = np.flatnonzero(np.broadcast_to(is_known, len(block)))
+        everyone, own = Asked(replace(block, values=None), design), Asked(block[known], design)
+        values = np.array([everyone.predict(rule)[0][:, 0] for rule in rules])
+        for rows, trials in own.parts() if len(known) else ():
+            of_each = trials.task.response.expected_of_each
+            for draw, rule in zip(values, rules, strict=True):
+                draw[known[rows]] = np.vstack([of_each(rule, x) for x in in_chunks(rule, trials)])[
+                    :, 0
+                ]
+        blocks.append(np.column_stack([values.mean(0), *central_interval(values, mass)]))
+    return np.vstack(blocks)
 
 
 def average(predictions: Iterable[Predictions]) -> Predictions:

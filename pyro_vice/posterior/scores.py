@@ -15,10 +15,12 @@ def score_predictions(
     """The noise ceiling is that of the `study` of which `judgments` are a part, or their own."""
     if not len(judgments):
         raise InputError("There are no judgments to score.")
-    response, *others = {task.response for task, _, _ in judgments.parts()}
+    (task, _), *others = judgments.by_response()
     if others:
         raise InputError("These judgments have several kinds of response. Score each by itself.")
-    return response.score(judgments, predictions, study or judgments)
+    return task.response.score(
+        judgments, predictions, (study and study.answered_as(task)) or judgments
+    )
 
 
 def score(

@@ -23,7 +23,7 @@ def alignment_figure(alignment: Alignment) -> Figure:
         figure.set_figheight(sum(heights) / 25.4)
         parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
         choices, similarities = parts[0].subplots(1, 2, sharey=True)
-        _plot_choices(table, choices)
+        _plot_choices(table, alignment.measure, choices)
         _points(similarities, table, "pearson", 0, BLUE, "o")
         similarities.axvline(0, color=GREY, linestyle=":", linewidth=0.8)
         similarities.set(xlabel="Correlation of similarities", xlim=(None, 1.02))
@@ -33,14 +33,14 @@ def alignment_figure(alignment: Alignment) -> Figure:
     return figure
 
 
-def _plot_choices(table: pd.DataFrame, ax: Axes) -> None:
-    ax.set_xlabel("Share of choices predicted")
-    if table["accuracy"].isna().all():
+def _plot_choices(table: pd.DataFrame, measure: str, ax: Axes) -> None:
+    ax.set_xlabel("Correlation with answers" if measure == "r" else "Share of choices predicted")
+    if table[measure].isna().all():
         ax.text(0.5, 0.5, "Too few judgments", ha="center", transform=ax.transAxes)
         return
-    _points(ax, table, "accuracy", -0.13, BLUE, "o", "as they are")
-    _points(ax, table, "mapped_accuracy", 0.13, RED, "s", "after a map")
-    marks = {"chance": ":", "run_accuracy": "-", "noise_ceiling": "--"}
+    _points(ax, table, measure, -0.13, BLUE, "o", "as they are")
+    _points(ax, table, f"mapped_{measure}", 0.13, RED, "s", "after a map")
+    marks = {"chance": ":", f"run_{measure}": "-", "noise_ceiling": "--"}
     for (column, style), label in zip(marks.items(), ("chance", "the run", "ceiling"), strict=True):
         if pd.notna(value := table[column].iloc[0]):
             ax.axvline(value, color=GREY, linestyle=style, linewidth=0.8, label=label)

@@ -145,6 +145,13 @@ PLOTS = (
         "On held-out judgments, with 95% intervals. Honest probabilities follow the diagonal.",
         lambda run: "calibration" in run.summary,
     ),
+    Plot(
+        "pairs",
+        plots.plot_pair_means,
+        "Held-out pairs",
+        "A point a pair. Honest predictions scatter around the diagonal.",
+        lambda run: "pair_means" in run.summary,
+    ),
 )
 
 

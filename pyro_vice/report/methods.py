@@ -6,6 +6,7 @@ from typing import Any
 from pyro_vice.phrases import by_reason, counted
 from pyro_vice.report.hypotheses import hypothesis_methods
 from pyro_vice.report.people import people_methods, people_model
+from pyro_vice.report.sentences.scores import score_sentence
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import name_of
 
@@ -73,6 +74,7 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
             else f"; {data['validation_rows']:,} more were held out and scored."
         ),
         *_exclusions(data.get("reading", {})),
+        *dict.fromkeys(task.response.methods for task in run.posterior.design.tasks),
         f"The weights had {_prior(settings)} and a {settings['guide']} approximation to their "
         "posterior.",
         *(_LIKELIHOODS.get(part, f"The choice rule was our own ({part}).") for part in _parts(run)),
@@ -119,12 +121,9 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
         sentences.append(people_model(run))
         sentences.append(_SAMPLER.format(**summary["training"], draws=len(full.draws)))
     sentences.append(f"The final model has {counted(len(run.dimensions), 'dimension')}.")
-    if scores := summary["scores"].get("validation"):
-        folds = f", from {data['folds']} folds" if data.get("folds", 0) > 1 else ""
-        sentences.append(
-            f"Before it saw them, the model predicted {scores['accuracy']:.1%} of "
-            f"{scores['judgments']:,} held-out judgments{folds} (chance {scores['chance']:.1%})."
-        )
+    for key, scores in summary["scores"].items():
+        if key.startswith("validation"):
+            sentences.append(score_sentence(scores, data.get("folds", 0)))
     if "remainder" in summary:
         sentences.append(summary["remainder"]["sentence"])
     sentences.append(hypothesis_methods(run))

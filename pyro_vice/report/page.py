@@ -18,7 +18,7 @@ from pyro_vice.report.figures import as_svg, plots_for
 from pyro_vice.report.items import map_of
 from pyro_vice.report.methods import methods_paragraph
 from pyro_vice.report.pictures import data_uri, find_pictures, thumbnails
-from pyro_vice.report.sentences.scores import describe_ceiling, explain_excess
+from pyro_vice.report.sentences import scores
 from pyro_vice.runs.folder import REPORT, read_arrays
 from pyro_vice.runs.privacy import shareable
 from pyro_vice.runs.run import Run
@@ -35,6 +35,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"count": "{:,}".format, "percent": "{:.1%}".format}
+_TEMPLATES.globals["words"] = scores
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
@@ -98,8 +99,6 @@ def render_report(
         summary=run.summary,
         warnings=warnings,
         ceiling=run.split and run.study_of(run.split.validation).ceiling,
-        describe_ceiling=describe_ceiling,
-        explain_excess=explain_excess,
         cards=cards,
         pictures=pictures,
         plots=[(plot, data_uri(as_svg(run, plot), "image/svg+xml")) for plot in plots_for(run)],

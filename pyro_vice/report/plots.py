@@ -119,6 +119,15 @@ def plot_calibration(run: Run, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def plot_pair_means(run: Run, ax: Axes | None = None) -> Axes:
+    """The mean answers for held-out pairs, against those that were predicted."""
+    means, ax = np.array(_need(run.summary.get("pair_means"), "held-out ratings")), _axes(ax)
+    ax.plot(*[[means.min(), means.max()]] * 2, ":", color=GREY)
+    ax.plot(*means.T, "o", color=BLUE, markersize=3, alpha=0.5, markeredgewidth=0)
+    ax.set(xlabel="Predicted", ylabel="Mean answer")
+    return ax
+
+
 def plot_similarity(run: Run, ax: Axes | None = None, kind: str | None = None) -> Axes:
     """The similarity matrix in clustered order; of more than 1,000 items, an even sample.
 

@@ -17,17 +17,28 @@ from pyro_vice.io.reading import Unknown, read_for, read_questions, read_triplet
 from pyro_vice.io.tables import read_items
 from pyro_vice.phrases import by_reason, quoted, suggestion
 from pyro_vice.posterior.frozen import Floats, Posterior
-from pyro_vice.posterior.prediction import DRAWS, Predictions, predict, predict_each
+from pyro_vice.posterior.prediction import (
+    DRAWS,
+    Predictions,
+    expected_answers,
+    predict,
+    predict_each,
+)
 from pyro_vice.posterior.scores import score_predictions
 from pyro_vice.posterior.similarity import Rows, similarity, similarity_interval
 from pyro_vice.runs.record import Record
 from pyro_vice.runs.storage import save_run
 from pyro_vice.runs.summary import DIMENSIONS, FULL_MODEL
+from pyro_vice.settings import is_personal
 from pyro_vice.tasks.choice import Scores
 
 UNAVERAGED = (
     "Only the median seed has held-out predictions for a run's own rows, so the seeds are not "
     "averaged. To score their average, give a separate test file."
+)
+_OTHER_SCALE = (
+    "The run was not fitted to {} answers on this scale. Its predictions have the right order, so "
+    "r holds, but their level and spread, and with them the RMSE, are rough."
 )
 
 
@@ -102,21 +113,21 @@ class Run(Record):
         """Judgments on this run's items."""
         is_read = isinstance(judgments, Judgments) and not reading
         if is_read and (judgments.items, judgments.task) == (self.items, self.task):
-            return judgments
+            return self._scaled(judgments)
         options = self._options(reading)
         if reading.get("items") is not None and options["id_base"] is None and unknown == "error":
             # An imported matrix has no id base of its own, so the file must show it.
             listed = read_item_list(reading["items"])._replace(file=None)
             options.pop("ids")
             return read_triplets(judgments, items=listed, **options)
-        return self._read_with(read_for, judgments, unknown=unknown, **options)
+        return self._scaled(self._read_with(read_for, judgments, unknown=unknown, **options))
 
     def read_questions(
         self, shown: Any, *, unknown: Unknown = "error", **reading: Any
     ) -> Judgments:
         """Judgments that need no answer, on this run's items."""
         options = self._options(reading)
-        return self._read_with(read_questions, shown, unknown=unknown, **options)
+        return self._scaled(self._read_with(read_questions, shown, unknown=unknown, **options))
 
     def dimensions_alone(self) -> "Run":
         """The same run, predicting from its nameable dimensions without the remainder."""
@@ -125,15 +136,18 @@ class Run(Record):
     def predict(self, shown: Any, *, average: bool = False, **reading: Any) -> pd.DataFrame:
         """For each trial, the probability that each item is odd, or each option chosen first.
 
+        For a pair, it gives the `expected` rating and its 90% interval, from `low` to `high`.
         With `average`, predictions are averaged over all seeds.
         """
         asked = self._asked(shown, reading)
-        chances = predict(self.models(average), asked, self.draws).chances
-        labels, rows_of = np.array(self.items, dtype=object), np.arange(len(asked))
-        tables = [
-            _prediction_table(task, labels[items], chances[rows]).set_axis(rows_of[rows])
-            for task, rows, items in asked.parts()
-        ]
+        labels, models, tables = np.array(self.items, dtype=object), self.models(average), []
+        for task, rows, items in asked.parts():
+            if task.response.is_numeric:
+                expected = expected_answers(models, asked[rows], self.draws)
+            else:
+                expected = predict(models, asked[rows], self.draws).chances
+            index = np.arange(len(asked))[rows]
+            tables.append(_prediction_table(task, labels[items], expected).set_axis(index))
         table = pd.concat(tables).sort_index()
         if self.predictor.design.people and asked.participants is not None:
             table.insert(0, "participant", asked.participants)
@@ -155,7 +169,7 @@ class Run(Record):
         return stored or predict(self.models(average), judgments, self.draws)
 
     def score(self, judgments: Any, *, average: bool = False, **reading: Any) -> Scores:
-        """Accuracy and cross-entropy and, where triplets repeat, the noise ceiling and KL."""
+        """Accuracy, cross-entropy, the noise ceiling and KL; for ratings, r and RMSE."""
         judged = self.read(judgments, **reading)
         if self._stored(judged) is None and (seen := int(self.seen(judged).sum())):
             warn(
@@ -182,7 +196,9 @@ class Run(Record):
 
     def known_people(self, judgments: Judgments) -> dict[str, int]:
         """How many get their own prediction, and how many the population's. Empty if pooled."""
-        if not (own := set(self.predictor.design.people)):
+        model = self.predictor
+        own = set(model.design.people)
+        if not own or not (judgments.values is not None or is_personal(model.likelihood)):
             return {}
         people: Any = [] if judgments.participants is None else judgments.participants
         rows = pd.Series(people, dtype=object).astype(str).value_counts()
@@ -237,7 +253,7 @@ class Run(Record):
         )
 
     def _asked(self, shown: Any, reading: dict[str, Any]) -> Judgments:
-        is_row = isinstance(shown, tuple | list) and len(shown) >= 3
+        is_row = isinstance(shown, tuple | list) and len(shown) >= 2
         if is_row and all(isinstance(item, str) and item in self.items for item in shown):
             shown = [shown]
         asked = self.read_questions(shown, **reading)
@@ -245,6 +261,15 @@ class Run(Record):
             reasons = by_reason(asked.reading.set_aside)
             warn(f"The predictions have fewer rows than the input. Set aside: {reasons}.")
         return asked
+
+    def _scaled(self, judgments: Judgments) -> Judgments:
+        """On the run's own scales, with a warning where it has none for some answers."""
+        judgments = judgments.on_scales_of(fitted := self.posterior.design.tasks)
+        others = [x for x in judgments.tasks if x.response.is_numeric and x not in fitted]
+        if not others:
+            return judgments
+        warnings = {*judgments.reading.warnings, *(_OTHER_SCALE.format(x.name) for x in others)}
+        return replace(judgments, reading=replace(judgments.reading, warnings=(*sorted(warnings),)))
 
     def _square(self, values: Floats, rows: Rows) -> pd.DataFrame:
         labels = [self.items[row] for row in rows]
@@ -284,7 +309,9 @@ class Run(Record):
     def _options(self, reading: dict[str, Any]) -> dict[str, Any]:
         ids = self.summary.get("data", {}).get("reading", {}).get("ids", ())
         options = {"id_base": self.id_base, "ids": ids, "task": self.task, **reading}
-        if options["task"] not in (self.task, *self.task.split("+")):
+        names = {*self.task.split("+"), *options["task"].split("+")}
+        is_across = any(Task(name).response.is_numeric for name in names)
+        if options["task"] not in (self.task, *self.task.split("+")) and not is_across:
             raise InputError(f"This run was fitted to the {self.task} task. Leave out `task`.")
         items = options.pop("items", None)
         if items is None and reading.get("id_base") is not None and self._has_ids_with_gaps():

@@ -104,6 +104,7 @@ class Summary(TypedDict, total=False):
     dimensions: list[DimensionFacts]
     scores: dict[str, dict[str, Any]]  # each as `described_scores` gives it
     calibration: list[list[float]]
+    pair_means: list[list[float]]  # predicted and observed, for some held-out pairs
     remainder: RemainderFacts
     people: PeopleFacts
     groups: GroupFacts

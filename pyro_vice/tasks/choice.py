@@ -143,6 +143,18 @@ class Scores:
     accuracy_error: float | None
     cross_entropy_error: float | None
 
+    @property
+    def gain(self) -> float:
+        """What the model explains beyond chance."""
+        return self.chance_cross_entropy - self.cross_entropy
+
+    def is_informative(self) -> bool:
+        """Whether that gain is two standard errors above nothing."""
+        return self.gain > 2 * (self.cross_entropy_error or np.inf)
+
+    def against_chance(self) -> str:
+        return f"accuracy {self.accuracy:.3f}, where chance is {self.chance:.3f}"
+
     def beats_chance(self) -> bool:
         """Whether accuracy is two standard errors above guessing."""
         error = (self.chance * (1 - self.chance) / self.judgments) ** 0.5

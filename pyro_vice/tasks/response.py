@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pyro_vice.tasks.ceiling import Bounded
+from pyro_vice.tasks.pair_scores import pair_ceiling
+
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -26,6 +29,17 @@ class Response(ABC):
 
     is_numeric = True  # if not, the answer is the order of a trial's items
     is_personal = False  # whether the model must always know who answered
+    is_posed = True  # whether a row is a trial that one could show, or is derived from a larger one
+    sign = 1  # -1 if the answer falls as similarity rises
+
+    @property
+    def methods(self) -> str:
+        """What a paper's methods must say about it."""
+        return ""
+
+    def on(self, scale: tuple[float, ...]) -> "Response":
+        """This response on a task's own `scale`, if it has one."""
+        return self
 
     def parameters(self, rule: "ChoiceRule") -> Any:
         """Sample the response's own Pyro sites, such as each person's use of a scale.
@@ -33,6 +47,18 @@ class Response(ABC):
         The other methods find the result in `rule.parameters[self]`.
         """
         return None
+
+    def usual(self, rule: "ChoiceRule", answers: NDArray[Any] | None = None) -> Any:
+        """Parameters that were not fitted, but suit the rule or some `answers` roughly."""
+        return None
+
+    def with_typical_precision(self, parameters: Any) -> Any:
+        """The parameters without whatever says how closely each person follows similarity."""
+        return parameters
+
+    def for_people(self, parameters: Any, people: "Tensor") -> Any:
+        """The parameters for a new list of people, each of whom is like one of the known ones."""
+        return parameters
 
     def observed(self, trials: "Trials", rows: "Tensor") -> "Tensor":
         """The answers that were given in `trials[rows]`."""
@@ -47,6 +73,10 @@ class Response(ABC):
     def expected(self, rule: "ChoiceRule", trials: "Trials") -> "Tensor":
         """The mean answer, as trials x options. A number has one option."""
 
+    def expected_of_each(self, rule: "ChoiceRule", trials: "Trials") -> "Tensor":
+        """The mean answer of each trial's own person, where `expected` is that of everyone."""
+        return self.expected(rule, trials)
+
     @abstractmethod
     def sample(self, rule: "ChoiceRule", trials: "Trials", random: np.random.Generator) -> "Tensor":
         """Simulate an answer to each trial."""
@@ -54,6 +84,10 @@ class Response(ABC):
     @abstractmethod
     def score(self, judgments: "Judgments", predictions: "Predictions", study: "Judgments") -> Any:
         """Say how well the predictions match the answers. Any ceiling is that of the `study`."""
+
+    def ceiling(self, study: "Judgments") -> Bounded | None:
+        """The best score that any model could expect on judgments with only this response."""
+        return pair_ceiling(study) if self.is_numeric else study.ceiling
 
     def noise_free(
         self, rules: Sequence["ChoiceRule"], trials: "Trials", random: np.random.Generator
@@ -63,4 +97,4 @@ class Response(ABC):
 
     def table(self, task: "Task", expected: NDArray[Any], labels: NDArray[Any]) -> pd.DataFrame:
         """The columns that `predict` puts after the `labels` of each trial's items."""
-        return pd.DataFrame({"expected": expected[:, 0]})
+        return pd.DataFrame(expected, columns=["expected", "low", "high"])

@@ -28,6 +28,7 @@ MEASURES = ("accuracy", "cross_entropy", "kl", "dimensions")
 
 def unseen_test(study: Study, test: Any, reading: dict[str, Any]) -> Judgments:
     """The judgments to score on, without triplets that occur in training."""
+    study.judgments.require_choices("A learning curve")
     if test is None:
         return study.problem.split.validation
     judged = read_like(study.judgments, test, reading)

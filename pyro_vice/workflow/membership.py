@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.judgments import NO_NAME, Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import lacks_category
 from pyro_vice.io.files import is_path
@@ -11,7 +11,7 @@ from pyro_vice.io.labels import as_meant
 from pyro_vice.phrases import counted, quoted
 
 MAX_GROUPS = 20
-_NO_PERSON = ("", "(no name)")
+_NO_PERSON = ("", NO_NAME)
 
 
 def check_people(judgments: Judgments, asker: str) -> list[str]:

@@ -133,7 +133,8 @@ def read_like(judged: Judgments, source: Any, reading: dict[str, Any]) -> Judgme
     options = {k: v for k, v in reading.items() if k not in ("task", "items", "id_base")}
     options = {} if isinstance(source, Judgments) else options
     options |= {"id_base": judged.reading.id_base, "ids": judged.reading.ids}
-    return read_for(judged.items, judged.task, source, unknown="skip", **options)
+    more = read_for(judged.items, judged.task, source, unknown="skip", **options)
+    return more.on_scales_of(judged.tasks)
 
 
 def _validation_warnings(train: Judgments, validation: Judgments) -> list[str]:

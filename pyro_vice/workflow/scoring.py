@@ -14,8 +14,10 @@ from pyro_vice.posterior.prediction import Predictions, average
 from pyro_vice.posterior.scores import score_predictions
 from pyro_vice.runs.summary import DIMENSIONS, FULL_MODEL, RemainderFacts, Summary, described_scores
 from pyro_vice.tasks.choice import Scores, calibration
+from pyro_vice.tasks.pair_scores import pair_means
 from pyro_vice.workflow.jobs import Runner
 
+PLOTTED_PAIRS = 500
 _BEYOND = {"remainder": "the remainder", "people": "the differences between people"}
 
 
@@ -73,43 +75,52 @@ def add_scores(
         )
     elif split.train.is_active.any():
         source += "; no actively chosen trial is scored"
-    model = FULL_MODEL if median.full else DIMENSIONS
-    whole = score_predictions(judged, held_out.full, split.everything)
-    scores["validation"] = described_scores(whole, source, model)
+    model, study = FULL_MODEL if median.full else DIMENSIONS, split.everything
+    (task, rows), *others = judged.by_response()
+    for other, own in others:
+        each = score_predictions(judged[own], held_out.full.of(own), study)
+        scores[f"validation_{other.name}"] = described_scores(
+            each, f"{other.name}, {source}", model
+        )
+    judged, full, alone = judged[rows], held_out.full.of(rows), held_out.alone.of(rows)
+    whole = score_predictions(judged, full, study)
+    scores["validation"] = described_scores(whole, f"{task.name}, " * bool(others) + source, model)
     if len(fits) > 1:
-        mixed = score_predictions(
-            split.validation, average(fit.held_out for fit in fits), split.everything
-        )
-        rows = f"{'the first fold' if held_out.folds > 1 else 'the same rows'}, predictions"
+        _, own = split.validation.by_response()[0]
+        mean = average(fit.held_out for fit in fits).of(own)
+        mixed = score_predictions(split.validation[own], mean, study)
+        which = f"{'the first fold' if held_out.folds > 1 else 'the same rows'}, predictions"
         scores["seed_average"] = described_scores(
-            mixed, f"{rows} averaged over {len(fits)} seeds", model
+            mixed, f"{which} averaged over {len(fits)} seeds", model
         )
-    summary["calibration"] = calibration(judged, held_out.full).tolist()
+    if task.response.is_numeric:
+        means = np.column_stack([pair_means(judged, full.chances[:, 0]), pair_means(judged)])
+        summary["pair_means"] = means[:: 1 + len(means) // PLOTTED_PAIRS].round(6).tolist()
+    else:
+        summary["calibration"] = calibration(judged, full).tolist()
     if median.full is not None:
-        alone = score_predictions(judged, held_out.alone, split.everything)
+        named = score_predictions(judged, alone, study)
         parts = median.full.likelihood
         rest = " and ".join(words for part, words in _BEYOND.items() if part in parts)
-        scores["dimensions_alone"] = described_scores(alone, "the same rows", DIMENSIONS)
-        summary["remainder"] = _explain(whole, alone, len(median.kept), rest)
+        scores["dimensions_alone"] = described_scores(named, "the same rows", DIMENSIONS)
+        summary["remainder"] = _explain(whole, named, len(median.kept), rest)
         if not has_mixed(r_hat(split_chain(median.full))):
             summary["warnings"].append(
                 "The full model's chain has not mixed, so its predictions and their intervals are "
                 "rough. The dimensions do not depend on it. Raise `sampler_steps`."
             )
     if not whole.beats_chance():
-        per_item = split.everything.times_shown().mean()
+        per_item = study.times_shown().mean()
         summary["warnings"].append(
             "The fit is not clearly better than chance on held-out judgments "
-            f"({whole.accuracy:.3f} against {whole.chance:.3f}). Check with `pyro-vice inspect` "
+            f"({whole.against_chance()}). Check with `pyro-vice inspect` "
             f"how the file is read. If it is right, {per_item:,.0f} judgments an item are too "
             "few to learn from, or people did not agree: collect more, or study fewer items."
         )
 
 
 def _explain(full: Scores, alone: Scores, n_dimensions: int, rest: str) -> RemainderFacts:
-    chance = full.chance_cross_entropy
-    gain = chance - full.cross_entropy
-    if gain <= 2 * (full.cross_entropy_error or np.inf):
+    if not full.is_informative():
         sentence = "These data are too few, or too noisy, to say what dimensions would carry."
         return {"dimensions_share": None, "sentence": sentence}
     if not n_dimensions:
@@ -118,7 +129,7 @@ def _explain(full: Scores, alone: Scores, n_dimensions: int, rest: str) -> Remai
             f"{rest}; the remainder's map shows how the items are arranged."
         )
         return {"dimensions_share": 0.0, "sentence": sentence}
-    share = round(float(np.clip((chance - alone.cross_entropy) / gain, 0, 1)), 2)
+    share = round(float(np.clip(alone.gain / full.gain, 0, 1)), 2)
     subject = "dimension carries" if n_dimensions == 1 else f"{n_dimensions} dimensions carry"
     sentence = (
         f"The {subject} {share:.0%} of what the model can predict beyond chance, and {rest} "

@@ -122,10 +122,8 @@ def test_nothing_is_dropped_or_merged_in_silence(saved, text, options, warning):
     ("text", "options", "message"),
     [
         ("word1,word2,rating/x,y,6/x,z,1", {}, "ratings of pairs.*'rating'"),
-        ("subject,trial,i,j,similarity/u,1,1,2,3/u,2,2,3,1", {}, "ratings of pairs"),
         ("x y 0.5/x z 0.1/y z 0.9", {}, "ratings of pairs.*'column 3'"),
         ("/".join(f"{n % 20} {n % 19} {1 + n % 5}" for n in range(99)), {}, "ratings of pairs"),
-        ("item,x,y/u,0.1,0.2/v,0.3,0.5/w,0.9,0.4", {}, "other measurements"),
         ("a,b,c,r,s,t,u/x,y,z,1,2,3,1", ABC | {"choice": "r,s,t,u"}, "each person have a column"),
         ("a,b,c,k,total/x,y,z,4,6", {"columns": "a,b,c", "counts": "k,total"}, "total='total'"),
         ("a,b,c,k,n/x,y,z,7,6", {"counts": "k", "total": "n"}, "no more than any total"),

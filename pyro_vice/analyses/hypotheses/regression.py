@@ -76,6 +76,11 @@ class Regression:
         widths = [column.shape[1] for column in columns]
         self._owner = torch.tensor(np.repeat(np.arange(len(columns)), widths or 0))
         self._vectors = torch.tensor(vectors)
+        self._usual = {
+            task.response: task.response.usual(ChoiceRule.of(self._vectors), judgments.values[rows])
+            for task, rows in judgments.by_response()
+            if judgments.values is not None
+        }
         # Items that have a property may seem like everything; that is not following it.
         trends = np.hstack([vectors, vectors**2])
         self._trends = torch.tensor(trends)
@@ -127,7 +132,7 @@ class Regression:
         vectors = torch.cat([self._vectors, free.view(self.n_items, -1)], 1)
         counts = torch.cat([effects[self._owner], effects.new_tensor(FREE_SIGNS)])
         item_terms = Term((own + self._trends @ trends)[:, None], added)
-        return ChoiceRule((_Weighted(vectors, counts=counts), item_terms))
+        return ChoiceRule((_Weighted(vectors, counts=counts), item_terms), parameters=self._usual)
 
     def _log_answers(self, parameters: Tensor) -> Tensor:
         rule, values = self._rule(parameters), torch.empty_like(self._votes)
@@ -193,8 +198,9 @@ class Regression:
 
 def _distinct_rows(judgments: Judgments) -> tuple[Judgments, NDArray[np.intp]]:
     """One of each set of equal rows, and where each row went."""
+    more = {name: getattr(judgments, name) for name in ("kinds", "values", "worth")}
     cells = pd.DataFrame(judgments.indices).assign(
-        kind=0 if judgments.kinds is None else judgments.kinds
+        **{k: v for k, v in more.items() if v is not None}
     )
-    row = cells.groupby(list(cells.columns)).ngroup().to_numpy()
+    row = cells.groupby(list(cells.columns), dropna=False).ngroup().to_numpy()
     return judgments[np.unique(row, return_index=True)[1]], row

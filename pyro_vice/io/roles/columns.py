@@ -10,6 +10,7 @@ from pyro_vice.io.roles import header as words
 from pyro_vice.io.roles import shapes, votes
 from pyro_vice.io.roles.header import Header
 from pyro_vice.io.roles.known import Roles, known_layouts, numbered_layout
+from pyro_vice.io.roles.numeric import WHICH_WAY
 from pyro_vice.io.sources.dialect import RECIPES
 from pyro_vice.phrases import counted, quoted
 
@@ -89,8 +90,7 @@ def refuse_ratings(header: Header, shown: Sequence[int]) -> None:
         raise InputError(
             f"{header.source} seems to hold ratings of pairs, or other measurements: "
             f"{header.name(at)!r} has {quoted(dict.fromkeys(header.sample(at)), 3)}, unlike the "
-            "items beside it. Only choices among three or more items are read. If it does hold "
-            "items, give both `task` and `columns`."
+            f"items beside it. {WHICH_WAY} If it does hold items, give both `task` and `columns`."
         )
 
 

@@ -12,22 +12,38 @@ from pyro_vice.io.options import Options
 from pyro_vice.io.roles import columns, shapes, votes
 from pyro_vice.io.roles.header import PARTICIPANT, SETS, SITES, TIME, Header
 from pyro_vice.io.roles.known import SESSION_COLUMNS, Roles
+from pyro_vice.io.roles.numeric import numeric_roles
 from pyro_vice.io.sources.dialect import BY_PERSON
 from pyro_vice.io.sources.table import Table
 from pyro_vice.phrases import plain_name
 
 
-def find_roles(table: Table, options: Options, items: Sequence[str], needs_choice: bool) -> Roles:
+def find_roles(
+    table: Table, options: Options, items: Sequence[str], needs_choice: bool, for_model: bool
+) -> Roles:
     """Without `needs_choice`, the rows are questions: a choice is neither sought nor read."""
     header = Header(table, options.header)
     given = _stated(header, options)
+    if roles := numeric_roles(header, given, options, for_model):
+        roles.others |= _usual_others(header, options, roles.shown) | given.others
+        _add_sessions(header, roles)
+        roles.others.pop("task", None)
+    else:
+        roles = _choice_roles(header, given, options.for_choices(), items, needs_choice)
+    roles.names, roles.header_rows = tuple(map(header.name, range(table.width))), header.depth
+    return roles
+
+
+def _choice_roles(
+    header: Header, given: Roles, options: Options, items: Sequence[str], needs_choice: bool
+) -> Roles:
+    table = header.table
     if not (roles := columns.recognised(header, given, options, items, needs_choice)):
         taken = {*given.trial, *given.others.values()}
         shown = given.shown or columns.only_columns(header, options, taken)
         roles = Roles(shown, warnings=header.settle(shown, items))
     roles.others = _usual_others(header, options, roles.shown) | given.others | roles.others
-    if set(SESSION_COLUMNS) <= set(header.plain):
-        _add_sessions(header, roles)
+    _add_sessions(header, roles)
     if not (roles.title or given.choice or given.counts or (options.task and options.columns)):
         columns.refuse_ratings(header, roles.shown)
     if (size := len(roles.shown)) > MAX_SHOWN:
@@ -41,7 +57,6 @@ def find_roles(table: Table, options: Options, items: Sequence[str], needs_choic
     if not options.side_by_side:
         doubts = shapes.unused_columns(header, roles, needs_choice)
         roles.warnings += [f"In {table.name}, {doubt}" for doubt in doubts]
-    roles.names, roles.header_rows = tuple(map(header.name, range(table.width))), header.depth
     return roles
 
 
@@ -122,8 +137,11 @@ def _usual_others(header: Header, options: Options, shown: Sequence[int]) -> dic
 
 def _add_sessions(header: Header, roles: Roles) -> None:
     """Our own site's results need no guesses. Items that are numbers would pass for positions."""
+    if not set(SESSION_COLUMNS) <= set(header.plain):
+        return
     roles.title = "results of pyro-vice experiment"
-    roles.others |= {name: header.plain.index(name) for name in SESSION_COLUMNS}
+    named = [name for name in (*SESSION_COLUMNS, "scalepoints") if name in header.plain]
+    roles.others |= {name: header.plain.index(name) for name in named}
     tasks = header.sample(roles.others["task"]) if "task" in roles.others else []
     roles.choice_as = "from-1" if "pairs" in tasks else "item"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pyro_vice.data.tasks import TASKS
 from pyro_vice.io.cells import are_numbers, is_number
 from pyro_vice.io.roles.header import ANCHOR, ANSWER, ITEM, ODD, Header
 
@@ -52,6 +53,10 @@ class Roles:
     def has_votes(self) -> bool:
         """Whether the answer is a count for each option."""
         return bool(self.counts) and not (self.choice or self.is_ordered)
+
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.task) and TASKS[self.task].response.is_numeric
 
     def named(self, positions: Sequence[int], separator: str = ", ") -> str:
         return separator.join(self.names[position] for position in positions)
@@ -158,16 +163,16 @@ def _is_chosen(header: Header, shown: Sequence[int], choice: int) -> bool:
 
 def numbered_layout(header: Header) -> Roles | None:
     """Items in `item_1`, `item_2` and so on, perhaps after an anchor, and perhaps an answer."""
-    families = _families(header, ITEM)
-    if len(families) > 1 and "item" not in families:
+    stems = families(header, ITEM)
+    if len(stems) > 1 and "item" not in stems:
         return None
-    options = families.get("item") or next(iter(families.values()), ())
+    options = stems.get("item") or next(iter(stems.values()), ())
     anchor = tuple(at for at, name in enumerate(header.plain) if ANCHOR.fullmatch(name))[:1]
     if len(options) < 2 or len(anchor + options) < 3:
         return None
     answers = [at for at, x in enumerate(header.plain) if ANSWER.fullmatch(x) or ODD.fullmatch(x)]
     answers.sort(key=lambda at: (*_ANSWERS, header.plain[at]).index(header.plain[at]))
-    choice = next(iter(_families(header, _RANKS).values()), tuple(answers[:1]))
+    choice = next(iter(families(header, _RANKS).values()), tuple(answers[:1]))
     if not (header.present or anchor or choice):
         return None  # such names could be the items of a first trial
     is_odd = len(choice) == 1 and ODD.fullmatch(header.plain[choice[0]])
@@ -175,7 +180,7 @@ def numbered_layout(header: Header) -> Roles | None:
     return Roles(options if is_odd else anchor + options, task, choice=choice)
 
 
-def _families(header: Header, stems: re.Pattern[str]) -> dict[str, tuple[int, ...]]:
+def families(header: Header, stems: re.Pattern[str]) -> dict[str, tuple[int, ...]]:
     """The columns that share a stem and count up from 0, 1 or a."""
     members: dict[str, dict[int, int]] = defaultdict(dict)
     for position, name in enumerate(header.plain):

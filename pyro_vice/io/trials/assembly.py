@@ -11,7 +11,7 @@ from pyro_vice.io.cells import column_of, commonest, mapped
 from pyro_vice.io.labels import label_warnings, spelt_alike, whole_number
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.known import Roles
-from pyro_vice.io.trials import screening, sessions
+from pyro_vice.io.trials import numeric, screening, sessions
 from pyro_vice.io.trials.answers import IN_WORDS
 from pyro_vice.io.trials.checking import check_numbers
 from pyro_vice.io.trials.ordering import Ordered, put_in_order
@@ -33,9 +33,11 @@ def assemble(
     trials: TrialTable, options: Options, wanted: Wanted, files: Sequence[str]
 ) -> Judgments:
     session_rows = sessions.remove_copies(trials)
-    picks = sift(trials, options, wanted.known, wanted.needs_choice)
-    votes = read_votes(trials)
-    ordered = put_in_order(trials, picks)
+    if is_numeric := trials.layouts[0].is_numeric:
+        ordered, votes = numeric.sift_numbers(trials, options, wanted), None
+    else:
+        picks = sift(trials, options.for_choices(), wanted.known, wanted.needs_choice)
+        votes, ordered = read_votes(trials), put_in_order(trials, picks)
     screening.check_second_record(trials, ordered)
     if "participant" in trials.cells:
         _name_people(trials, options)
@@ -47,6 +49,7 @@ def assemble(
     rows_read = int(np.count_nonzero(trials.counted))
     if trials.kept.any():
         placing, positions = _place_items(trials, ordered, options, wanted)
+        numeric.remove_doubles(trials, ordered, options)
     if not trials.kept.any():
         why = "".join(f" (such as {who!r}: {excluded[who]})" for who in list(excluded)[:1])
         raise InputError(
@@ -54,7 +57,10 @@ def assemble(
             f"{by_reason(trials.set_aside)}{why}. Check the file and the options. "
             f"It was read as: {_describe(trials, wanted)}."
         )
-    judgments = _judgments(trials, ordered, placing.items, positions, votes)
+    if is_numeric:
+        judgments = numeric.as_pairs(trials, ordered, placing.items, positions)
+    else:
+        judgments = _judgments(trials, ordered, placing.items, positions, votes)
     for number in range(len(trials.layouts)):
         check_numbers(trials, number, judgments)
     facts = trials.source, _describe(trials, wanted), rows_read, trials.set_aside, excluded
@@ -116,18 +122,15 @@ def _judgments(
     screen = None
     if not any(x.is_ordered or x.counts or set(x.choice) & set(x.shown) for x in trials.layouts):
         screen = np.column_stack([place[kept] for place in ordered.screen[:width]])
-    carried = [role for role in trials.cells if role.split()[0] in ("carry", "participant")]
-    texts = {role: np.asarray(trials.cells[role][kept]) for role in carried}
     return Judgments(
         indices,
         items,
         tasks[0].name,
-        participants=texts.pop("participant", None),
         screen=screen,
-        columns={role.removeprefix("carry "): column for role, column in texts.items()},
         votes=None if votes is None else votes[kept],
         tasks=tasks,
         kinds=np.searchsorted(present, kinds).astype(np.uint8) if len(tasks) > 1 else None,
+        **trials.carried(kept),
     )
 
 
@@ -137,7 +140,7 @@ def _describe(trials: TrialTable, wanted: Wanted) -> str:
 
 
 def _layout(roles: Roles, needs_choice: bool) -> str:
-    in_order, as_shown, answer = _ROLES[roles.task]
+    in_order, as_shown, answer = _ROLES.get(roles.task, ("", "items", ""))
     in_order = "the others, then the odd one," if roles.size > 3 and "odd" in in_order else in_order
     is_ordered = needs_choice and roles.is_ordered and not roles.choice
     parts = [f"{in_order if is_ordered else as_shown} in {roles.named(roles.shown)}"]
@@ -151,6 +154,7 @@ def _layout(roles: Roles, needs_choice: bool) -> str:
     parts += [f"{len(roles.offsets)} trials side by side"] * (len(roles.offsets) > 1)
     parts += ["several trials in each cell"] * bool(roles.packed)
     others = {role.split()[0]: roles.names[at] for role, at in roles.others.items()}
-    phrases = {"mirrored": "mirrored by", "participant": "participant in"}
+    phrases = {"value": f"{roles.task} in", "x": "x in", "y": "y in", "pile": "piles in"}
+    phrases |= {"layout": "trials in", "mirrored": "mirrored by", "participant": "participant in"}
     parts += [f"{phrase} {others[role]}" for role, phrase in phrases.items() if role in others]
     return (f"{roles.title}: " if roles.title else "") + "; ".join(parts)

@@ -19,6 +19,7 @@ class Ordered(NamedTuple):
     screen: NDArray[np.int8]
     tasks: list[Task]
     kinds: NDArray[np.uint8]
+    values: NDArray[Any] = np.zeros((0, 0))  # answers that are numbers, in one line or several
 
     def parts(self, kept: NDArray[np.bool_]) -> list[tuple[Task, NDArray[np.bool_]]]:
         return [(task, kept & (self.kinds == kind)) for kind, task in enumerate(self.tasks)]

@@ -68,6 +68,10 @@ def _catch_scores(trials: TrialTable, people: Column, ordered: Ordered) -> pd.Da
         items = ordered.items[:, rows]
         same = task.membership @ np.array([items[one] == items[other] for one, other in task.pairs])
         scored[rows], passed[rows] = np.ptp(same, axis=0) > 0, same[0] == same.max(axis=0)
+        if task.scale:  # or to rate them in the most similar quarter of the scale
+            low, high = task.scale[:2]
+            above = task.response.sign * (ordered.values[0, rows] - (low + high) / 2)
+            scored[rows], passed[rows] = same[0] > 0, above >= (high - low) / 4
     if not scored.any():
         raise InputError(
             "`min_catch_accuracy` needs catch trials that show one item twice, and "
@@ -145,7 +149,9 @@ def warn_of_copies(trials: TrialTable, ordered: Ordered) -> None:
     """Warn if all of a file's trials and answers stand, in order, in another file."""
     # Two people may give the same answers, so where the files name people, they count too.
     people = trials.cells["participant"].codes * trials.having("participant")
-    keys = pd.util.hash_pandas_object(pd.DataFrame(np.c_[ordered.items.T, people]), index=False)
+    keys = pd.util.hash_pandas_object(
+        pd.DataFrame(np.c_[ordered.items.T, *ordered.values, people]), index=False
+    )
     by_file = keys[trials.kept].groupby(np.asarray(trials.cells["file"][trials.kept]), sort=False)
     files = {name: own.to_numpy() for name, own in by_file if len(own) >= _FEWEST_REPEATED}
     starts, copies = defaultdict(list), {}

@@ -29,8 +29,8 @@ def sift(trials: TrialTable, options: Options, known: Sequence[str], needs_choic
     """Keep only whole, answered trials, and return which of their items were picked."""
     if not trials.kept.any():
         raise InputError(f"{trials.source} has a header but no rows below it.")
-    _apply_filters(trials, options)
-    unreadable = _label_items(trials, options, known) | trials.broken
+    apply_filters(trials, options)
+    unreadable = label_items(trials, options, known) | trials.broken
     n_shown = (trials.shown != 0).sum(axis=0, dtype=np.int8)
     picks = np.full((len(trials.group("choice")), len(n_shown)), NONE, dtype=np.int8)
     for number, roles in enumerate(trials.layouts):
@@ -175,7 +175,7 @@ def _why_unreadable(trials: TrialTable, row: int, picks: Picks) -> tuple[str, st
     return problem + ", which ranks an item twice" * (len(set(chosen)) < len(chosen)), ""
 
 
-def _apply_filters(trials: TrialTable, options: Options) -> None:
+def apply_filters(trials: TrialTable, options: Options) -> None:
     """Set aside the rows that `keep` and `drop` say to, and mark those that were mirrored."""
     for keyword in ("keep", "drop", "mirrored"):
         for name, values in getattr(options, keyword):
@@ -196,7 +196,7 @@ def _apply_filters(trials: TrialTable, options: Options) -> None:
                 trials.remove(f"filtered by {name}", ~matches if keyword == "keep" else matches)
 
 
-def _label_items(trials: TrialTable, options: Options, known: Sequence[str]) -> Mask:
+def label_items(trials: TrialTable, options: Options, known: Sequence[str]) -> Mask:
     """Turn the texts of items into labels, and mark the rows with a stray word among ids."""
     written = cells.stack(trials.group("item"))
     codes, listed = written.codes.reshape(-1, len(trials.kept)), set(known)

@@ -69,6 +69,15 @@ class TrialTable:
                 break
         return times
 
+    def carried(self, rows: Any) -> dict[str, Any]:
+        """Return the `participants` and `columns` of `Judgments` for these rows."""
+        people = self.cells.get("participant")
+        named = {x.removeprefix("carry "): x for x in self.cells if x.startswith("carry ")}
+        return {
+            "participants": None if people is None else np.asarray(people[rows]),
+            "columns": {name: np.asarray(self.cells[role][rows]) for name, role in named.items()},
+        }
+
     def having(self, role: str) -> Mask:
         """Mark the rows whose source has a column for this role."""
         return np.array([role in roles.others for roles in self.layouts])[self.layout]

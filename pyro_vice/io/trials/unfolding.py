@@ -28,7 +28,7 @@ def gather(table: Table, roles: Roles, options: Options, person: str | None) -> 
         roles = replace(roles, choice_as="item")
     if roles.packed:
         _unpack(trials, roles.packed)
-    if len(roles.shown) < 3:
+    if len(roles.shown) < 3 and not roles.is_numeric:
         _spread_items(trials, roles)
     if len(roles.choice) == 1 and roles.choice[0] not in roles.shown:
         _spread_choices(trials, roles)

@@ -12,7 +12,7 @@ from pyro_vice.io.labels import whole_number
 from pyro_vice.io.sources.table import open_table
 from pyro_vice.phrases import plain_name, quoted
 
-RATINGS = "ratings"
+RATINGS = "similarity"
 ADDED = re.compile(  # the columns that the page adds
     r"answer(_\d+)?|similarity|scale_points|rt|trial_type|session|list|list_length|site_lists"
 )
@@ -92,4 +92,4 @@ def _task_of(table: pd.DataFrame, size: int, name: str) -> str:
             f"{name} has {tasks[0]} trials of {size} items. Lists of two items, and only those, "
             f"have the task {RATINGS!r}."
         )
-    return RATINGS if size == 2 else Task(tasks[0], size).name
+    return Task(tasks[0], size).name

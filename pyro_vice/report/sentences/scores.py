@@ -1,4 +1,7 @@
-"""The noise ceiling in words, the same wherever it is shown."""
+"""Scores and the noise ceiling in words, the same wherever they are shown."""
+
+from collections.abc import Mapping
+from typing import Any
 
 from pyro_vice.tasks.ceiling import Bounded
 
@@ -21,4 +24,40 @@ def explain_excess(ceiling: Bounded | None, accuracy: float, error: float | None
     return (
         "The accuracy lies above it, since it binds only a score on all the questions, by a model "
         "that was not trained on these answers and does not know who gave them."
+    )
+
+
+def stored_ceiling(scores: Mapping[str, Any]) -> Bounded | None:
+    interval = scores.get("ceiling_interval")
+    return Bounded(scores["noise_ceiling"], *interval) if interval else None
+
+
+def describe_pair_scores(scores: Mapping[str, Any]) -> list[str]:
+    """Sentences for the fields of `PairScores`."""
+    ceiling = stored_ceiling(scores)
+    sentences = [
+        f"The predictions correlate with the mean answers for {scores['pairs']:,} pairs at r = "
+        f"{scores['r']:.3f}, with an RMSE of {scores['rmse']:.3g} (guessing their mean: "
+        f"{scores['chance_rmse']:.3g}).",
+        describe_ceiling(ceiling),
+    ]
+    if ceiling and scores["r"] > ceiling.high:
+        sentences.append(
+            "The r lies above it, since the ceiling is for all the pairs and for a model that "
+            "was fitted to other people."
+        )
+    return sentences
+
+
+def score_sentence(scores: Mapping[str, Any], folds: int = 0) -> str:
+    """The held-out score of any kind of answer, for a paper."""
+    source = f", from {folds} folds" if folds > 1 else ""
+    if "pairs" in scores:
+        return (
+            f"Before it saw them, the model predicted the mean answers for {scores['pairs']:,} "
+            f"held-out pairs{source} (r = {scores['r']:.2f}, RMSE = {scores['rmse']:.3g})."
+        )
+    return (
+        f"Before it saw them, the model predicted {scores['accuracy']:.1%} of "
+        f"{scores['judgments']:,} held-out judgments{source} (chance {scores['chance']:.1%})."
     )

@@ -18,7 +18,7 @@ PARTICIPANT = """async ({ task, vectors, trials, picks, seed }) => {
     anchor: ([anchor, ...options]) => options.map((option) => dot(anchor, option)),
     rank: (shown) => scores.anchor(shown),
     pairs: ([a, b, c, d]) => [dot(a, b), dot(c, d)],
-    ratings: ([a, b]) => [0, 1, 2, 3, 4, 5, 6].map((point) => -Math.abs(point - 2 * dot(a, b))),
+    similarity: ([a, b]) => [0, 1, 2, 3, 4, 5, 6].map((point) => -Math.abs(point - 2 * dot(a, b))),
   };
   const change = () => new Promise((resolve) => {
     const observer = new MutationObserver(() => resolve(observer.disconnect()));

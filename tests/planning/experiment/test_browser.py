@@ -73,7 +73,10 @@ def test_ratings_are_saved_as_they_were_clicked(lab, truth):
     page = lab.open("?list=1&PROLIFIC_PID=p1")
     with page.expect_download() as download:
         clicked = lab.answer(page, truth, 3)
-    saved = table(lab.collect(download))[["participant", "item_1", "item_2", "similarity"]]
+    saved = table(file := lab.collect(download))[["participant", "item_1", "item_2", "similarity"]]
+    judged = read_triplets(file)
+    assert judged.values.tolist() == [point + 1 for _, [point] in clicked]
+    assert (judged.tasks[0].scale, len(judged.reading.sessions)) == ((1, 7, 6), 1)
     assert saved.to_numpy().tolist() == [
         ["p1", "w", second, str(point + 1)]
         for second, (_, [point]) in zip(["x", "'=1+1", "猫"], clicked, strict=True)

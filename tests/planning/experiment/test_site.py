@@ -77,7 +77,7 @@ def test_a_bad_setting_is_refused(tmp_path, text, cause):
         (LISTS.assign(item_4="d"), "'task' of .* is missing"),
         (LISTS.assign(task=["anchor", "rank"]), "one task"),
         (LISTS.assign(task="pairs"), "shows 4 items"),
-        (LISTS.assign(task="ratings"), "Lists of two items"),
+        (LISTS.assign(task="similarity"), "Lists of two items"),
         (LISTS.assign(item_1="a.jpg"), "names of files"),
     ],
 )

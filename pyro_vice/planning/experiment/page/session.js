@@ -44,7 +44,7 @@ class Session {
       participant: this.person || name,
       ...trials[at],
       ...Object.fromEntries(study.answer_columns.map((column, pick) => [column, given.answers[pick]])),
-      ...(study.task === "ratings" && { scale_points: settings.scale_points }),
+      ...(study.task === "similarity" && { scale_points: settings.scale_points }),
       rt: given.rt,
       trial_type: "judgment", // as in all jsPsych data, so DataPipe's validation may ask for it
       session: name,

@@ -93,7 +93,7 @@ function grid(count, across, rowsAbove, hasClips) {
 // What a task shows without offering it, and its options with the answer that each stands for.
 function arrange(items) {
   const option = (answer, ...shown) => ({ answer, content: shown.map(stimulus) });
-  if (study.task === "ratings") {
+  if (study.task === "similarity") {
     const points = Array.from({ length: settings.scale_points }, (_, point) => point + 1);
     return { fixed: items, options: points.map((point) => ({ answer: point, content: [point] })) };
   }
@@ -107,7 +107,7 @@ function arrange(items) {
 function draw(fixed, buttons) {
   const row = (className, parts) => element("div", { className }, ...parts);
   const above = row("fixed", fixed.map((item) => card(row("frame", [stimulus(item)]))));
-  const isRating = study.task === "ratings";
+  const isRating = study.task === "similarity";
   const ends = isRating ? [row("ends", [settings.scale_low, settings.scale_high].map(paragraph))] : [];
   const below = isRating ? row("scale", buttons) : row("options", buttons.map(card));
   const view = row("trial", [paragraph(settings.question), above, below, ...ends]);
@@ -138,7 +138,7 @@ class JudgmentPlugin {
   async trial(_display, { items }, onLoad) {
     const { fixed, options } = arrange(items);
     const buttons = options.map(({ content }, position) => {
-      const key = position < 9 && study.task !== "ratings" ? [element("kbd", {}, position + 1)] : [];
+      const key = position < 9 && study.task !== "similarity" ? [element("kbd", {}, position + 1)] : [];
       return element("button", { className: "option frame" }, ...content, ...key);
     });
     const view = draw(fixed, buttons);
