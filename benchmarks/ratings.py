@@ -83,7 +83,8 @@ def _answers(kind, truth, people, random):
     for person in range(people):
         seen = truth + random.normal(0, 0.5, truth.shape)
         if kind in ("ratings", "matrix"):
-            felt = alike * random.lognormal(0, 0.3) + random.normal(0, 0.7)
+            differ = kind == "ratings"  # a matrix of means cannot show how its raters were sampled
+            felt = alike * random.lognormal(0, 0.3 * differ) + random.normal(0, 0.7 * differ)
             rating = np.rint(3.5 + felt + random.logistic(0, 0.8, len(pairs))).clip(1, 7)
             own = {"item_1": pairs[:, 0], "item_2": pairs[:, 1], "similarity": rating}
         elif kind == "arrangements":

@@ -74,7 +74,9 @@ TASKS = {
     "dissimilarity": Description(Rating("dissimilarity", -1), *_RATED),
     # These two are read as a number for every pair: its distance, or 1 if it shares a pile.
     "arrangement": Description(Rating("arrangement", -1, derived=layouts.ARRANGED), *_RATED),
-    "sort": Description(Rating("sort", 1, Scale(0, 1, 1), layouts.SORTED), *_RATED),
+    "sort": Description(
+        Rating("sort", 1, Scale(0, 1, 1), layouts.SORTED, has_lapses=False), *_RATED
+    ),
 }
 
 

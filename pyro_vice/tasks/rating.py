@@ -115,6 +115,7 @@ class Rating(Response):
     sign: int = 1
     scale: Scale = _SLIDER
     derived: str = ""  # how the pairs come from a layout of many items, if they do
+    has_lapses: bool = True  # not in a sort, where no slip puts half of the pairs together
 
     is_personal = True
 
@@ -204,7 +205,7 @@ class Rating(Response):
         )
         # The difference of two logistics, in a form that is exact in both tails.
         chance = upper.sigmoid() * (-lower).sigmoid() * -(lower - upper).expm1()
-        lapse = _lapse(rule, trials.people)
+        lapse = self._lapse(rule, trials.people)
         logs = (chance * (1 - lapse) + (lapse / (self.scale.steps + 1) + _LEAST)).log()
         return logs if trials.worth is None else logs * trials.worth
 
@@ -235,7 +236,7 @@ class Rating(Response):
         location, stretch = self._located(rule, use, _similarities(rule, trials), trials.people)
         felt = (location + location.new_tensor(random.logistic(size=size))) / stretch
         place = (felt[:, None] > use.cuts).sum(1).to(felt)
-        attends = felt.new_tensor(random.random(size)) >= _lapse(rule, trials.people)
+        attends = felt.new_tensor(random.random(size)) >= self._lapse(rule, trials.people)
         guess = felt.new_tensor(random.integers(steps + 1, size=size))
         return low + self.scale.step * place.where(attends, guess)
 
@@ -251,6 +252,9 @@ class Rating(Response):
     def _use(self, rule: "ChoiceRule") -> Use:
         """A model that was fitted to other answers knows nothing of this scale."""
         return rule.parameters.get(self) or self.usual(rule)
+
+    def _lapse(self, rule: "ChoiceRule", people: "Tensor | None") -> Any:
+        return _each(rule.lapse, people) if self.has_lapses and rule.lapse is not None else 0.0
 
     def _located(
         self, rule: "ChoiceRule", use: Use, similarity: "Tensor", people: "Tensor | None"
@@ -268,16 +272,12 @@ class Rating(Response):
     ) -> "Tensor":
         location, stretch = self._located(rule, use, similarity, people)
         share = (location[..., None] - stretch[..., None] * use.cuts).sigmoid_().mean(-1)
-        lapse, (low, high, _) = _lapse(rule, people), self.scale
+        lapse, (low, high, _) = self._lapse(rule, people), self.scale
         return low + (high - low) * (share * (1 - lapse) + lapse / 2)
 
 
 def _similarities(rule: "ChoiceRule", trials: "Trials") -> "Tensor":
     return rule.replace(sharpness=None, task_sharpness={}, side_bias=None).scores(trials)[..., 0]
-
-
-def _lapse(rule: "ChoiceRule", people: "Tensor | None") -> Any:
-    return 0.0 if rule.lapse is None else _each(rule.lapse, people)
 
 
 def _each(values: "Tensor", at: "Tensor | None") -> "Tensor":

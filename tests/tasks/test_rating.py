@@ -47,7 +47,8 @@ def by_hand(task, x, sites, person):
     sign = 1 if task.name in ("similarity", "sort") else -1
     felt = logistic(offset + sign * np.exp(precision) * signal, sites.get("noise", 1))
     chances = np.diff(np.r_[0, felt.cdf(np.exp(stretch) * cuts), 1])
-    return (1 - sites["lapse"]) * chances + sites["lapse"] / (steps + 1)
+    lapse = sites["lapse"] * (task.name != "sort")
+    return (1 - lapse) * chances + lapse / (steps + 1)
 
 
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
