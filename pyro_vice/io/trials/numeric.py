@@ -1,5 +1,6 @@
 """Read the answers that are not choices, and turn them into a number for each pair."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -19,11 +20,12 @@ from pyro_vice.io.trials.placing import Wanted
 from pyro_vice.io.trials.sifting import MAX_UNREADABLE_SHARE, apply_filters, label_items
 from pyro_vice.io.trials.table import TrialTable
 from pyro_vice.limits import MAX_ROWS
-from pyro_vice.phrases import counted
+from pyro_vice.phrases import counted, quoted
 from pyro_vice.tasks import layouts
 from pyro_vice.tasks.rating import Scale, stray_values
 
 _FEWEST_MIRRORED = 6
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
 def sift_numbers(trials: TrialTable, options: Options, wanted: Wanted) -> Ordered:
@@ -32,7 +34,8 @@ def sift_numbers(trials: TrialTable, options: Options, wanted: Wanted) -> Ordere
     is_layout = trials.layouts[0].size == 1
     roles = LAYOUTS[name] if is_layout else ("value",) * wanted.needs_choice
     if not trials.kept.any() or not set(roles) <= set(trials.cells):
-        raise InputError(f"{trials.source} has no answers. It needs a column {name!r} with rows.")
+        columns = LAYOUTS.get(name, [name])
+        raise InputError(f"{trials.source} has no rows with answers, in {quoted(columns)}.")
     apply_filters(trials, options)
     label_items(trials, options, wanted.known)
     trials.remove("not a trial", np.asarray(~trials.shown.all(axis=0)))
@@ -52,6 +55,7 @@ def _read_values(trials: TrialTable, role: str, options: Options) -> NDArray[Any
     blank = where(column, lambda x: looks_missing(x) or {x, whole_number(x)} & {*options.missing})
     trials.remove("unanswered", blank)
     if role == "pile":
+        trials.remove("unreadable", where(column, _SPREADSHEET_ERROR.fullmatch))
         return mapped(column, as_meant).codes
     values = numbers(column, f"A number in {trials.source}")
     wrong = ~np.isfinite(values)
