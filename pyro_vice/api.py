@@ -28,7 +28,6 @@ def fit_embedding(
     validation: Any = None,
     *,
     seeds: int = 1,
-    halves: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
@@ -49,7 +48,6 @@ def fit_embedding(
         validation: Held-out judgments. By default the score is cross-validated, and the final
             fit sees every row.
         seeds: Fit this many models; the result is their median, with their agreement.
-        halves: "participants" or "trials": also fit two halves, for split-half reliability.
         jobs, scheduler: The number of local processes, or a Dask scheduler's address.
         progress: Show a progress bar, on a terminal.
         out: A folder for the run, which holds checkpoints while it is fitted.
@@ -72,12 +70,12 @@ def fit_embedding(
         NoDimensionsError: if the data support no dimension, and the model has no remainder.
     """
     study = prepare(judgments, validation, **options)
-    runner, work = Runner(jobs, scheduler, progress), partial(analyse, seeds=seeds, halves=halves)
+    runner, work = Runner(jobs, scheduler, progress), partial(analyse, seeds=seeds)
     if out is None:
         if resume:
             raise InputError("`resume` needs `out`, the folder of the run to continue.")
         return _warned(work(study, runner))
-    plan = study.plan(command="fit", seeds=seeds, halves=halves)
+    plan = study.plan(command="fit", seeds=seeds)
     return _warned(run_in(OutputFolder(out, resume, overwrite), study, runner, work, plan))
 
 
@@ -88,7 +86,6 @@ def tune_prior(
     grid: Mapping[str, Sequence[float]] | None = None,
     search: str = "quick",
     seeds: int = 1,
-    halves: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
@@ -102,7 +99,7 @@ def tune_prior(
         tune_prior("study.csv", grid={"spike": [0.1, 0.2], "pi": [0.4, 0.6]}).save("tuned")
     """
     study = prepare(judgments, validation, **options)
-    return _warned(tune(study, Runner(jobs, scheduler, progress), grid, search, seeds, halves))
+    return _warned(tune(study, Runner(jobs, scheduler, progress), grid, search, seeds))
 
 
 def learning_curve(

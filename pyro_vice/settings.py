@@ -12,11 +12,13 @@ from pyro_vice.limits import MAX_DIMENSIONS, MAX_WEIGHTS
 SPIKE, SLAB, PI = 0.15, 1.0, 0.5
 PRIORS = ("spike-and-slab", "laplace-spike-and-slab", "laplace", "normal", "hypothesis")
 GUIDES = ("mean-field", "point", "low-rank")
-LIKELIHOODS = ("dot", "distance", "temperature", "lapses", "remainder", "people")
+LIKELIHOODS = ("dot", "distance", "temperature", "lapses", "own", "remainder", "people")
 # These join the model once the dimensions are found, and a sampler then fits all of it.
 SAMPLED = ("remainder", "people")
 PERSONAL = ("people",)  # these read who answered
 SWAPPABLE = ("prior", "guide", "likelihood")  # each is a name, or an object of the user's own
+KINDS = FEATURE, CONTINUUM, CIRCLE = "feature", "continuum", "circle"
+HALVES = ("auto", "participants", "trials", "none")
 PRUNINGS = ("evidence", "clusters", "threshold", "magnitude", "none")
 
 MAX_FOLDS, SCORED_ROWS = 5, 5000  # enough held-out rows for a steady score
@@ -48,7 +50,12 @@ class Settings:
     likelihood: Any = _setting(
         str,
         f"the choice rule, as a list from {', '.join(LIKELIHOODS)}; dot alone is the paper's VICE "
-        "(default: dot,remainder; dot for a quick fit of a large study)",
+        "(default: dot,own,remainder; dot for a quick fit of a large study)",
+    )
+    kinds: str = _setting(
+        str,
+        f"the kinds of dimension to look for, as a list from {', '.join(KINDS)} (default: all; "
+        "feature if the likelihood lacks own)",
     )
     spike: float = _setting(float, f"the spike's scale (default: {SPIKE})")
     slab: float = _setting(float, f"the slab's scale (default: {SLAB})")
@@ -75,6 +82,13 @@ class Settings:
         "held-out parts that are scored before the final fit sees every row; with 0, the held-out "
         "rows stay out (default: 1 to 5, by the data; paper: 0)",
     )
+    halves: str = _setting(
+        str,
+        "what is halved to see which dimensions are reliable (default: auto, the participants if "
+        "there are ids; none for the quick and the paper's recipe)",
+        None,
+        HALVES,
+    )
     smallest_effect: float = _setting(
         float, "a hypothesised column is absent if this effect, in log odds, is ruled out", 0.2
     )
@@ -90,6 +104,8 @@ class Settings:
             elif value is not None and (isinstance(value, str) or setting.name not in SWAPPABLE):
                 _check(setting.name, value, **setting.metadata)
                 object.__setattr__(self, setting.name, setting.metadata["kind"](value))
+        if self.kinds is not None and not set(self.kinds.replace(" ", "").split(",")) <= set(KINDS):
+            raise InputError(f"`kinds` takes a list from {', '.join(KINDS)}; not {self.kinds!r}.")
 
     def resolve(self, n_items: int, n_trials: int) -> "Settings":
         """A copy with the recipe's defaults filled in, checked as a whole."""
@@ -114,7 +130,11 @@ class Settings:
         usual = "clusters" if self.recipe == "paper" else "evidence"
         defaults["pruning"] = "magnitude" if self.method == "spose" else usual
         is_plain = self.method == "spose" or (self.recipe == "quick" and n_trials >= LARGE_STUDY)
-        defaults.setdefault("likelihood", ("dot",) if is_plain else ("dot", "remainder"))
+        defaults.setdefault("likelihood", ("dot",) if is_plain else ("dot", "own", "remainder"))
+        # Without terms of their own, items that are like nothing would pass for a continuum's end.
+        has_own = "own" in (self.likelihood or defaults["likelihood"])
+        defaults["kinds"] = ",".join(KINDS) if has_own else FEATURE
+        defaults["halves"] = "auto" if self.recipe == "fast" else "none"
         # A chain's draws are stored, and a small study's posterior is wide.
         sampled = replace(self, likelihood=self.likelihood or defaults["likelihood"]).is_sampled
         defaults.setdefault("draws", min(300, max(100, 30_000 // n_items)) if sampled else 100)
@@ -179,6 +199,8 @@ class Settings:
         return values | {"prior": text(self.prior), "guide": text(self.guide), "likelihood": parts}
 
     def _check_together(self, n_items: int) -> None:
+        if FEATURE not in self.kinds:
+            raise InputError("`kinds` must include feature, against which the others are judged.")
         if self.spike is not None and self.spike >= self.slab:
             raise InputError(
                 f"The spike ({self.spike}) must be narrower than the slab ({self.slab}). "

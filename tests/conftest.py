@@ -41,7 +41,7 @@ def judgments(planted):
 @pytest.fixture(scope="session")
 def fit_plain():
     """The paper's VICE alone, with its validation rows left out: much the quickest fit."""
-    return partial(pyro_vice.fit_embedding, likelihood="dot", folds=0)
+    return partial(pyro_vice.fit_embedding, likelihood="dot", folds=0, halves="none")
 
 
 @pytest.fixture(scope="session")

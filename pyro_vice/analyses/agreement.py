@@ -1,14 +1,13 @@
 """How far several fits agree on their dimensions."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyro_vice.posterior.frozen import Floats, Posterior, numbered
-from pyro_vice.posterior.pruning import by_importance
+from pyro_vice.posterior.frozen import Floats, Posterior
+from pyro_vice.settings import CIRCLE, CONTINUUM, FEATURE
 
 REPRODUCIBLE = 0.8  # the paper's threshold on r
 SAME_DIMENSION = 0.7  # the least r at which a dimension joins one of the consensus
@@ -24,91 +23,106 @@ def correlations(first: Floats, second: Floats) -> Floats:
     return standard(first).T @ standard(second)
 
 
-def match(own: Floats, other: Floats) -> tuple[NDArray[np.intp], Floats]:
-    """For each of `own`'s columns, its partner in `other` and their r; or else -1 and 0.
+def likeness(own: Posterior, other: Posterior) -> Floats:
+    """The r of each of `own`'s dimensions with each of `other`'s; 0 between two kinds.
 
-    No column has two partners, and the sum of r is the highest possible.
+    A continuum may be reversed, and a circle also turned. Two circles' r is the mean resultant
+    length of the differences between their angles.
+    """
+    kinds, r = (
+        np.array(own.kinds, dtype=object)[:, None],
+        correlations(own.embedding, other.embedding),
+    )
+    ours, theirs = (np.exp(2j * each.loc) for each in (own, other))
+    around = np.maximum(abs(ours.T @ theirs), abs(ours.T @ theirs.conj())) / len(ours)
+    # Angles that do not spread would agree whatever they are.
+    around *= np.outer(*(abs(each.mean(0)) < 0.7 for each in (ours, theirs)))
+    values = np.where(kinds == CIRCLE, around, np.where(kinds == CONTINUUM, abs(r), r))
+    return values * (kinds == np.array(other.kinds, dtype=object))
+
+
+def partners(r: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """For each row of `r`, its column and their value; or else -1 and 0.
+
+    No column has two partners, and the sum of the values is the highest possible.
     """
     from scipy.optimize import linear_sum_assignment
 
-    r = correlations(own, other)
     rows, columns = linear_sum_assignment(r, maximize=True)
-    partners, values = np.full(len(r), -1), np.zeros(len(r))
-    partners[rows], values[rows] = columns, r[rows, columns]
-    return partners, values
+    found, values = np.full(len(r), -1), np.zeros(len(r))
+    found[rows], values[rows] = columns, r[rows, columns]
+    return found, values
 
 
-def reproducibility(embeddings: Sequence[Floats]) -> list[Floats]:
-    """For each dimension of each embedding, its best r in each other embedding, averaged.
+def match(own: Floats, other: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """The `partners` of `own`'s columns among `other`'s, by Pearson's r."""
+    return partners(correlations(own, other))
+
+
+def aligned(posterior: Posterior, column: int, onto: Floats) -> tuple[Floats, Floats]:
+    """One dimension's loc and scale, with what the data leave free set to match the loc `onto`."""
+    loc, scale, kind = posterior.loc[:, column], posterior.scale[:, column], posterior.kinds[column]
+    if kind == CIRCLE:
+        turns = max(
+            (np.exp(2j * (way * loc - onto)) for way in (1, -1)), key=lambda x: abs(x.mean())
+        )
+        return onto + np.angle(turns / turns.mean()) / 2, scale
+    if kind == CONTINUUM:
+        stretch = onto.std() / max(loc.std(), 1e-6)
+        centred = (loc - loc.mean()) * stretch
+        return onto.mean() + centred * np.copysign(1, centred @ onto), scale * stretch
+    return loc, scale
+
+
+def reproducibility(posteriors: Sequence[Posterior]) -> list[Floats]:
+    """For each dimension of each fit, its best r in each other fit, averaged.
 
     This is the paper's measure, in which several dimensions may share their best match.
     """
     return [
         np.mean(
-            [
-                correlations(own, other).max(1, initial=0)
-                for index, other in enumerate(embeddings)
-                if index != position
-            ],
+            [likeness(own, other).max(1, initial=0) for other in posteriors if other is not own],
             axis=0,
         )
-        for position, own in enumerate(embeddings)
+        for own in posteriors
     ]
 
 
-def split_half_reliability(embedding: Floats, first: Floats, second: Floats) -> Floats:
-    """For each dimension, r between its one-to-one matches in two fits that share no data.
+def consensus(reported: Posterior, others: Sequence[Posterior]) -> Posterior | None:
+    """The mean of each group of matched dimensions that more than half of the fits have.
 
-    A dimension without a match gets 0, and none gets more than its own r with either match.
-    Otherwise two leftovers that agree with each other would vouch for it.
+    A group has the name of its `reported` dimension. Features that those lack are extra_1 and on.
     """
-    (left, with_first), (right, with_second) = match(embedding, first), match(embedding, second)
-    both, between = (left >= 0) & (right >= 0), np.zeros(embedding.shape[1])
-    between[both] = correlations(first, second)[left[both], right[both]]
-    return np.min([between, with_first, with_second], axis=0)
-
-
-def consensus(posteriors: Sequence[Posterior]) -> Posterior | None:
-    """The mean of each group of matched dimensions that more than half of the fits have."""
-    from scipy.optimize import linear_sum_assignment
-
-    centres = posteriors[0].embedding
-    for _ in range(3):  # later passes match against means, which no single seed biases
-        groups: list[list[tuple[Posterior, int]]] = [[] for _ in centres.T]
-        for posterior in posteriors:
-            r = correlations(posterior.embedding, centres)
-            pairs = zip(
-                *linear_sum_assignment(r * (r > SAME_DIMENSION), maximize=True), strict=True
-            )
-            matched = {own: group for own, group in pairs if r[own, group] > SAME_DIMENSION}
-            for column, values in enumerate(posterior.embedding.T):
-                if column not in matched:
-                    matched[column] = len(groups)
-                    groups.append([])
-                    centres = np.column_stack([centres, values])
-                groups[matched[column]].append((posterior, column))
-        groups = [group for group in groups if len(group) > min(1, len(posteriors) // 2)]
-        if not groups:
-            return None
-        centres = np.column_stack([np.mean([p.embedding[:, c] for p, c in g], 0) for g in groups])
-    groups = [group for group in groups if 2 * len(group) > len(posteriors)]
-    if not groups:
+    fits = [reported, *others]
+    groups = [[(reported, column)] for column in range(len(reported.dimensions))]
+    for fit in others:
+        heads = [likeness(fit, head.select([column])) for (head, column), *_ in groups]
+        r = np.hstack([np.zeros((len(fit.kinds), 0)), *heads])
+        for column, (group, value) in enumerate(
+            zip(*partners(r * (r > SAME_DIMENSION)), strict=True)
+        ):
+            if value:
+                groups[group].append((fit, column))
+            elif fit.is_feature[column]:
+                groups.append([(fit, column)])
+    if not (groups := [group for group in groups if 2 * len(group) > len(fits)]):
         return None
-    locs = [np.array([p.loc[:, column] for p, column in group]) for group in groups]
-    scales = [np.array([p.scale[:, column] for p, column in group]) for group in groups]
-    loc = np.column_stack([each.mean(0) for each in locs])
-    spreads = zip(locs, scales, strict=True)
-    scale = np.column_stack([np.sqrt(each.var(0) + (own**2).mean(0)) for each, own in spreads])
-    first = posteriors[0]
-    # The seeds' other sites stand in for the consensus's own, except those of single dimensions.
-    sites = {k: v for k, v in first.sites.items() if "dimension" not in first.axes.get(k, ())}
-    mean = replace(first, loc=loc, scale=scale, dimensions=(), draws=None, sites=sites)
-    order = by_importance(mean)
-    names = numbered(len(order), [_given_name(groups[column]) for column in order])
-    return replace(mean.select(order), dimensions=names)
-
-
-def _given_name(group: list[tuple[Posterior, int]]) -> str | None:
-    """The hypothesis's name for a group, if most of its members carry it."""
-    names = Counter(p.dimensions[c] for p, c in group if p.dimensions[c] != f"dim_{c + 1}")
-    return next((name for name, count in names.items() if 2 * count > len(group)), None)
+    locs, scales = [], []
+    for group in groups:
+        onto = group[0][0].loc[:, group[0][1]]
+        loc, scale = np.stack([aligned(fit, column, onto) for fit, column in group], axis=1)
+        locs.append(loc.mean(0))
+        scales.append(np.sqrt(loc.var(0) + (scale**2).mean(0)))
+    own = reported.select([column for (fit, column), *_ in groups if fit is reported])
+    extra = range(1, len(groups) - len(own.kinds) + 1)
+    # The reported fit's other sites stand in for the consensus's, except those of single features.
+    return replace(
+        own,
+        loc=np.column_stack(locs),
+        scale=np.column_stack(scales),
+        dimensions=(*own.dimensions, *(f"extra_{number}" for number in extra)),
+        kinds=(*own.kinds, *[FEATURE] * len(extra)),
+        widening=(),
+        draws=None,
+        sites={k: v for k, v in own.sites.items() if FEATURE not in own.axes.get(k, ())},
+    )

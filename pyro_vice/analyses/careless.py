@@ -70,9 +70,9 @@ def screen(posterior: Posterior, full: Posterior, judgments: Judgments, seed: in
 
     careless = log_evidence(typical, 0.0, CARELESS_HABIT) + np.log(CARELESS)
     ways = [log_evidence(typical, share) + np.log(prior) for share, prior in ATTENTIVE.items()]
-    named = for_the_typical_person(rule_of(posterior, posterior.centre()))
-    for column in named.embedding.T:
-        alone = named.with_dimensions(vectors=column[:, None]).replace(
+    for column in range(len(posterior.dimensions)):
+        one = posterior.select([column])
+        alone = for_the_typical_person(rule_of(one, one.centre())).replace(
             design=full.design, side_bias=typical[0].side_bias
         )
         ways.append(log_evidence([alone], 1.0) + np.log(ONE_DIMENSION / len(posterior.dimensions)))

@@ -45,10 +45,15 @@ def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed
 
     def with_people(_: dict[str, torch.Tensor]) -> ChoiceRule:
         # The pooled fit is a blend of people, so its weights need not be the typical person's.
-        shape, device = pooled.embedding.shape[1:], pooled.embedding.device
-        typical = pyro.sample("typical_weights", Normals(0.5, shape, device))
-        rule = people(pooled.with_dimensions(vectors=pooled.embedding * (typical / 2).exp()))
-        return response_parameters(rule)
+        rule = people(pooled)
+        weighted = [term for term in rule.dimension_terms if term.weights is not None]
+        widths = [term.width for term in weighted]
+        typical = pyro.sample(
+            "typical_weights", Normals(0.5, (sum(widths),), rule.embedding.device)
+        )
+        parts = zip(weighted, typical.exp().split(widths) if widths else (), strict=True)
+        scaled = {term: replace(term, weights=term.weights * part) for term, part in parts}
+        return response_parameters(rule.replace(terms=tuple(scaled.get(x, x) for x in rule.terms)))
 
     fitted: Any = {k: (torch.tensor(x), 0) for k, x in posterior.centre().items() if x.ndim < 2}
 
@@ -66,8 +71,9 @@ def sample_profiles(posterior: Posterior, judgments: Judgments, steps: int, seed
     for _, rule in drawn:
         assert rule.sharpness is not None
         assert rule.lapse is not None
-        own = rule.terms[0].weights
-        logs = own.log() if own is not None and n_dimensions else nothing
+        own = [term.weights for term in rule.dimension_terms if term.weights is not None]
+        logs = torch.cat(own, dim=1).log() if n_dimensions else nothing
+        logs = logs - logs.mean(0)
         level = logs.sum(1) / max(1, n_dimensions)
         # Data hardly tell a low sharpness from many lapses, so precision counts both.
         precision = (rule.sharpness * (1 - rule.lapse).clamp(min=1e-3)).log() + level

@@ -66,7 +66,6 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add("--group-table", metavar="FILE", help="take that column from this table of participants")
     add = parser.add_argument_group("reproducibility").add_argument
     add("--seeds", type=int, default=1, metavar="N", help="fit N seeds and keep their median")
-    add("--halves", choices=("participants", "trials"), help="also fit two halves of the data")
     group = parser.add_argument_group("the report")
     group.add_argument("--no-report", action="store_true", help=f"do not write {REPORT}")
     add_content_arguments(group)
@@ -105,7 +104,7 @@ def make_run(args: argparse.Namespace, study: Study, work: Callable[..., Run], *
     if args.images:
         find_pictures(args.images, ())  # a wrong path should fail before the fit
     hints_for(args.hints, items=study.judgments.items)
-    how = {"seeds": args.seeds, "halves": args.halves, **how}
+    how = {"seeds": args.seeds, **how}
     plan = study.plan(command=args.command, **how)
     folder = OutputFolder(args.out, args.resume, args.overwrite)
     run = run_in(folder, study, runner_for(args), partial(work, **how), plan)

@@ -43,6 +43,21 @@ def split_by_question(
     return judgments[~held_out], judgments[held_out]
 
 
+def halved(judgments: Judgments, by: str, seed: int) -> tuple[Judgments, Judgments]:
+    """Two disjoint parts of about one size: of the "participants", or else of the questions."""
+    if by != "participants":
+        return split_by_question(judgments, 0.5, seed + 1)
+    assert judgments.participants is not None
+    person = pd.factorize(judgments.participants)[0]
+    sizes = np.bincount(person, judgments.weights)
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    in_first, lead = np.zeros(len(sizes), dtype=bool), 0.0
+    for one in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        in_first[one] = lead <= 0
+        lead += sizes[one] if in_first[one] else -sizes[one]
+    return judgments[in_first[person]], judgments[~in_first[person]]
+
+
 def hold_out(judgments: Judgments, fraction: float, seed: int = 0) -> "Split":
     """Hold out a `fraction` of the questions; no active trial, unless nearly all are active."""
     active = judgments.is_active

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from pyro_vice.posterior.rules import rule_of
 from pyro_vice.protection import check_targets
 from pyro_vice.runs.rebuilding import model_of
 from pyro_vice.runs.run import Run
+from pyro_vice.settings import CONTINUUM, FEATURE
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)  # 0.23 announces 1.0, which works here too
@@ -98,6 +100,8 @@ def to_arviz(
         return xr.Dataset({name: (list(coords), array)}, coords)
 
     known = by_weight | {"participant": list(fitted.design.people)}
+    for axis, members in {FEATURE: fitted.is_feature, CONTINUUM: ~fitted.is_feature}.items():
+        known[axis] = list(compress(names, members))
     sites: dict[str, Any] = {name: [draw[name] for draw in drawn] for name in drawn[0]}
     axes = {**fitted.axes, "weights": ("item", "dimension")}
     for name in [name for name in sites if name.startswith("person_")]:  # of the full model
@@ -110,7 +114,8 @@ def to_arviz(
 
     def site(name: str) -> xr.Dataset:
         values = np.array(sites[name], dtype=np.float32)
-        named = [column if axis == "dimension" else axis for axis in axes.get(name, ())]
+        whole = ("dimension", FEATURE) if fitted.is_feature.all() else ("dimension",)
+        named = [column if axis in whole else axis for axis in axes.get(name, ())]
         names = [*(f"{name}_dim_{k}" for k in range(values.ndim - 1 - len(named))), *named]
         values = values.take(items, names.index("item") + 1) if "item" in names else values
         sizes = zip(names, values.shape[1:], strict=True)

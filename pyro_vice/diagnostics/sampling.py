@@ -23,7 +23,7 @@ def sample_prior(model: ViceModel, rows: Rows, draws: int, seed: int) -> Floats:
     """Draws x `rows` x dimensions."""
     with isolated(_CPU), torch.no_grad():
         reseed(_CPU, seed, 0, stream=4)
-        each = (model.weights().numpy()[rows] for _ in range(draws))
+        each = (model.columns().numpy()[rows] for _ in range(draws))
         return np.stack(list(each))
 
 

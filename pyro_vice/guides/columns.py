@@ -25,19 +25,27 @@ class ColumnGuide(nn.Module):
         self.weights_site = model.prior.site
         self.prior_sites = prior_sites(model)
         self.locs, self.log_scales = nn.ParameterDict(), nn.ParameterDict()
+        usual = model.likelihood.declared.start
+        spreads = {self.weights_site: START_SPREAD} | model.prior.start_spreads
         for name, site in self.sites.items():
-            start = torch.zeros(site.shape) if name in self.prior_sites else site.typical()
-            self.locs[name] = start.to(model.dimensions.device)
-        with torch.no_grad():
-            for name, spread in (
-                {self.weights_site: START_SPREAD} | model.prior.start_spreads
-            ).items():
-                self.locs[name].normal_(0, spread)
+            start = torch.zeros(site.shape, device=site.device)
+            if name in usual:
+                start = site.unconstrained(site.constrained(start).fill_(usual[name][0]))
+            elif name not in self.prior_sites:
+                start = site.typical()
+            self.locs[name] = start
+        for name in [name for name in spreads if name in self.sites]:
+            self.locs[name].data.normal_(0, spreads[name])
 
     @property
     def loc(self) -> Tensor:
         """Items x dimensions."""
         return self.locs[self.weights_site]
+
+    @property
+    def is_restricted(self) -> bool:
+        """Whether the prior on the weights allows only some numbers."""
+        return self.weights_site in self.sites and bool(self.sites[self.weights_site].transform)
 
     def median(self) -> dict[str, Tensor]:
         """The centre of each latent site."""
@@ -48,10 +56,12 @@ class ColumnGuide(nn.Module):
         return {name: values.exp() for name, values in self.log_scales.items()}
 
     def draw(self, name: str, count: int) -> Tensor:
-        """`count` draws of one site."""
+        """`count` draws of one site, in mirrored pairs."""
         free = self.locs[name].expand(count, *self.locs[name].shape)
         if name in self.log_scales:
-            free = free + self.log_scales[name].exp() * torch.randn_like(free)
+            noise = torch.randn_like(free)
+            noise[1::2] = -noise[: count - 1 : 2]
+            free = free + self.log_scales[name].exp() * noise
         return self.sites[name].constrained(free)
 
     def constrain(self) -> None:
@@ -68,7 +78,7 @@ class MeanFieldNormal(ColumnGuide):
 
     def __init__(self, model: ViceModel) -> None:
         super().__init__(model)
-        if self.sites[self.weights_site].transform:
+        if self.is_restricted:
             raise InputError(
                 "A Normal guide draws any real number, but this prior's support is restricted, so "
                 "the ELBO would be infinite. Use guide='point', an autoguide, or a prior on all "
@@ -118,28 +128,32 @@ class PointEstimate(ColumnGuide):
 
     def __init__(self, model: ViceModel) -> None:
         super().__init__(model)
-        if len(self.prior_sites) > 1:
+        if len(set(self.prior_sites) - {"positions"}) > 1:
             raise InputError(
                 "A point estimate of a hierarchical prior, such as the feature prior, collapses: "
                 "the density grows without bound as a scale shrinks. Use the mean-field guide."
             )
         # Some densities on positive numbers are not finite at zero itself.
-        self.floor = NEARLY_ZERO if self.sites[self.weights_site].transform else 0.0
-        with torch.no_grad():
-            self.loc.abs_()
+        self.floor = NEARLY_ZERO if self.is_restricted else 0.0
+        if self.weights_site in self.sites:
+            self.loc.data.abs_()
 
     def median(self) -> dict[str, Tensor]:
-        return super().median() | {self.weights_site: self.loc.clamp(min=self.floor)}
+        values = super().median()
+        if self.weights_site in values:
+            values[self.weights_site] = self.loc.clamp(min=self.floor)
+        return values
 
     def constrain(self) -> None:
-        self.loc.data.clamp_(min=self.floor)
+        if self.weights_site in self.sites:
+            self.loc.data.clamp_(min=self.floor)
 
     def forward(self, *model_args: Any, **model_kwargs: Any) -> None:
-        loc = self._register(f"{self.weights_site}.loc", self.loc)
-        # At zero itself the ReLU has no gradient, so a weight that touched it could never return.
-        value = loc.detach().clamp(min=NEARLY_ZERO) + (loc - loc.detach())
-        pyro.sample(self.weights_site, dist.Delta(value, event_dim=2))
         for name, site in self.sites.items():
-            if name != self.weights_site:
-                value = site.constrained(self._register(f"{name}.loc", self.locs[name]))
-                pyro.sample(name, dist.Delta(value, event_dim=value.ndim))
+            loc = self._register(f"{name}.loc", self.locs[name])
+            if name == self.weights_site:
+                # At zero the ReLU has no gradient, so a weight that touched it could never return.
+                value = loc.detach().clamp(min=NEARLY_ZERO) + (loc - loc.detach())
+            else:
+                value = site.constrained(loc)
+            pyro.sample(name, dist.Delta(value, event_dim=value.ndim))

@@ -11,12 +11,13 @@ from torch.distributions.transforms import Transform, identity_transform
 
 from pyro_vice.errors import InputError
 from pyro_vice.models.model import ViceModel
+from pyro_vice.settings import CONTINUUM, FEATURE
 
 
 class Site(NamedTuple):
     shape: torch.Size  # unconstrained
     transform: Transform | None  # from real numbers onto the support; None if they are the same
-    by_dimension: bool  # whether the last axis is the dimensions
+    axis: str | None  # its last, if that has a place for each feature, continuum or dimension
     distribution: Any
     device: torch.device
 
@@ -32,13 +33,16 @@ class Site(NamedTuple):
 
 
 def latent_sites(model: ViceModel) -> dict[str, Site]:
-    """Find the model's sites by running it at two widths."""
-    wider = model.with_dimensions(torch.cat([model.dimensions, model.dimensions[:1]]))
+    """Find the model's sites, and their last axes by running it with more dimensions."""
+    features, closed = model.dimensions, model.closed
+    # One more feature and two more continua, so that each axis grows by an amount of its own.
+    wider = model.with_dimensions(torch.cat([features, features[:1]]), closed + closed[:1] * 2)
     found, other = sites_of(model.latent), sites_of(wider.latent)
-    if model.prior.site not in found and len(model.dimensions):
+    if model.prior.site not in found and len(features):
         raise InputError(f"The prior must sample a site named {model.prior.site!r}.")
+    axes = {1: FEATURE, 2: CONTINUUM, 3: "dimension"}
     return {
-        name: site._replace(by_dimension=site.shape != other[name].shape)
+        name: site._replace(axis=axes.get(sum(other[name].shape[-1:]) - sum(site.shape[-1:])))
         for name, site in found.items()
     }
 
@@ -59,7 +63,7 @@ def sites_of(program: Callable[[], Any]) -> dict[str, Site]:
         sites[name] = Site(
             transform.inv(node["value"]).shape,  # `inverse_shape` would import SymPy
             None if inner == identity_transform else transform,
-            False,
+            None,
             node["fn"],
             node["value"].device,
         )
@@ -69,7 +73,7 @@ def sites_of(program: Callable[[], Any]) -> dict[str, Site]:
 def prior_sites(model: ViceModel) -> list[str]:
     """The names of those that the prior samples."""
     with torch.random.fork_rng([]):
-        return list(_trace(model.weights))
+        return list(_trace(model.columns))
 
 
 def _trace(program: Callable[[], Any]) -> dict[str, Any]:

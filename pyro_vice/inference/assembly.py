@@ -24,7 +24,7 @@ RANK = 16
 
 
 def build_model(problem: Problem, settings: Settings, device: torch.device) -> ViceModel:
-    """The model in which the guide finds the dimensions, for resolved `settings`."""
+    """The model in which the guide first finds the features, for resolved `settings`."""
     prior: Any = _named_prior(settings) if isinstance(settings.prior, str) else settings.prior
     train = problem.split.train
     if isinstance(prior, torch.distributions.Distribution):
@@ -41,7 +41,8 @@ def build_model(problem: Problem, settings: Settings, device: torch.device) -> V
         prior = HypothesisPrior(problem.hypothesis, problem.names, settings.dimensions, prior)
     if problem.features is not None:
         prior = FeaturePrior(problem.features, prior)
-    likelihood = settings.guided_likelihood
+    # With terms of their own, items could hide which of them lack a feature. Those come later.
+    likelihood = tuple(part for part in settings.guided_likelihood if part != "own")
     design = design_of(problem.split.everything, likelihood)
     return ViceModel(len(train.items), settings.dimensions, prior, design, device, likelihood)
 

@@ -7,19 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from pyro_vice.guides.columns import ColumnGuide
+from pyro_vice.data.judgments import Judgments
 from pyro_vice.inference import assembly
+from pyro_vice.inference.candidates import Candidate
+from pyro_vice.inference.description import Description, describe
 from pyro_vice.inference.devices import choose_device, isolated, out_of_memory, reseed
 from pyro_vice.inference.full import FullModel
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.inference.schedule import Schedule
 from pyro_vice.inference.trainer import Trainer
 from pyro_vice.models.informed import MAP_UNIT
+from pyro_vice.posterior.ablation import ablate
 from pyro_vice.posterior.frozen import Posterior, numbered
 from pyro_vice.posterior.packing import Arrays
 from pyro_vice.posterior.prediction import Predictions, predict
 from pyro_vice.posterior.pruning import by_importance, importance
 from pyro_vice.settings import Settings
+
+HALF_STEPS = 200
 
 Watcher = Callable[[Schedule], None]
 
@@ -55,74 +60,101 @@ def fit_once(
         if resume is not None:
             schedule.restore(resume)
         schedule.search()
-        if schedule.columns() and type(guide) is not factory:
-            reseed(device, settings.seed, trainer.step, stream=1)
-            trainer.use_guide(assembly.final_guide(trainer.model, factory, guide))
-            schedule.refit("final guide", max(600, 3 * schedule.span), share=0.2)
-        return _predict_and_finish(schedule, problem, guide)
+        return _finish(describe(schedule), problem, factory)
 
 
-def _predict_and_finish(schedule: Schedule, problem: Problem, searcher: ColumnGuide) -> Fit:
-    settings, trainer, split = schedule.settings, schedule.trainer, problem.split
-    posterior, full = schedule.posterior(), None
-    held_out = alone = predict(posterior, split.validation, settings.draws)
-    choosing = predict(posterior, split.choosing, settings.draws)
-    goes_on = bool(settings.folds and len(split.validation))
-    if settings.is_sampled:
+def _finish(description: Description, problem: Problem, factory: Any) -> Fit:
+    """Train the final guide, predict the held-out rows, and then use them too."""
+    schedule, split = description.schedule, problem.split
+    settings, trainer = schedule.settings, schedule.trainer
+    searcher = trainer.forked()
+    if trainer.model.kinds and type(trainer.guide) is not factory:
         reseed(trainer.device, settings.seed, trainer.step, stream=1)
-        design = assembly.design_of(split.everything, settings.likelihood)
-        model = trainer.model.with_likelihood(settings.likelihood, design)
-        sampler = FullModel(model, searcher.median(), settings.seed, trainer.replay)
-
-        def sample(judgments: Any, steps: int, draws: int) -> Posterior:
-            return sampler.sample(judgments, max(steps, 4), draws, schedule.sampling())
-
-        whole = settings.sampler_steps, settings.draws
-        full = sample(split.train, *(brief_chain(settings) if goes_on else whole))
-        held_out = predict(full, split.validation, settings.draws)
+        trainer.use_guide(assembly.final_guide(trainer.model, factory, trainer.guide))
+        schedule.refit("final guide", max(600, 3 * schedule.span), share=0.2)
+    posterior = unseen = schedule.posterior()
+    alone, choosing = (
+        predict(unseen, x, settings.draws) for x in (split.validation, split.choosing)
+    )
+    goes_on = bool(settings.folds and len(split.validation))
+    details: dict[str, Any] = {"inference": "SVI"}
+    full, held_out = None, alone
+    if settings.is_sampled:
+        full, held_out, details = _sample(schedule, searcher, goes_on)
     if goes_on:
-        if schedule.columns():
-            trainer.use_judgments(split.everything)
-            schedule.refit("all rows", schedule.span)
-            posterior = schedule.posterior()
-        full = full and sample(split.everything, *whole)
-    details: dict[str, Any] = {"steps": trainer.step, "device": str(trainer.device)}
-    details["inference"] = "SVI" if full is None else "SVI, then Langevin sampling"
-    if full is not None:
-        details["sampler_steps"] = sampler.chain.step
-    if problem.features is not None:
-        details["feature_strength"] = MAP_UNIT * math.exp(searcher.locs["log_strength"].item())
-    return _finish(schedule, posterior, full, (held_out, alone, choosing), details)
+        trainer.use_judgments(split.everything)
+        schedule.refit("all rows", schedule.span)
+        posterior = schedule.posterior()
+    details |= {"steps": trainer.step, "device": str(trainer.device)}
+    if problem.features is not None and "log_strength" in posterior.sites:
+        details["feature_strength"] = MAP_UNIT * math.exp(posterior.sites["log_strength"].mean())
 
-
-def _finish(
-    schedule: Schedule,
-    posterior: Posterior,
-    full: Posterior | None,
-    predictions: tuple[Predictions, Predictions, Predictions],
-    details: dict[str, Any],
-) -> Fit:
-    settings, position, split = schedule.settings, schedule.position, schedule.split
-    prior, order = schedule.trainer.model.prior, by_importance(posterior, settings.fdr)
-    kept = [schedule.columns()[column] for column in order]
-    weights = posterior.embedding.T[order]
-    labels = numbered(len(kept), list(map(prior.name_for, kept, weights)))
-    posterior = replace(posterior.select(order), dimensions=labels)
+    order, prior = by_importance(posterior, settings.fdr), trainer.model.prior
+    slots = [None] * len(trainer.model.closed) + schedule.columns()
+    kept, weights = [slots[column] for column in order], posterior.embedding.T[order]
+    names = [k if k is None else prior.name_for(k, x) for k, x in zip(kept, weights, strict=True)]
+    posterior = replace(posterior.select(order), dimensions=numbered(len(kept), names))
     loc, scale = schedule.archive
-    slots = numbered(settings.dimensions, prior.names)
-    unpruned = Posterior(loc, scale, posterior.items, posterior.design, slots)
+    starting = numbered(settings.dimensions, prior.names)
+    halves = problem.halves() if kept else []
+    return Fit(
+        posterior,
+        full,
+        Posterior(loc, scale, posterior.items, posterior.design, starting),
+        [_refitted(searcher, half, schedule).select(order) for half in halves],
+        held_out,
+        alone,
+        choosing,
+        kept,
+        schedule.position.history,
+        float(-(choosing.log_answers @ split.choosing.weights) / max(1, split.choosing.total)),
+        schedule.position.converged,
+        ablate(unseen.select(order), split.validation, alone),
+        description.is_sure,
+        description.had_continua,
+        _warnings(schedule, posterior),
+        details,
+    )
 
-    warnings = []
-    if not position.converged:
+
+def _sample(
+    schedule: Schedule, searcher: Trainer, goes_on: bool
+) -> tuple[Posterior, Predictions, dict[str, Any]]:
+    """The full model, and its predictions from before it saw the validation rows."""
+    settings, split = schedule.settings, schedule.split
+    reseed(searcher.device, settings.seed, searcher.step, stream=1)
+    design = assembly.design_of(split.everything, settings.likelihood)
+    model = searcher.model.with_likelihood(settings.likelihood, design)
+    sampler = FullModel(model, searcher.guide.median(), settings.seed, searcher.replay)
+
+    def sample(judgments: Judgments, steps: int, draws: int) -> Posterior:
+        return sampler.sample(judgments, max(steps, 4), draws, schedule.sampling())
+
+    whole = settings.sampler_steps, settings.draws
+    full = sample(split.train, *(brief_chain(settings) if goes_on else whole))
+    held_out = predict(full, split.validation, settings.draws)
+    full = sample(split.everything, *whole) if goes_on else full
+    details = {"inference": "SVI, then Langevin sampling", "sampler_steps": sampler.chain.step}
+    return full, held_out, details
+
+
+def _refitted(found: Trainer, half: Judgments, schedule: Schedule) -> Posterior:
+    """The dimensions as `half` alone would have them. A high rate makes them forget the rest."""
+    trainer, steps = found.forked(), max(HALF_STEPS, schedule.span)
+    trainer.use_judgments(half)
+    schedule.on_window(schedule)
+    return Candidate(trainer, half, 1.25 * schedule.settings.learning_rate, steps).posterior
+
+
+def _warnings(schedule: Schedule, posterior: Posterior) -> list[str]:
+    settings, warnings = schedule.settings, []
+    if not schedule.position.converged:
         epochs = math.ceil(schedule.limit / schedule.per_epoch)
         warnings.append(f"The fit had not converged after {epochs:,} epochs. Raise `epochs`.")
-    live = np.count_nonzero(importance(posterior, settings.fdr))
+    live = np.count_nonzero(importance(posterior, settings.fdr)[posterior.is_feature])
     if live > 0.9 * settings.dimensions and settings.pruning != "none":
         warnings.append(
             f"{live} of the {settings.dimensions} starting dimensions are in use, so the data may "
             "hold more. Raise `dimensions`."
         )
-    weights = split.choosing.weights
-    tuning = float(-(predictions[-1].log_answers @ weights) / max(1, weights.sum()))
-    progress = position.history, tuning, position.converged
-    return Fit(posterior, full, unpruned, *predictions, kept, *progress, warnings, details)
+    return warnings

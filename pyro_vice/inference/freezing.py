@@ -15,6 +15,7 @@ from pyro_vice.inference.trainer import Trainer, diverged
 from pyro_vice.models.model import ViceModel
 from pyro_vice.models.priors import Prior
 from pyro_vice.posterior.frozen import Floats, Posterior
+from pyro_vice.settings import FEATURE
 
 STORED_VALUES = 4_000_000  # how much of a guide's draws a run keeps
 MAX_SINGLE = 200_000  # values of a site beyond which its draws are stored as float16
@@ -27,14 +28,14 @@ def freeze_guide(trainer: Trainer, items: tuple[str, ...], rough: bool = False) 
     """A `rough` one serves to watch the fit: it rests on few draws."""
     model, guide = trainer.model, trainer.guide
     reseed(trainer.device, trainer.seed, trainer.step, stream=2)
-    count = min(400, max(20, STORED_VALUES // max(1, model.n_items * len(model.dimensions))))
+    count = min(400, max(20, STORED_VALUES // max(1, model.n_items * len(model.kinds))))
     if not isinstance(guide, ColumnGuide):
         draws = _guide_draws(trainer, 16 if rough else count)
         return freeze_draws(model, trainer.sites, items, draws, step=trainer.step)
     loc = _weights(model, guide.median())
-    if isinstance(guide, PointEstimate) or not loc.numel():
+    if isinstance(guide, PointEstimate):
         scale, count = torch.zeros_like(loc), 1
-    elif (exact := model.prior.marginal_scale(guide.scales())) is not None:
+    elif (exact := _exact_scale(model, guide.scales())) is not None:
         scale = exact
     else:
         scale = torch.stack([_weights(model, x) for x in _guide_draws(trainer, 64)]).std(0)
@@ -73,12 +74,10 @@ def _frozen(
 ) -> Posterior:
     if not all(values.sum().isfinite() for values in (loc, scale, *others.values())):
         raise diverged(step)
-    axes: dict[str, tuple[str, ...]] = {
-        name: ("dimension",) for name in others if sites[name].by_dimension
-    }
+    axes: dict[str, tuple[str, ...]] = {k: (axis,) for k in others if (axis := sites[k].axis)}
     axes |= {k: v for k, v in model.likelihood.declared.axes.items() if k in others}
-    if model.prior.site in others and others[model.prior.site].shape[1:] == loc.shape:
-        axes[model.prior.site] = ("item", "dimension")
+    if model.prior.site in others and others[model.prior.site].shape[1:-1] == (len(items),):
+        axes[model.prior.site] = ("item", FEATURE)
     # The weights may be derived from a site of the same name.
     names = {name: "latent_weights" if name == "weights" else name for name in others}
     return Posterior(
@@ -91,16 +90,26 @@ def _frozen(
         axes={names[name]: value for name, value in axes.items()},
         likelihood=model.likelihood.given,
         chains=chains,
+        kinds=model.kinds,
     )
 
 
 def _is_weights(model: ViceModel) -> tuple[str, ...]:
-    """The site that is the weights themselves, if there is one."""
-    return (model.prior.site,) if type(model.prior).__call__ is Prior.__call__ else ()
+    """The sites that are the posterior's columns themselves."""
+    return ("positions", *[model.prior.site] * (type(model.prior).__call__ is Prior.__call__))
 
 
 def _weights(model: ViceModel, values: Values) -> Tensor:
-    return poutine.condition(model.weights, values)()
+    return poutine.condition(model.columns, values)()
+
+
+def _exact_scale(model: ViceModel, scales: Values) -> Tensor | None:
+    parts = [scales["positions"] if model.closed else model.positions()]
+    if len(model.dimensions):
+        if (features := model.prior.marginal_scale(scales)) is None:
+            return None
+        parts.append(features)
+    return torch.cat(parts, dim=-1)
 
 
 def _guide_draws(trainer: Trainer, count: int) -> Iterator[Values]:

@@ -1,6 +1,6 @@
-"""Candidates for dimensions that the fit has missed.
+"""Candidates for features that the fit has missed.
 
-A dimension that dies early does not come back by gradient steps, and two that merge do not part.
+A feature that dies early does not come back by gradient steps, and two that merge do not part.
 Both leave a group of items that people keep together more often than the model expects.
 """
 
@@ -19,14 +19,15 @@ LEVELS = np.array([0, 0.4, 0.8, 1.2], dtype=np.float32)
 SHARES = np.array([0.88, 0.07, 0.035, 0.015], dtype=np.float32)
 
 
-def propose_dimensions(posterior: Posterior, train: Judgments, count: int, seed: int) -> Floats:
+def propose_features(posterior: Posterior, train: Judgments, count: int, seed: int) -> Floats:
     """Items x up to `count` sparse, non-negative columns along which the residuals agree."""
     rules = [rule_of(posterior, draw) for draw in posterior.each(2, seed)]
     residuals = similarity_gradients(rules, train)
     size, random = len(posterior.items), np.random.default_rng(seed)
     # A weak group drowns in the noise of all pairs, but not among one dimension's top items.
-    cut = np.sort(posterior.loc, axis=0)[-min(size, max(6, size // 8))]
-    masks = np.column_stack([posterior.loc >= cut, np.ones((size, 2))]).astype(np.float32)
+    loc = posterior.loc[:, posterior.is_feature]
+    cut = np.sort(loc, axis=0)[-min(size, max(6, size // 8))]
+    masks = np.column_stack([loc >= cut, np.ones((size, 2))]).astype(np.float32)
     candidates = _tight_groups(residuals, masks, random)
     if size >= MIN_PASSING_ITEMS:
         faint = _distinct(_faint_groups(residuals, masks, random))[:, : (count + 1) // 2]

@@ -73,9 +73,7 @@ def _chain(
 ) -> tuple[list[Values], np.ndarray]:
     with isolated(_CPU, threads=1):
         reseed(_CPU, seed, number, stream=3)
-        values = {name: torch.tensor(value).float() for name, value in start.items()}
-        values["weights"] = values.get("latent_weights", values["weights"])
-        begin = init_to_value(values=values, fallback=init_to_median)
+        begin = init_to_value(values=model.sites_of(start), fallback=init_to_median)
         arguments = ([trials for _, trials in trials_of(train, model.design)],)
         first, potential, transforms, _ = initialize_model(model, arguments, init_strategy=begin)
         potential = _replayed(potential, list(first)) if replay else potential

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.data.splits import Split
+from pyro_vice.data.splits import Split, halved
+from pyro_vice.posterior.ablation import Ablation
 from pyro_vice.posterior.frozen import Floats, Posterior, numbered
 from pyro_vice.posterior.packing import Arrays, as_text, from_text, pack, unpack, unpack_full
 from pyro_vice.posterior.prediction import Predictions
@@ -36,6 +37,22 @@ class Problem:
         train = self.split.train
         return self.settings.resolve(len(train.items), train.total)
 
+    @property
+    def halves_by(self) -> str | None:
+        """What is halved to judge the dimensions' reliability, if anything is."""
+        by = self.resolved().halves
+        if by == "auto":
+            return "participants" if len(self.split.train.people) > 1 else "trials"
+        return None if by == "none" else by
+
+    def halves(self) -> list[Judgments]:
+        """Of the rows that the final fit sees; none if they are not wanted, or one is empty."""
+        if (by := self.halves_by) is None:
+            return []
+        rows = self.split.everything if self.resolved().folds else self.split.train
+        parts = halved(rows, by, self.settings.split_seed)
+        return list(parts) if all(map(len, parts)) else []
+
     def varied(self, label: str, train: Judgments | None = None, **settings: Any) -> "Problem":
         """With other training rows or settings."""
         split = self.split if train is None else replace(self.split, train=train)
@@ -57,14 +74,18 @@ class Fit:
     posterior: Posterior  # of the dimensions
     full: Posterior | None  # of the full model
     unpruned: Posterior  # every starting dimension, as it was when last trained
+    refits: list[Posterior]  # of the same dimensions, on each of the problem's halves
     # For the validation rows, from before they were seen: the full model's and the dimensions'.
     held_out: Predictions
     held_out_alone: Predictions
     choosing: Predictions  # the dimensions', for the rows that choose among fits
-    kept: list[int]  # for each of the posterior's dimensions, its column in `unpruned`
+    kept: list[int | None]  # for each of the posterior's features, its column in `unpruned`
     history: list[dict[str, Any]]
     tuning_cross_entropy: float  # of `choosing`
     converged: bool
+    ablation: Ablation
+    is_sure: bool  # of its dimensions' kinds
+    had_continua: bool  # whether any was a serious candidate
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
 
@@ -74,8 +95,10 @@ class Fit:
 
     def to_arrays(self) -> Arrays:
         arrays = pack(self.posterior) | pack(self.full, "full_") | pack(self.unpruned, "unpruned_")
-        text = {"dimensions": self.posterior.dimensions}
-        for name, value in vars(self).items():
+        for number, refit in enumerate(self.refits):
+            arrays |= pack(refit, f"refit_{number}_")
+        text: dict[str, Any] = {"dimensions": self.posterior.dimensions}
+        for name, value in (vars(self) | {"refits": len(self.refits)}).items():
             if isinstance(value, Predictions):
                 arrays |= {f"{name}.{part}": x for part, x in value._asdict().items()}
             elif not isinstance(value, Posterior | None):
@@ -90,5 +113,9 @@ class Fit:
         slots = numbered(arrays["unpruned_loc"].shape[1], problem.names)
         for name in ("held_out", "held_out_alone", "choosing"):
             text[name] = Predictions(*(arrays[f"{name}.{part}"] for part in Predictions._fields))
+        text["ablation"] = Ablation(*text["ablation"])
+        text["refits"] = [
+            unpack(arrays, f"refit_{k}_", *labels, (), own) for k in range(text["refits"])
+        ]
         full = unpack_full(arrays, "", posterior, own)
         return cls(posterior, full, unpack(arrays, "unpruned_", *labels, slots), **text)

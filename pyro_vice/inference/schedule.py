@@ -1,15 +1,16 @@
 """The stages of a fit: explore, grow, prune, refit; or the paper's one long stage."""
 
+import copy
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from pyro_vice.data.splits import Split
 from pyro_vice.inference.freezing import freeze_guide
-from pyro_vice.inference.growth import propose_dimensions
+from pyro_vice.inference.growth import propose_features
 from pyro_vice.inference.trainer import Trainer
 from pyro_vice.posterior import pruning
 from pyro_vice.posterior.frozen import Posterior
@@ -38,6 +39,7 @@ class Position:
     rounds: int = 0
     established: int = 0  # dimensions before this round's candidates
     converged: bool = False
+    is_saved: bool = True  # a resumed fit repeats what follows the first search
     history: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -71,6 +73,23 @@ class Schedule:
         while self.position.stage in SEARCH:
             getattr(self, f"_{self.position.stage}")()
 
+    def branch(self, trainer: Trainer) -> "Schedule":
+        """The same schedule from here on, with a history of its own, for another trainer."""
+        other = copy.copy(self)
+        other.trainer, other.archive = trainer, self.archive.copy()
+        other.position = replace(self.position, history=list(self.position.history), is_saved=False)
+        return other
+
+    def regrow(self) -> None:
+        """Search for features once more, beside the dimensions that are there."""
+        self.position.rounds = 0
+        self._add_candidates(0, self.settings.pruning == "evidence" and not self.is_quick)
+        self.search()
+
+    def free_columns(self) -> list[int]:
+        named = len(self.trainer.model.prior.names)
+        return sorted(set(range(named, self.settings.dimensions)) - set(self.columns()))
+
     def refit(self, stage: str, length: int, share: float = GENTLE) -> None:
         """Train on, after the search."""
         self.begin(stage)
@@ -93,7 +112,7 @@ class Schedule:
         return freeze_guide(self.trainer, self.split.train.items, rough)
 
     def columns(self) -> list[int]:
-        """Which of the starting dimensions are in use."""
+        """Which of the starting dimensions the features use."""
         return self.trainer.model.dimensions.tolist()
 
     def expected_steps(self) -> int:
@@ -107,8 +126,7 @@ class Schedule:
 
     @property
     def can_save(self) -> bool:
-        """Not after the search: a resumed fit repeats what follows it."""
-        return self.position.stage in SEARCH
+        return self.position.is_saved and self.position.stage in SEARCH
 
     def state(self) -> Arrays:
         extra: Arrays = {"archive": self.archive, "position": as_text(asdict(self.position))}
@@ -150,19 +168,21 @@ class Schedule:
         self._next_round(True)
 
     def _next_round(self, may_grow: bool) -> None:
-        position, found = self.position, self._prune()
-        fruitful = position.rounds == 0 or found > position.established
-        named = len(self.trainer.model.prior.names)
-        free = sorted(set(range(named, self.settings.dimensions)) - set(self.columns()))
-        if may_grow and fruitful and free and position.rounds < MAX_ROUNDS:
+        found = self._prune()
+        is_fruitful = self.position.rounds == 0 or found > self.position.established
+        self._add_candidates(found, may_grow and is_fruitful)
+
+    def _add_candidates(self, found: int, may_grow: bool) -> None:
+        position, free = self.position, self.free_columns()
+        if may_grow and free and position.rounds < MAX_ROUNDS:
             position.rounds, position.established = position.rounds + 1, found
             count, seed = min(CANDIDATES, len(free)), self.settings.seed + self.trainer.step
-            start = propose_dimensions(self.posterior(), self.split.train, count, seed)
+            start = propose_features(self.posterior(), self.split.train, count, seed)
             if start.shape[1]:
-                self.trainer.add(free[: start.shape[1]], start)
+                self.trainer.add_features(free[: start.shape[1]], start)
                 self.begin("grow")
                 return
-        if found:
+        if found or self.trainer.model.closed:
             self.begin("refit")
         else:
             self._end(found)
@@ -205,7 +225,9 @@ class Schedule:
             expected = np.zeros(self.archive.shape[1:], dtype=bool)
             if (start := self.trainer.model.prior.start) is not None:
                 expected[:, : start.shape[1]] = start.cpu().numpy() > 0.5
-            expected = expected[:, self.columns()]
+            expected = np.pad(
+                expected[:, self.columns()], ((0, 0), (len(self.trainer.model.closed), 0))
+            )
             return pruning.prune_by_evidence(posterior, split.train, split.choosing, fdr, expected)
         importances = pruning.importance(posterior, fdr)
         if not importances.any():
@@ -227,7 +249,9 @@ class Schedule:
         self.on_window(self)
         loss = self.trainer.run(rates)
         posterior = self.posterior(rough=True)
-        self.archive[:, :, self.columns()] = posterior.loc, posterior.scale
+        self.archive[:, :, self.columns()] = np.stack([posterior.loc, posterior.scale])[
+            ..., posterior.is_feature
+        ]
         alive = pruning.importance(posterior, self.settings.fdr) > 0
         mean, weights = posterior.centre() | {"weights": posterior.mean()}, self._watched.weights
         ((_, log_answers),) = predict_each(posterior, self._watched, [mean])
@@ -248,7 +272,8 @@ class Schedule:
         if may_drop and not alive.all():
             least = EXPLORERS if self.position.stage == "explore" else 1
             alive[pruning.by_importance(posterior)[:least]] = True
-            self.trainer.keep(np.flatnonzero(alive))
+            if not alive.all():
+                self.trainer.keep(np.flatnonzero(alive))
 
     def _has_converged(self) -> bool:
         """Whether the last quarter of the steps was hardly better than the quarter before."""

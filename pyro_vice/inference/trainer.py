@@ -1,7 +1,8 @@
 """SVI steps on one model and guide, whose dimensions can change between steps."""
 
+import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,17 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from pyro import poutine
 from pyro.infer import Trace_ELBO
-from torch import Tensor, nn
+from torch import Tensor
 
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import FitError
 from pyro_vice.guides.columns import ColumnGuide
-from pyro_vice.inference.adam import Adam
+from pyro_vice.inference.adam import Adam, flat
 from pyro_vice.inference.batches import Batches
 from pyro_vice.inference.devices import reseed
+from pyro_vice.models.continua import REACH
 from pyro_vice.models.model import ViceModel
+from pyro_vice.settings import CONTINUUM, FEATURE
 from pyro_vice.speed.tape import Replayed
 
 NEW_LOG_SCALE = -2.0
@@ -78,8 +81,8 @@ class Trainer:
             self._recording = Replayed(self._differentiate, self.optimiser.parameters.values())
         total = torch.zeros((), dtype=torch.float64, device=self.device)
         for rate in rates:
-            loss, *gradients = (self._recording or self._differentiate)(*self.batches[self.step])
-            self.optimiser.step(rate, gradients)
+            loss, gradient = (self._recording or self._differentiate)(*self.batches[self.step])
+            self.optimiser.step(rate, gradient)
             if is_own:
                 self.guide.constrain()
             total += loss
@@ -87,7 +90,7 @@ class Trainer:
         return total
 
     def _differentiate(self, *rows: Tensor) -> Sequence[Tensor]:
-        """The loss, then its gradient for each parameter."""
+        """The loss, and its gradient."""
         arguments = self.batches.trials, rows
         if isinstance(self.guide, ColumnGuide):
             # For a reparameterised guide this is Trace_ELBO, less its six waits for the device.
@@ -97,29 +100,70 @@ class Trainer:
         else:
             loss = Trace_ELBO().differentiable_loss(self.model, self.guide, *arguments)
         parameters = list(self.optimiser.parameters.values())
-        return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)
+        return loss.detach(), flat(torch.autograd.grad(loss, parameters, materialize_grads=True))
 
     def keep(self, columns: ArrayLike) -> None:
-        """Go on with these columns only, in this order."""
-        index = torch.as_tensor(np.array(columns), dtype=torch.long, device=self.device)
-        self.model = self.model.with_dimensions(self.model.dimensions[index])
-        self._reshape(lambda name, values: values[..., index].contiguous())
+        """Go on with these of the model's `columns` only. Continua stay before the features."""
+        closed, before = self.model.closed, self.optimiser
+        chosen = np.array(columns, dtype=int) - len(closed)
+        places = {FEATURE: chosen[chosen >= 0].tolist(), CONTINUUM: chosen[chosen < 0].tolist()}
+        features = self.model.dimensions[places[FEATURE]]
+        self._move(
+            self.model.with_dimensions(features, [closed[k] for k in places[CONTINUUM]]), places
+        )
+        self.optimiser.steps = before.steps
+        for part in ("means", "squares"):
+            self._carry(getattr(before, part), getattr(self.optimiser, part), places)
 
-    def add(self, dimensions: Sequence[int], start: NDArray[Any]) -> None:
-        """Bring the prior's unused `dimensions` in, with their weights at `start`."""
-        new = torch.as_tensor(dimensions, device=self.device)
-        self.model = self.model.with_dimensions(torch.cat([self.model.dimensions, new]))
+    def add_features(self, slots: Sequence[int], start: NDArray[Any]) -> None:
+        """Bring the prior's unused columns `slots` in, with their weights at `start`."""
+        new = torch.as_tensor(slots, device=self.device)
+        self._move(self.model.with_dimensions(torch.cat([self.model.dimensions, new])))
+        self._begin(FEATURE, {self.guide.weights_site: start}, len(slots))
 
-        def widen(name: str, values: Tensor) -> Tensor:
-            extra = values.new_zeros(*values.shape[:-1], len(new))
-            if name == f"locs.{self.guide.weights_site}":
-                extra = torch.as_tensor(start).to(values)
-            elif name.startswith("log_scales."):
-                extra += NEW_LOG_SCALE
-            return torch.cat([values, extra], dim=-1)
+    def add_continua(self, start: NDArray[Any], closed: bool, gain: float) -> None:
+        """Bring in continua, or circles if `closed`, with their positions at `start`."""
+        count, model = start.shape[1], self.model
+        self._move(model.with_dimensions(model.dimensions, model.closed + (closed,) * count))
+        values = {
+            "positions": start,
+            "continuum_gain": np.log(gain),
+            "continuum_reach": np.log(REACH[0]),
+        }
+        self._begin(CONTINUUM, values, count)
 
-        self._reshape(widen)
-        self.use_guide(self.guide)
+    def forked(self, likelihood: Any = None) -> "Trainer":
+        """A copy that trains on its own, under another `likelihood` if one is given."""
+        fork, model = copy.copy(self), self.model
+        fork._move(model if likelihood is None else model.with_likelihood(likelihood, model.design))
+        return fork
+
+    def _move(self, model: ViceModel, places: dict[str, list[int]] | None = None) -> None:
+        """Go on with a new guide for `model`, which starts with all that the old one knew."""
+        before, self.model = self.optimiser.parameters, model
+        reseed(self.device, self.seed, self.step, stream=6)
+        self.use_guide(type(self.guide)(model))
+        self._carry(before, self.optimiser.parameters, places or {})
+
+    @torch.no_grad()
+    def _carry(
+        self, old: dict[str, Tensor], new: dict[str, Tensor], places: dict[str, list[int]]
+    ) -> None:
+        for name in old.keys() & new.keys():
+            if axis := self.sites[name.split(".", 1)[1]].axis:
+                values = old[name][..., places.get(axis, slice(None))]
+                new[name][..., : values.shape[-1]] = values
+            else:
+                new[name].copy_(old[name])
+
+    @torch.no_grad()
+    def _begin(self, axis: str, starts: dict[str, Any], count: int) -> None:
+        """Set the last `count` columns of every site along `axis`."""
+        for name in [name for name, site in self.sites.items() if site.axis == axis]:
+            loc = self.guide.locs[name]
+            loc[..., -count:] = torch.as_tensor(starts.get(name, 0.0)).to(loc)
+            if name in self.guide.log_scales:
+                self.guide.log_scales[name][..., -count:] = NEW_LOG_SCALE
 
     def state(self) -> dict[str, NDArray[Any]]:
         adam = self.optimiser
@@ -129,28 +173,15 @@ class Trainer:
         arrays = {name: value.detach().cpu().numpy() for name, value in tensors.items()}
         return arrays | {"steps": np.array([self.step, adam.steps])}
 
+    @torch.no_grad()
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
         tensors = {name: torch.tensor(value, device=self.device) for name, value in state.items()}
         self.model = self.model.with_dimensions(tensors["dimensions"])
-        for name in self.optimiser.parameters:
-            self._set(name, *(tensors[f"{x}.{name}"] for x in ("parameters", "means", "squares")))
+        self.use_guide(type(self.guide)(self.model))
+        for part in ("parameters", "means", "squares"):
+            for name, values in getattr(self.optimiser, part).items():
+                values.copy_(tensors[f"{part}.{name}"])
         self.step, self.optimiser.steps = state["steps"].tolist()
-
-    def _reshape(self, change: Callable[[str, Tensor], Tensor]) -> None:
-        adam = self.optimiser
-        for name, values in adam.parameters.items():
-            if self.guide.sites[name.split(".", 1)[1]].by_dimension:
-                moments = (change("", part[name]) for part in (adam.means, adam.squares))
-                self._set(name, change(name, values.detach()), *moments)
-
-    def _set(self, name: str, values: Tensor, mean: Tensor, square: Tensor) -> None:
-        # In place, so that the parameter keeps its identity and its entry in Pyro's store.
-        parameter = self.optimiser.parameters[name]
-        assert isinstance(parameter, nn.Parameter)
-        with torch.no_grad():
-            parameter.set_(values)  # type: ignore[call-overload]
-        self.optimiser.means[name], self.optimiser.squares[name] = mean, square
-        self._recording = None
 
 
 def diverged(step: int) -> FitError:

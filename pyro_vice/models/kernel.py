@@ -9,7 +9,18 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from pyro_vice.models.rule import SOFTNESS, ChoiceRule, Term, added, distance, dot, softmax
+from pyro_vice.models.rule import (
+    ROUNDING,
+    SOFTNESS,
+    Along,
+    ChoiceRule,
+    Term,
+    added,
+    distance,
+    dot,
+    nearness,
+    softmax,
+)
 from pyro_vice.models.trials import Trials
 from pyro_vice.speed.simd import LANES
 from pyro_vice.speed.sweep import (
@@ -46,14 +57,13 @@ def suits_kernel(rule: ChoiceRule, trials: Trials) -> bool:
         and all(x is None or x.ndim < 2 for x in numbers)
         and (trials.people is not None or not personal)
         and 0 < columns * len(trials.task.pairs) <= MAX_CODE
-        and any(term.vectors.numel() for term in rule.terms if term.similarity is not added)
         and not torch.jit.is_tracing()
         and can_compile()
     )
 
 
 def _suits(term: Term) -> bool:
-    known = term.similarity in (dot, distance) or (
+    known = term.similarity in (dot, distance, nearness) or (
         term.similarity is added and term.weights is None
     )
     vectors = term.vectors
@@ -79,22 +89,32 @@ def _packed(rule: ChoiceRule, trials: Trials) -> tuple[Layout, list[Tensor]]:
     """Those of PARAMETERS that the rule has."""
     like, n_people = rule.embedding.detach(), max(1, len(rule.design.people))
     terms = [term for term in rule.terms if term.vectors.shape[1]]
-    groups = [[term for term in terms if term.similarity is dot]]
-    groups = [*filter(None, groups), *([term] for term in terms if term.similarity is distance)]
+    shared = [term for term in terms if term.similarity is dot] or [
+        Term(like.new_zeros(len(like), 1))
+    ]
+    groups = [shared, *([term] for term in terms if term.similarity is distance)]
     padded, shapes = [], []
     for group in groups:
-        width = sum(term.vectors.shape[1] for term in group)
-        padded += group
-        if width % LANES:
-            padded.append(Term(like.new_zeros(len(like), -width % LANES)))
+        width = sum(term.width for term in group)
+        padded += [*group, Term(like.new_zeros(len(like), -width % LANES))]
         shapes.append((group[0].similarity is distance, width + -width % LANES))
+    planes, gains = [], []
+    for term in terms:
+        if isinstance(term, Along):
+            planes.append(term.vectors.chunk(2, dim=1))
+            gains.append(
+                term.gains.expand(n_people, -1) * (1 if term.weights is None else term.weights)
+            )
+    if spare := -sum(each.shape[1] for each in gains) % LANES:
+        planes.append((like.new_zeros(len(like), spare),) * 2)
+        gains.append(like.new_zeros(n_people, spare))
 
     def joined(parts: list[Tensor]) -> Tensor:
-        if len(parts) == 1:
+        if len(parts := [part for part in parts if part.shape[1]]) == 1:
             return parts[0].contiguous()
         return torch.cat(parts, dim=1) if parts else like.new_empty(0)
 
-    own = [term.vectors.sum(1) for term in terms if term.similarity is added]
+    own = [term.vectors.sum(1, keepdim=True) for term in terms if term.similarity is added]
     weights = [
         like.new_ones(n_people, term.vectors.shape[1])
         if term.weights is None
@@ -111,13 +131,18 @@ def _packed(rule: ChoiceRule, trials: Trials) -> tuple[Layout, list[Tensor]]:
         joined([sum(own[1:], own[0])] if own else []),
         joined(weights),
         joined(list(traits.values())),
+        joined([axis for axes in zip(*planes, strict=True) for axis in axes]),
+        joined(gains),
     ]
     given = {name for name, values in zip(PARAMETERS, parameters, strict=True) if values.numel()}
     given |= {name for name in ("people", "votes") if getattr(trials, name) is not None}
     names = tuple(name for name, columns in traits.items() for _ in range(columns.shape[1]))
     _check_bounds(trials, parameters, names.count("side"), n_people)
     is_large = parameters[0].numel() > CACHED_VALUES
-    layout = Layout(trials.task, tuple(shapes), names, frozenset(given), is_large, SOFTNESS)
+    n_planes, rounding = sum(each.shape[1] for each in gains), (SOFTNESS, ROUNDING)
+    layout = Layout(
+        trials.task, tuple(shapes), n_planes, names, frozenset(given), is_large, rounding
+    )
     return layout, [x for x in parameters if x.numel()]
 
 
@@ -131,9 +156,10 @@ def _check_bounds(trials: Trials, parameters: list[Tensor], n_sides: int, n_peop
             for name in ("items", "people", "sides")
             if (values := getattr(trials, name)) is not None
         }
-    largest, (matrix, item_terms, weights, traits) = _bounds[trials], parameters
+    largest, (matrix, item_terms, weights, traits, planes, gains) = _bounds[trials], parameters
     limits = {"items": len(matrix), "people": n_people, "sides": n_sides or 2**32}
-    sizes = (item_terms, len(matrix)), (weights, n_people), (traits, n_people)
+    sizes = [(x, len(matrix)) for x in (item_terms, planes)]
+    sizes += [(x, n_people) for x in (weights, traits, gains)]
     if any(value >= limits[name] for name, value in largest.items()) or any(
         len(values) not in (0, size) for values, size in sizes
     ):

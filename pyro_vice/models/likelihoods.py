@@ -17,6 +17,7 @@ from torch import Tensor
 from pyro_vice.errors import InputError
 from pyro_vice.models.declaring import Declared, Declaring
 from pyro_vice.models.lean import Rare
+from pyro_vice.models.own import own
 from pyro_vice.models.people import people
 from pyro_vice.models.remainder import remainder
 from pyro_vice.models.rule import ChoiceRule, distance
@@ -73,6 +74,7 @@ BUILT_IN: dict[str, Part] = {
     "distance": distances,
     "temperature": temperature,
     "lapses": lapses,
+    "own": own,
     "remainder": remainder,
     "people": people,
 }
@@ -83,11 +85,9 @@ class Likelihood:
 
     def __init__(self, parts: Any = None) -> None:
         self.given = () if parts is None else likelihood_parts(parts)
-        self.parts: list[Part] = [
-            task_temperatures,
-            *map(_resolved, self.given),
-            response_parameters,
-        ]
+        # The remainder has items' own terms too.
+        used = [x for x in self.given if x != "own" or "remainder" not in self.given]
+        self.parts: list[Part] = [task_temperatures, *map(_resolved, used), response_parameters]
 
     def __call__(self, rule: ChoiceRule) -> ChoiceRule:
         for part in self.parts:

@@ -1,7 +1,7 @@
 """The generative story."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyro
@@ -11,10 +11,12 @@ from torch.distributions import Distribution
 
 from pyro_vice.data.judgments import Design
 from pyro_vice.models.answers import Answers
+from pyro_vice.models.continua import along
 from pyro_vice.models.likelihoods import Likelihood
 from pyro_vice.models.priors import Prior, SpikeAndSlab
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.models.trials import Trials
+from pyro_vice.settings import CIRCLE, CONTINUUM, FEATURE
 
 
 def observe(rule: ChoiceRule, tasks: Sequence[Trials], rows: Sequence[Tensor] | None) -> None:
@@ -28,12 +30,21 @@ def observe(rule: ChoiceRule, tasks: Sequence[Trials], rows: Sequence[Tensor] | 
             pyro.sample(f"choice{suffix}", answers, obs=answers.observed)
 
 
-class ViceModel:
-    """The Pyro model. With no `likelihood`, it is the paper's VICE.
+def rule_from(
+    weights: Tensor, positions: Tensor, closed: Sequence[bool], design: Design
+) -> ChoiceRule:
+    """Items are alike as far as they share features, and are near along any continua."""
+    rule = ChoiceRule.of(weights.relu(), design)
+    return rule.plus(along(positions, closed)) if closed else rule
 
-        weights ~ prior                         items x dimensions
-        embedding = relu(weights)
-        rule = likelihood(softmax of the embedding's dot products)
+
+class ViceModel:
+    """The Pyro model. With no continuum and no `likelihood`, it is the paper's VICE.
+
+        weights ~ prior                         items x features
+        positions ~ Normal(0, 1)                items x continua and circles, if there are any
+        similarity = the dot product of relu(weights) + the nearness of the positions
+        rule = likelihood(softmax of the similarities)
         choice ~ Categorical(rule)              one a trial
 
     Call it with an integer tensor of rows in answer order, such as (pair, pair, odd), and
@@ -53,14 +64,36 @@ class ViceModel:
         return weights
 
     def latent(self) -> tuple[Tensor, ChoiceRule]:
-        """Sample everything but the choices."""
+        """Sample everything but the choices. Returns the features' weights, and the rule."""
         weights = self.weights()
-        return weights, self.likelihood(ChoiceRule.of(weights.relu(), self.design))
+        return weights, self.likelihood(
+            rule_from(weights, self.positions(), self.closed, self.design)
+        )
 
     def weights(self) -> Tensor:
-        if not len(self.dimensions):  # few data may support none, and the remainder still predicts
+        if not len(self.dimensions):
             return torch.zeros(self.n_items, 0, device=self.dimensions.device)
         return self.prior(self.n_items, self.dimensions)
+
+    def positions(self) -> Tensor:
+        if not self.closed:
+            return torch.zeros(self.n_items, 0, device=self.dimensions.device)
+        return self.prior.positions(self.n_items, len(self.closed), self.dimensions.device)
+
+    def columns(self) -> Tensor:
+        """Items x all the dimensions, in the order of `kinds`."""
+        return torch.cat([self.positions(), self.weights()], dim=-1)
+
+    def sites_of(self, draw: Mapping[str, Any]) -> dict[str, Tensor]:
+        """A posterior's draw, whose "weights" are all the `columns`, as values of the sites."""
+        values = {name: torch.tensor(value, dtype=torch.float32) for name, value in draw.items()}
+        positions, weights = values["weights"].tensor_split([len(self.closed)], dim=-1)
+        return values | {"positions": positions, "weights": values.get("latent_weights", weights)}
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        continua = (CIRCLE if closed else CONTINUUM for closed in self.closed)
+        return *continua, *[FEATURE] * len(self.dimensions)
 
     def __init__(
         self,
@@ -76,13 +109,16 @@ class ViceModel:
         self.likelihood = Likelihood(likelihood)
         self.design = design or Design()
         self.n_items = n_items
-        # Which of the prior's columns are in use. Pruning leaves gaps.
+        self.closed: tuple[bool, ...] = ()  # for each continuum, whether it is a circle
+        # Which of the prior's columns the features use. Pruning leaves gaps.
         self.dimensions = torch.arange(n_dimensions, device=device)
 
-    def with_dimensions(self, dimensions: Tensor) -> "ViceModel":
-        """The same model on other columns of its prior."""
+    def with_dimensions(
+        self, features: Tensor, closed: Sequence[bool] | None = None
+    ) -> "ViceModel":
+        """The same model on other columns of its prior, and perhaps with other continua."""
         model = copy.copy(self)
-        model.dimensions = dimensions
+        model.dimensions, model.closed = features, self.closed if closed is None else tuple(closed)
         return model
 
     def with_likelihood(self, likelihood: Any, design: Design) -> "ViceModel":

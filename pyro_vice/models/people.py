@@ -57,7 +57,7 @@ class People(Declaring):
             return BOUNDS[trait] * (bounded - bounded.mean(0))
 
         def weighted(trait: str, terms: list[Term]) -> dict[Term, Term]:
-            if not sum(widths := [term.vectors.shape[-1] for term in terms]):
+            if not sum(widths := [term.width for term in terms]):
                 return {}
             parts = deviations(trait, sum(widths)).exp().split(widths, dim=-1)
             return {
@@ -65,9 +65,9 @@ class People(Declaring):
                 for term, own in zip(terms, parts, strict=True)
             }
 
-        dimensions, *others = rule.terms
-        own = weighted("weights", [dimensions])
-        own |= weighted("remainder", [term for term in others if term.similarity is not added])
+        dimensions = rule.dimension_terms
+        others = [x for x in rule.terms if x not in dimensions and x.similarity is not added]
+        own = weighted("weights", dimensions) | weighted("remainder", others)
         typical = pyro.sample("lapse", Rare(20, device)) if rule.lapse is None else rule.lapse
         rule = rule.replace(
             terms=tuple(own.get(term, term) for term in rule.terms),

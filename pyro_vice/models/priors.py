@@ -13,6 +13,7 @@ from torch.distributions.transforms import Transform
 from torch.nn.functional import softplus
 
 from pyro_vice.errors import InputError
+from pyro_vice.models.lean import Normals
 from pyro_vice.settings import PI, SLAB, SPIKE
 
 FOLLOWS = 0.8  # the least r at which a dimension may bear a column's name
@@ -88,6 +89,10 @@ class Prior:
 
     def __call__(self, n_items: int, dimensions: Tensor) -> Tensor:
         return pyro.sample(self.site, WeightMatrix(self.distribution, n_items, dimensions))
+
+    def positions(self, n_items: int, count: int, device: torch.device) -> Tensor:
+        """Sample the items' places along `count` continua. Their gains give them their scale."""
+        return pyro.sample("positions", Normals(1.0, (n_items, count), device))
 
     def to(self, device: torch.device | str) -> Self:
         """A copy with its tensors on `device`, in torch's default precision."""

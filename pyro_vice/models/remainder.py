@@ -1,11 +1,12 @@
-"""The remainder: what the sparse, non-negative dimensions leave over."""
+"""The remainder: what the dimensions leave over."""
 
 import pyro
 import torch
 from torch import Tensor
 
 from pyro_vice.models.declaring import Declared, Declaring
-from pyro_vice.models.lean import Normals, Rare, Scales
+from pyro_vice.models.lean import Normals, Scales
+from pyro_vice.models.own import with_some_lapses
 from pyro_vice.models.rule import ChoiceRule, Term, added, distance
 
 AXES = 16  # of the space in which the items have their positions
@@ -29,11 +30,11 @@ class Remainder(Declaring):
 
         scale ~ LogNormal(log 0.3, 1)           one a column
         position, own = scale x Normal(0, 1)    items x (16 + 1)
-        gain ~ LogNormal(log 0.25, 1.4)         one a dimension
+        gain ~ LogNormal(log 0.25, 1.4)         one a feature
         lapse ~ Beta(1, 4) / 4                  unless the rule has lapses already
-        similarity = gain x the dimensions' - |position - position| + own + own
+        similarity = gain x the features' + the continua's - |position - position| + own + own
 
-    A column that the data do not need shrinks to nearly nothing, and so does a dimension's gain.
+    A column that the data do not need shrinks to nearly nothing, and so does a feature's gain.
     """
 
     declared = Declared(
@@ -51,17 +52,14 @@ class Remainder(Declaring):
 
     def __call__(self, rule: ChoiceRule) -> ChoiceRule:
         (n_items, n_dimensions), device = rule.embedding.shape, rule.embedding.device
-        if rule.lapse is None:
-            # With few trials an item, a chain could stay on one steep axis and call the rest of
-            # the structure lapses, if their rate had no limit.
-            rule = rule.replace(lapse=pyro.sample("lapse", Rare(4, device, most=0.25)))
+        rule = with_some_lapses(rule)
         scale = pyro.sample("remainder_scale", Scales(*SCALE, AXES + 1, device))
         standard = pyro.sample("remainder", Normals(1.0, (n_items, AXES + 1), device))
         positions, own = (standard * scale).split((AXES, 1), dim=-1)
         if n_dimensions:
             gain = pyro.sample("gain", Scales(*GAIN, n_dimensions, device))
             rule = rule.with_dimensions(vectors=rule.embedding * gain.sqrt())
-        return rule.replace(terms=(*rule.terms, Term(positions, distance), Term(own, added)))
+        return rule.plus(Term(positions, distance), Term(own, added))
 
 
 remainder = Remainder()

@@ -16,6 +16,7 @@ from pyro_vice.models.trials import Trials
 from pyro_vice.tasks.response import Response
 
 SOFTNESS = 0.1  # rounds the distance's kink at zero
+ROUNDING = 0.001  # does the same along a continuum
 MAX_MATRIX_ITEMS = 4096  # beyond this, an items x items matrix is not worth its memory
 
 Similarity = Callable[[Tensor, Tensor], Tensor]  # of two items' vectors, on the last axis
@@ -47,6 +48,11 @@ class Term:
     vectors: Tensor  # items x columns
     similarity: Similarity = dot
     weights: Tensor | None = None  # people x columns: how much each column counts for each person
+
+    @property
+    def width(self) -> int:
+        """How many things a person can weigh."""
+        return self.vectors.shape[-1]
 
     def between(self, left: Tensor, right: Tensor, people: Tensor | None = None) -> Tensor:
         """The similarities of the items at these positions, which broadcast."""
@@ -84,6 +90,33 @@ class Term:
         return chosen.unflatten(-1, left.shape)
 
 
+def nearness(left: Tensor, right: Tensor) -> Tensor:
+    """For each of several planes, whose x come before their y: minus the log of 1 + distance."""
+    across, up = (left - right).square().chunk(2, dim=-1)
+    return -(ROUNDING + across + up).sqrt().log1p()
+
+
+@dataclass(frozen=True, eq=False)
+class Along(Term):
+    """Nearness along each of several continua, which add up one by one and so cannot rotate.
+
+    Each lies in a plane of its own, as a straight line or a circle.
+    """
+
+    similarity: Similarity = nearness
+    gains: Tensor = field(kw_only=True)  # one a continuum
+
+    @property
+    def width(self) -> int:
+        return len(self.gains)
+
+    def between(self, left: Tensor, right: Tensor, people: Tensor | None = None) -> Tensor:
+        gains = self.gains
+        if self.weights is not None:
+            gains = gains * (self.weights.mean(0) if people is None else self.weights[people])
+        return (gains * nearness(self.vectors[..., left, :], self.vectors[..., right, :])).sum(-1)
+
+
 class _Probe(Term):
     """Zeros added to each trial's pairs, so that autograd gives each pair's gradient."""
 
@@ -100,7 +133,7 @@ class ChoiceRule:
         P(option) = (1 - lapse) exp(choose(scores)) + lapse / options
 
     A ranking repeats the last line among the options that are left. The first term holds the
-    dimensions. `sharpness` and `lapse` are one number, or one for each of `design.people`.
+    features. `sharpness` and `lapse` are one number, or one for each of `design.people`.
 
     >>> rule = ChoiceRule.of(torch.tensor([[1.0], [2.0], [0.0]]))
     >>> rule.log_chances(Trials(rule.design.tasks[0], torch.tensor([[0, 1, 2]]))).exp()
@@ -123,8 +156,16 @@ class ChoiceRule:
 
     @property
     def embedding(self) -> Tensor:
-        """Items x dimensions."""
+        """Items x features."""
         return self.terms[0].vectors
+
+    @property
+    def dimension_terms(self) -> list[Term]:
+        """The terms that hold the dimensions, in their order: any continua, then the features."""
+        return [*(term for term in self.terms if isinstance(term, Along)), self.terms[0]]
+
+    def plus(self, *terms: Term) -> "ChoiceRule":
+        return replace(self, terms=(*self.terms, *terms))
 
     def replace(self, **changes: Any) -> "ChoiceRule":
         return replace(self, **changes)
@@ -173,7 +214,7 @@ class ChoiceRule:
         """Trials x pairs: the gradient of `log_answer` with respect to each pair's similarity."""
         with torch.enable_grad():
             probe = self.embedding.new_zeros(len(trials.task.pairs), len(trials)).requires_grad_()
-            probed = self.replace(terms=(*self.terms, _Probe(probe)))
+            probed = self.plus(_Probe(probe))
             return torch.autograd.grad(probed.log_answer(trials).sum(), probe)[0].mT
 
     def similarities(self, rows: Tensor) -> Tensor:

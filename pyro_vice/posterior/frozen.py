@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from pyro_vice.data.judgments import Design
 from pyro_vice.errors import InputError
+from pyro_vice.settings import CIRCLE, CONTINUUM, FEATURE
 
 Floats = NDArray[np.floating[Any]]
 Draw = dict[str, Floats]  # one value of the "weights", and of every other latent site
@@ -19,8 +20,9 @@ Draw = dict[str, Floats]  # one value of the "weights", and of every other laten
 class Posterior:
     """What is known of a model's latent sites, whether from a guide, a consensus or chains.
 
-    `loc` and `scale` are those of the items x dimensions weights, unrectified; a point estimate
-    has a scale of zero. Where the weights are correlated, `draws` (draws x items x dimensions)
+    `loc` and `scale` are items x dimensions: a feature's weights, unrectified, or the positions
+    along a continuum. On a circle they are half the angle in radians. A point estimate has a
+    scale of zero. Where the weights are correlated, `draws` (draws x items x dimensions)
     carries that, and `loc` and `scale` are their marginal moments.
     """
 
@@ -35,6 +37,9 @@ class Posterior:
     likelihood: tuple[Any, ...] = ()  # its parts; none is the paper's rule
     chains: int = 0  # how many Markov chains lie end to end in the draws; 0 if independent
 
+    kinds: tuple[str, ...] = ()  # of the dimensions; default: all are features
+    widening: tuple[float, ...] = ()  # by how much each dimension's intervals exceed its scale's
+
     def __post_init__(self) -> None:
         loc, scale = (np.ascontiguousarray(x, dtype=np.float32) for x in (self.loc, self.scale))
         if loc.ndim != 2 or loc.shape != scale.shape or len(loc) != len(self.items):
@@ -47,52 +52,73 @@ class Posterior:
         names = tuple(self.dimensions) or numbered(loc.shape[1])
         if len(names) != loc.shape[1]:
             raise InputError(f"{len(names)} names were given for {loc.shape[1]} dimensions.")
-        for name, value in {"loc": loc, "scale": scale, "dimensions": names}.items():
+        checked: dict[str, Any] = {"loc": loc, "scale": scale, "dimensions": names}
+        checked["kinds"] = tuple(self.kinds) or (FEATURE,) * len(names)
+        checked["widening"] = tuple(self.widening) or (1.0,) * len(names)
+        for name, value in checked.items():
             object.__setattr__(self, name, value)
 
     def __repr__(self) -> str:
         return f"Posterior({len(self.items):,} items, {len(self.dimensions)} dimensions)"
 
     @property
+    def is_feature(self) -> NDArray[np.bool_]:
+        return np.array(self.kinds, dtype=object) == FEATURE
+
+    @property
     def embedding(self) -> Floats:
-        """The non-negative embedding: the rectified loc, which is the posterior median."""
-        return np.maximum(self.loc, 0)
+        """The loc, which is the posterior median, as it is read and never negative.
+
+        A feature is rectified, a continuum starts at zero, and a circle is in degrees.
+        """
+        return self._as_read(self.loc)
+
+    def _as_read(self, values: Floats) -> Floats:
+        """Values near the loc. Those of a continuum or a circle may pass its ends."""
+        kinds = np.array(self.kinds, dtype=object)
+        angles = np.degrees(2 * (values - self.loc)) + np.degrees(2 * self.loc) % 360 % 360
+        others = np.where(kinds == CONTINUUM, values - self.loc.min(0), np.maximum(values, 0))
+        return np.where(kinds == CIRCLE, angles, others)
 
     @property
     def is_point(self) -> bool:
-        return self.draws is None and not self.scale.any()
+        is_single = all(len(values) == 1 for values in self.sites.values())
+        return is_single and self.draws is None and not self.scale.any()
 
     def mean(self) -> Floats:
-        """The posterior mean of the rectified weights."""
+        """The posterior mean of each rectified weight, and of each position."""
         z = np.clip(self.loc / np.maximum(self.scale, 1e-12), -12, 12)
-        return self.loc * ndtr(z) + self.scale * np.exp(-z * z / 2) / (2 * np.pi) ** 0.5
+        rectified = self.loc * ndtr(z) + self.scale * np.exp(-z * z / 2) / (2 * np.pi) ** 0.5
+        return np.where(self.is_feature, rectified, self.loc)
 
     def interval(self, mass: float = 0.9) -> tuple[Floats, Floats]:
-        """The central credible interval of each rectified weight."""
+        """The central interval of each value of the `embedding`."""
         check_mass(mass)
         if self.draws is not None:
-            lower, upper = central_interval(self.draws.astype(np.float32), mass)
+            ends = central_interval(self.draws.astype(np.float32), mass) - self.loc
         else:
-            reach = float(ndtri(0.5 + mass / 2)) * self.scale
-            lower, upper = self.loc - reach, self.loc + reach
-        return np.maximum(lower, 0), np.maximum(upper, 0)
+            ends = np.multiply.outer(ndtri([0.5 - mass / 2, 0.5 + mass / 2]), self.scale)
+        lower, upper = (self.loc + ends * self.widening).astype(np.float32)
+        return self._as_read(lower), self._as_read(upper)
 
     def select(self, columns: ArrayLike) -> "Posterior":
         """Some of the dimensions, by position or by mask."""
         columns = np.asarray(columns)
         chosen = np.arange(len(self.dimensions))[columns if columns.size else slice(0)]
-        sites = {
-            name: values[..., chosen] if "dimension" in self.axes.get(name, ()) else values
-            for name, values in self.sites.items()
+        places = {"dimension": chosen}
+        for axis, members in {FEATURE: self.is_feature, CONTINUUM: ~self.is_feature}.items():
+            places[axis] = (members.cumsum() - 1)[chosen[members[chosen]]]
+        sites = {}
+        for name, values in self.sites.items():
+            axis = self.axes.get(name, ("",))[-1]
+            sites[name] = values[..., places[axis]] if axis in places else values
+        labels: dict[str, Any] = {
+            name: tuple(getattr(self, name)[column] for column in chosen)
+            for name in ("dimensions", "kinds", "widening")
         }
-        return replace(
-            self,
-            loc=self.loc[:, chosen],
-            scale=self.scale[:, chosen],
-            dimensions=tuple(self.dimensions[column] for column in chosen),
-            draws=None if self.draws is None else self.draws[:, :, chosen],
-            sites=sites,
-        )
+        draws = None if self.draws is None else self.draws[:, :, chosen]
+        loc, scale = self.loc[:, chosen], self.scale[:, chosen]
+        return replace(self, loc=loc, scale=scale, draws=draws, sites=sites, **labels)
 
     def thinned(self, count: int) -> "Posterior":
         """With at most `count` stored draws."""

@@ -26,6 +26,8 @@ def pack(posterior: Posterior | None, prefix: str = "") -> Arrays:
         "design": astuple(posterior.design),
         "axes": dict(posterior.axes),
         "chains": posterior.chains,
+        "kinds": posterior.kinds,
+        "widening": posterior.widening,
     }
     arrays = {"loc": posterior.loc, "scale": posterior.scale, "model": as_text(model)}
     arrays |= {f"site.{name}": values for name, values in posterior.sites.items()}
@@ -53,6 +55,7 @@ def unpack(
             "likelihood": _parts(model["likelihood"], likelihood),
             "design": Design(tuple(Task(*one) for one in tasks), tuple(people), has_sides),
             "chains": model["chains"],
+            **{name: model.get(name, ()) for name in ("kinds", "widening")},  # since format 3
         }
     labels = items, more.pop("design", None) or Design.of(task), tuple(dimensions)
     return Posterior(own["loc"], own["scale"], *labels, own.get("draws"), **more)

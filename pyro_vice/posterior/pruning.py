@@ -28,19 +28,22 @@ ALLOWANCE = 20  # nats; in a small study, a real dimension can gain this much le
 def importance(posterior: Posterior, fdr: float = 0.05) -> Integers:
     """For each dimension, the items whose weight is above zero by the Benjamini-Hochberg rule.
 
+    Along a continuum, they are those that are clearly off the middle, on either side.
     A point estimate has no p-values; its importance is the number of weights above 0.1.
     """
+    loc = np.where(posterior.is_feature, posterior.loc, abs(posterior.loc - posterior.loc.mean(0)))
     if posterior.is_point:
-        return (posterior.loc > MIN_WEIGHT).sum(0)
+        return (loc > MIN_WEIGHT).sum(0)
     ranks = np.arange(1, len(posterior.items) + 1)
     # p = Phi(-loc / scale) is monotone, so compare before Phi: one ndtri a rank, not a weight.
-    z = np.sort((-posterior.loc / np.maximum(posterior.scale, 1e-12)).T, axis=1)
+    z = np.sort((-loc / np.maximum(posterior.scale, 1e-12)).T, axis=1)
     return ((z <= ndtri(fdr * ranks / len(ranks))) * ranks).max(1, initial=0)
 
 
 def by_importance(posterior: Posterior, fdr: float = 0.05) -> Integers:
-    """All dimensions; the sum of the weights breaks ties."""
-    return np.lexsort((-posterior.embedding.sum(0), -importance(posterior, fdr)))
+    """All dimensions. Continua come first, as they stand; the sum of the weights breaks ties."""
+    keys = np.array([-posterior.embedding.sum(0), -importance(posterior, fdr)])
+    return np.lexsort((*keys * posterior.is_feature, posterior.is_feature))
 
 
 def prune_by_threshold(posterior: Posterior, min_items: int = 5, fdr: float = 0.05) -> Integers:
@@ -115,9 +118,9 @@ def prune_by_evidence(
     unseen = _Ablation(live, [live.centre() | {"weights": live.mean()}], held_out)
     seen: _Ablation | None = None
     keep = np.ones(len(order), dtype=bool)
-    unit = live.embedding / np.linalg.norm(live.embedding, axis=0)
+    cosines = feature_cosines(live)
     for column in reversed(range(len(order))):
-        likeness = unit[:, column] @ unit * keep * (np.arange(len(order)) != column)
+        likeness = cosines[column] * keep
         for heir in [None] + [int(likeness.argmax())] * bool(likeness.max() > TWIN_COSINE):
             if unseen.gain(column, heir) > HELD_OUT_EVIDENCE:
                 continue
@@ -128,6 +131,13 @@ def prune_by_evidence(
                 unseen.remove(column, heir)
                 break
     return order[keep]
+
+
+def feature_cosines(posterior: Posterior) -> Floats:
+    """Between each two different features; 0 for any other pair of dimensions."""
+    values = posterior.embedding * posterior.is_feature
+    unit = values / np.maximum(np.linalg.norm(values, axis=0), 1e-12)
+    return unit.T @ unit * (1 - np.eye(unit.shape[1]))
 
 
 def _information(posterior: Posterior, part: NDArray[np.bool_]) -> Floats:
@@ -159,7 +169,7 @@ class _Ablation:
     def _without(self, column: int, heir: int | None) -> list[Draw]:
         reduced = []
         for draw in self.draws:
-            x = np.maximum(draw["weights"], 0)
+            x = np.where(self.posterior.is_feature, np.maximum(draw["weights"], 0), draw["weights"])
             if heir is not None:
                 x[:, heir] = np.hypot(x[:, heir], x[:, column])
             x[:, column] = 0

@@ -16,9 +16,11 @@ from pyro_vice.data.judgments import Design, Judgments, Rows
 from pyro_vice.errors import InputError
 from pyro_vice.models.kernel import fused_prediction, suits_kernel
 from pyro_vice.models.likelihoods import Likelihood
+from pyro_vice.models.model import rule_from
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.models.trials import Trials, trials_of
 from pyro_vice.posterior.frozen import Draw, Floats, Posterior
+from pyro_vice.settings import CIRCLE, FEATURE
 from pyro_vice.threads import usual_torch
 
 _CHUNK_VALUES = 4_000_000
@@ -51,7 +53,13 @@ def rule_of(posterior: Posterior, draw: Draw) -> ChoiceRule:
 def as_fitted(posterior: Posterior, draw: Mapping[str, Any]) -> ChoiceRule:
     """The posterior's model at `draw`, whose sites are hidden from any Pyro program around it."""
     with pyro.validation_enabled(False), _FromDraw(draw):
-        rule = ChoiceRule.of(_tensor(draw["weights"]).relu(), posterior.design)
+        values = _tensor(draw["weights"])
+        closed = [kind == CIRCLE for kind in posterior.kinds if kind != FEATURE]
+        if closed:
+            values = values[:, np.argsort(posterior.is_feature, kind="stable").tolist()]
+        rule = rule_from(
+            values[:, len(closed) :], values[:, : len(closed)], closed, posterior.design
+        )
         return Likelihood(posterior.likelihood)(rule)
 
 

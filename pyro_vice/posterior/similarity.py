@@ -1,6 +1,7 @@
 """Item-by-item similarity matrices, for representational similarity analysis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,12 +43,24 @@ def similarity_interval(
 
 def _measure(posterior: Posterior, kind: str, draws: Sequence[Draw], rows: Rows) -> Floats:
     if kind == "dot":
-        embedding = np.maximum(draws[0]["weights"][rows], 0)
-        return embedding @ embedding.T
+        if posterior.is_feature.all():  # which needs no torch
+            embedding = np.maximum(draws[0]["weights"][rows], 0)
+            return embedding @ embedding.T
+        return _on_dimensions(posterior, draws[0], rows)
     from pyro_vice.models.together import kept_together
     from pyro_vice.posterior.rules import rule_of
 
     return kept_together([rule_of(posterior, draw) for draw in draws], rows)
+
+
+def _on_dimensions(posterior: Posterior, draw: Draw, rows: Rows) -> Floats:
+    """The features' dot products, plus the nearness along the continua."""
+    import torch
+
+    from pyro_vice.posterior.rules import rule_of
+
+    terms = rule_of(replace(posterior, likelihood=()), draw).terms
+    return np.sum([term.matrix(torch.tensor(rows)).numpy()[:, rows] for term in terms], axis=0)
 
 
 def _check(posterior: Posterior, kind: str, rows: Rows, draws: int) -> None:

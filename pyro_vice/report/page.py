@@ -63,7 +63,9 @@ def is_own_report(run: Run, path: Path) -> bool:
     stored = path.with_name("pruned_params.npz") if path.name == REPORT else None
     if stored is None or not stored.is_file():
         return False
-    return np.array_equal(read_arrays(stored).get("pruned_loc", ()), run.posterior.loc)
+    return np.array_equal(
+        read_arrays(stored).get("pruned_loc", ()), run.posterior.loc[:, run.posterior.is_feature]
+    )
 
 
 def render_report(

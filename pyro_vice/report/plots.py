@@ -56,7 +56,7 @@ def plot_importances(run: Run, ax: Axes | None = None) -> Axes:
     ax, fdr = _axes(ax), run.summary.get("settings", {}).get("fdr", 0.05)
     counts = importance(run.posterior, fdr)
     if run.unpruned is not None:
-        columns = [row["column"] for row in run.summary["dimensions"]]
+        columns = [row["column"] for row in run.summary["dimensions"] if row["column"] is not None]
         counts = np.concatenate([counts, np.delete(importance(run.unpruned, fdr), columns)])
     order = np.argsort(-counts, kind="stable")
     counts, kept, ranks = counts[order], order < len(run.dimensions), np.arange(len(order)) + 1

@@ -24,6 +24,8 @@ REPORT = "report.html"
 CHECKPOINTS = ".checkpoints"
 # Users keep tables of their own under such names, so these are ours only if the summary says so.
 _TABLES = (
+    "dimensions.csv",
+    "dimension_curve.csv",
     "remainder.csv",
     "hypothesis.csv",
     "participants.csv",

@@ -13,7 +13,7 @@ from pyro_vice.inference.problem import Problem
 from pyro_vice.models.model import ViceModel
 from pyro_vice.posterior.frozen import Draw, Posterior
 from pyro_vice.runs.run import Run
-from pyro_vice.settings import Settings, is_built_in
+from pyro_vice.settings import CIRCLE, FEATURE, Settings, is_built_in
 
 
 def model_of(run: Run, prior: Any = None) -> ViceModel | None:
@@ -35,9 +35,9 @@ def model_of(run: Run, prior: Any = None) -> ViceModel | None:
     )
     model = build_model(problem, problem.settings, torch.device("cpu"))
     model = model.with_likelihood(run.posterior.likelihood, run.posterior.design)
-    return model.with_dimensions(
-        torch.tensor([row["column"] for row in summary["dimensions"]], dtype=torch.long)
-    )
+    slots = [row["column"] for row in summary["dimensions"] if row["column"] is not None]
+    closed = [kind == CIRCLE for kind in run.posterior.kinds if kind != FEATURE]
+    return model.with_dimensions(torch.tensor(slots, dtype=torch.long), closed)
 
 
 def sample_model(
@@ -47,6 +47,5 @@ def sample_model(
     device = model.dimensions.device
     with isolated(device):
         reseed(device, seed, 0, stream=1)
-        values = {name: torch.tensor(value, dtype=torch.float32) for name, value in start.items()}
         replay = is_built_in(model.likelihood.given)
-        return FullModel(model, values, seed, replay).sample(judgments, steps, draws)
+        return FullModel(model, model.sites_of(start), seed, replay).sample(judgments, steps, draws)

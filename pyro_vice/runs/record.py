@@ -32,3 +32,23 @@ class Record:
     held_out_alone: Predictions | None = None
     people: dict[str, Floats] = field(default_factory=dict)  # the draws behind participants.csv
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # each is saved as NAME.csv
+
+    @property
+    def dimension_table(self) -> pd.DataFrame:
+        """A row for each dimension: its kind, share, reliability, and whether it is established.
+
+        What a run did not measure is NaN, and then no dimension is established.
+        """
+        labels = self.posterior.dimensions
+        facts = pd.DataFrame(self.summary.get("dimensions", ())).reindex(
+            range(len(labels)), columns=["share", "split_half", "established"]
+        )
+        return pd.DataFrame(
+            {
+                "dimension": [self.names.get(label, label) for label in labels],
+                "kind": self.posterior.kinds,
+                "share": facts["share"].astype(float),
+                "reliability": facts["split_half"].astype(float),
+                "established": facts["established"].eq(True),
+            }
+        )

@@ -56,9 +56,11 @@ def write_run(run: Record, folder: Path) -> None:
     labels: dict[str, Any] = {"items": posterior.items, "dimensions": posterior.dimensions}
     tables = dict(run.tables) | ({} if run.history is None else {"history": run.history})
     copies = {"embedding": _embedding_table(posterior)} | _summary_tables(summary)
+    copies["dimensions"] = replace(run, names={}).dimension_table
     model = pack(posterior) | pack(run.full, "full_")
     model |= {f"people.{trait}": draws for trait, draws in run.people.items()}
-    pruned = {theirs: model.pop(ours, None) for ours, theirs in _AUTHORS_NAMES.items()}
+    features = pack(posterior.select(posterior.is_feature))  # all that the authors' format can hold
+    pruned = {theirs: features.get(ours) for ours, theirs in _AUTHORS_NAMES.items()}
     write_arrays(folder / "pruned_params.npz", pruned)
     write_arrays(folder / "model.npz", model)
     if run.unpruned is not None:
@@ -108,7 +110,10 @@ def _embedding_table(posterior: Posterior) -> pd.DataFrame:
 
 def _summary_tables(summary: Summary) -> dict[str, pd.DataFrame]:
     tables = {}
-    if "seeds" in summary or "halves" in summary:
+    if "seeds" in summary or summary.get("settings", {}).get("halves") in (
+        "participants",
+        "trials",
+    ):
         rows = [{**row, "kept": True} for row in summary["dimensions"]]
         pruned = summary["seeds"]["pruned"] if "seeds" in summary else []
         tables["reproducibility"] = pd.DataFrame(rows + [{**x, "kept": False} for x in pruned])
@@ -173,7 +178,8 @@ def read_run(folder: Path, likelihood: Sequence[Any] = ()) -> Record:
 
     theirs = read_arrays(folder / "pruned_params.npz")
     model = {} if is_format_1 else read_arrays(folder / "model.npz")
-    model |= {ours: theirs[name] for ours, name in _AUTHORS_NAMES.items() if name in theirs}
+    # Before format 3, only the authors' file held the loc and scale.
+    model = {ours: theirs[name] for ours, name in _AUTHORS_NAMES.items() if name in theirs} | model
     found = posterior("pruned_params.npz", model, "", dimensions)
     people = {k.removeprefix("people."): v for k, v in model.items() if k.startswith("people.")}
     with reading(folder / "model.npz"):

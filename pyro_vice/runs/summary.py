@@ -24,7 +24,10 @@ class DataFacts(TypedDict, total=False):
 class DimensionFacts(TypedDict):
     dimension: str
     importance: int
-    column: int  # among the starting dimensions
+    column: int | None  # of a feature, among the starting dimensions
+    kind: NotRequired[str]
+    share: NotRequired[float]
+    established: NotRequired[bool]
     reproducibility: NotRequired[float]
     split_half: NotRequired[float]
 
@@ -49,7 +52,7 @@ class SeedFacts(TypedDict):
 class HalvesFacts(TypedDict):
     by: str
     dimensions: list[int]
-    reliable: float
+    reliable: float  # the share of the dimensions that are established
 
 
 class FeatureFacts(TypedDict):

@@ -5,8 +5,9 @@ pairs' sums, takes the softmaxes across the block, and scatters the gradient.
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, reduce
+from itertools import product
 from typing import Any, NamedTuple
 
 from pyro_vice.data.tasks import Task
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 
 BLOCK = 32
 WIDE = 2 * LANES  # trials in one softmax, whose long chains of operations then overlap
-PARAMETERS = ("matrix", "item_terms", "weights", "traits")
+PARAMETERS = ("matrix", "item_terms", "weights", "traits", "planes", "gains")
 ARRAYS: dict[str, Any] = {"count": INT64, "rows": INT64, "factors": FLOAT}
 ARRAYS |= {"items": INT32, "people": INT32, "sides": INT32, "votes": FLOAT}
 ARRAYS |= dict.fromkeys((*PARAMETERS, *(f"{name}_gradient" for name in PARAMETERS)), FLOAT)
@@ -28,10 +29,11 @@ class Layout(NamedTuple):
 
     task: Task
     groups: tuple[tuple[bool, int], ...]  # of the matrix's columns: is it a distance, its width
+    planes: int  # of the continua; an item's row of them has every x, and then every y
     traits: tuple[str, ...]  # a person's "sharpness" and "lapse", then a "side" for each place
     given: frozenset[str]  # which of ARRAYS there are
     is_large: bool  # the matrix outgrows the cache, so its rows are fetched a block early
-    softness: float  # under the root of a distance
+    rounding: tuple[float, float]  # under the root of a distance, and of one within a plane
 
 
 @cache
@@ -44,7 +46,7 @@ def compiled_sweep(layout: Layout) -> Callable[..., None]:
 def can_compile() -> bool:
     """Whether LLVM works here, as tried on the smallest kernel."""
     try:
-        compiled_sweep(Layout(Task("anchor"), ((True, LANES),), (), frozenset(), True, 0.0))
+        compiled_sweep(Layout(Task("anchor"), ((True, LANES),), 0, (), frozenset(), True, (0, 0)))
     except Exception as error:
         log.warning(f"Fits will be slower, since the fast kernel cannot be compiled: {error}")
         return False
@@ -54,7 +56,7 @@ def can_compile() -> bool:
 class _Sweep:
     def __init__(self, layout: Layout) -> None:
         self.task, self.traits, self.given = layout.task, layout.traits, layout.given
-        self.softness = layout.softness
+        self.planes, (self.softness, self.rounding) = layout.planes, layout.rounding
         self.function = function = Function(ARRAYS)
         self.arrays, self.width = function.arrays, sum(width for _, width in layout.groups)
         self.groups: list[tuple[bool, range]] = []
@@ -121,7 +123,38 @@ class _Sweep:
                         left = right = left - right
                     totals[a, b] = left * self._weighted(right, person, offset) + totals[a, b]
             for pair, total in totals.items():
+                if not group:  # which has the dot products, and so is added as it is
+                    total = sum(self._nearness(trial, items, person, pair), total)
                 self.block("sum", group, pair, each=LANES)[trial * LANES] = total
+
+    def _nearness(
+        self, trial: Value, items: list[Value], person: Value, pair: Any
+    ) -> Iterator[Value]:
+        """A pair's similarity in each plane. What its gradient needs is kept."""
+        left, right = (self.arrays["planes"].at(items[c] * (2 * self.planes)) for c in pair)
+        for offset in range(0, self.planes, LANES):
+            across, up = (left.vector(k) - right.vector(k) for k in (offset, offset + self.planes))
+            distance = (across * across + up * up + self.rounding).sqrt()
+            gain = self.arrays["gains"].at(person * self.planes).vector(offset)
+            value, pull = -(distance + 1).log(), -gain / (distance * (distance + 1))
+            for name, slope in {"x": pull * across, "y": pull * up, "gain": value}.items():
+                self.block("by", name, pair, offset, each=LANES)[trial * LANES] = slope
+            yield gain * value
+
+    def _scatter_nearness(self, trial: Value, items: list[Value], person: Value) -> None:
+        gains = self.arrays["gains_gradient"].at(person * self.planes)
+        rows = [self.arrays["planes_gradient"].at(item * (2 * self.planes)) for item in items]
+        for pair, offset in product(self.task.pairs, range(0, self.planes, LANES)):
+            slope = self.block("slope", 0, pair)[trial].spread()
+            x, y, gain = (
+                slope * self.block("by", name, pair, offset).vector(trial * LANES)
+                for name in ("x", "y", "gain")
+            )
+            gains[offset] = gains.vector(offset) + gain
+            left, right = (rows[column] for column in pair)
+            for place, pull in ((offset, x), (offset + self.planes, y)):
+                left[place] = left.vector(place) + pull
+                right[place] = right.vector(place) - pull
 
     def _fetch(self, name: str, place: Value) -> None:
         """Ask for what is needed next: this block's gradient, or the next block's matrix."""
@@ -221,6 +254,7 @@ class _Sweep:
             for column, item in enumerate(items):
                 slope = self.block("slope", "item term", column)[trial]
                 arrays["item_terms_gradient"][item] += slope
+        self._scatter_nearness(trial, items, person)
         starts = [item * self.width for item in items]
         rows = [arrays["matrix"].at(start) for start in starts]
         targets = [arrays["matrix_gradient"].at(start) for start in starts]

@@ -13,7 +13,7 @@ def with_tuned_penalty(problem: Problem, runner: Runner) -> Problem:
     if given.method != "spose" or given.l1 is not None or given.recipe == "paper":
         return problem
     penalties = [round(factor * problem.resolved().l1, 3) for factor in FACTORS]
-    jobs = [problem.varied(f"`l1={l1:g}`", l1=l1, folds=0) for l1 in penalties]
+    jobs = [problem.varied(f"`l1={l1:g}`", l1=l1, folds=0, halves="none") for l1 in penalties]
     fits = runner.run(jobs, quick=len(problem.split.train) < FEW_ROWS)
     # A fit with no dimension is the last resort, even where chance is the better guess.
     _, _, best = max(

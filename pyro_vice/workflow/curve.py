@@ -66,7 +66,7 @@ def curve_fits(
         for subset in range(min(subsets, train.total // size)):
             rows, votes = np.unique(order[subset * size :][:size], return_counts=True)
             drawn = replace(train[rows], votes=None if train.votes is None else votes.astype("i4"))
-            part = study.problem.varied("", drawn, folds=0)
+            part = study.problem.varied("", drawn, folds=0, halves="none")
             for method, problem in _methods(part):
                 tuned = with_tuned_penalty(problem, runner)
                 for seed in range(part.settings.seed, part.settings.seed + seeds):
@@ -84,7 +84,9 @@ def curve_fits(
 def _methods(problem: Problem) -> list[tuple[str, Problem]]:
     if problem.settings.method == "spose":
         return [("SPoSE", problem)]
-    unset = dict.fromkeys((*SWAPPABLE, "spike", "slab", "pi", "scale", "pruning", "sampler_steps"))
+    unset = dict.fromkeys(
+        (*SWAPPABLE, "spike", "slab", "pi", "scale", "pruning", "sampler_steps", "kinds")
+    )
     baseline = Problem(problem.split, problem.settings).varied("", method="spose", **unset)
     return [("VICE", problem), ("SPoSE", baseline)]
 

@@ -103,6 +103,11 @@ def prepare(
             "The validation data hold fewer than 2 distinct questions, which is too few to fit and "
             "judge a model. Collect more judgments, or raise `validation_fraction`."
         )
+    if settings.halves == "participants" and len(judged.people) < 2:
+        raise InputError(
+            "`halves='participants'` needs two participants or more. Name their column with "
+            "`participant`, or use `halves='trials'`."
+        )
     shown = (split.everything if resolved.folds else split.train).times_shown()
     if unseen := [judged.items[item] for item in np.flatnonzero(shown == 0)]:
         warnings.append(

@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from pyro_vice.analyses.trust import log_scores_by_count
 from pyro_vice.data.judgments import Judgments, join
 from pyro_vice.inference.fitting import brief_chain
 from pyro_vice.inference.problem import Fit, Problem
@@ -28,6 +30,7 @@ class HeldOut(NamedTuple):
     full: Predictions
     alone: Predictions  # from the dimensions
     folds: int  # 0 if the rows stayed out of the final fit
+    fits: Sequence[Fit]  # of each fold
 
 
 def cross_validate(problem: Problem, fit: Fit, runner: Runner) -> HeldOut:
@@ -35,6 +38,7 @@ def cross_validate(problem: Problem, fit: Fit, runner: Runner) -> HeldOut:
     settings = problem.resolved()
     steps, draws = brief_chain(settings) if settings.is_sampled else (None, settings.draws)
     brief = {"folds": 0, "sampler_steps": steps, "draws": draws, "likelihood": settings.likelihood}
+    brief |= {"halves": "none"}
     jobs = [
         replace(problem, split=split).varied(f"fold {number}", None, **brief)
         for number, split in enumerate(
@@ -48,11 +52,23 @@ def cross_validate(problem: Problem, fit: Fit, runner: Runner) -> HeldOut:
         _stacked([each.held_out for each in fits]),
         _stacked([each.held_out_alone for each in fits]),
         len(fits) if settings.folds else 0,
+        fits,
     )
 
 
 def _stacked(parts: Sequence[Predictions]) -> Predictions:
     return Predictions(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+
+
+def score_by_count(held_out: HeldOut) -> pd.DataFrame:
+    """The held-out cross-entropy against the number of dimensions, beside the full model's."""
+    judged = held_out.judgments
+    table = pd.DataFrame(
+        {"cross_entropy": -log_scores_by_count(held_out.fits) / max(1, judged.total)}
+    )
+    if held_out.fits[0].full:
+        table["full_model"] = -(held_out.full.log_answers @ judged.weights) / max(1, judged.total)
+    return table.rename_axis("dimensions").reset_index().round(5)
 
 
 def add_scores(

@@ -12,7 +12,7 @@ from pyro_vice.errors import InputError
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import Summary
 from pyro_vice.settings import Settings
-from pyro_vice.workflow.analysis import analyse, checked_halves
+from pyro_vice.workflow.analysis import analyse, check_seeds
 from pyro_vice.workflow.jobs import Runner
 from pyro_vice.workflow.preparation import Study
 
@@ -61,19 +61,20 @@ def tune(
     grid: Grid | None = None,
     search: str = "quick",
     seeds: int = 1,
-    halves: str | None = None,
 ) -> Run:
     """Search the grid, and return the run at its best point."""
     if search not in SEARCHES:
         raise InputError(f"`search` must be one of {', '.join(SEARCHES)}, not {search!r}.")
-    checked_halves(study, seeds, halves)
+    check_seeds(seeds)
     points = candidates(study, grid)
     table: list[dict[str, Any]] = []
 
     def evaluate(chosen: Sequence[int], short: bool = False) -> dict[int, float]:
         base = _shortened(study) if short else study.problem.settings
         # The prior is that of the dimensions, so they are scored alone.
-        base = replace(base, likelihood=study.problem.resolved().guided_likelihood, folds=0)
+        base = replace(
+            base, likelihood=study.problem.resolved().guided_likelihood, folds=0, halves="none"
+        )
         problem = replace(study.problem, settings=base)
         jobs = [problem.varied(_label(points[i]), None, **points[i]) for i in chosen]
         fits = {i: fit for i, fit in zip(chosen, runner.run(jobs), strict=True) if fit is not None}
@@ -100,7 +101,7 @@ def tune(
         steps = np.abs(places - places[min(scores, key=scores.__getitem__)]).sum(1)
         scores |= evaluate([int(i) for i in np.flatnonzero(steps == 1) if i not in scores])
     best = points[min(scores, key=scores.__getitem__)]
-    run = analyse(study.with_settings(**best), runner, seeds, halves)
+    run = analyse(study.with_settings(**best), runner, seeds)
     note = f"Of {len(points)} settings, the {search} search chose {_label(best)}."
     more: Summary = {
         "tuning": {"search": search, "grid_size": len(points), "best": best, "fits": table},

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from pyro_vice import InputError, tune_prior
-from pyro_vice.analyses.agreement import consensus, reproducibility, split_half_reliability
+from pyro_vice.analyses.agreement import consensus, reproducibility
 from pyro_vice.posterior import Posterior
 from pyro_vice.workflow.curve import summarise_curve
 from pyro_vice.workflow.preparation import prepare
@@ -17,31 +17,18 @@ def test_reproducibility_is_the_mean_best_correlation():
     random = np.random.default_rng(0)
     runs = [random.random((20, width)) for width in (2, 3, 4)]
     best = [max(stats.pearsonr(runs[0][:, 1], x)[0] for x in other.T) for other in runs[1:]]
-    assert reproducibility(runs)[0][1] == pytest.approx(np.mean(best))
-
-
-def test_one_dimension_of_a_half_vouches_for_only_one():
-    random = np.random.default_rng(0)
-    a, b, other = random.random((3, 200))
-    whole = np.column_stack([a, a + 0.1 * random.random(200), b])
-    first, second = (np.column_stack([b, a]) + 0.1 * random.random((200, 2)) for _ in range(2))
-    found = split_half_reliability(whole, first, second)
-    assert sorted(found[:2]) == [
-        0,
-        pytest.approx(stats.pearsonr(first[:, 1], second[:, 1])[0], abs=0.01),
-    ]
-    assert found[2] == pytest.approx(stats.pearsonr(first[:, 0], second[:, 0])[0])
-    # Nor does a further dimension, on which the halves agree, vouch for the twin.
-    wider = (np.column_stack([half, other]) for half in (first, second))
-    assert split_half_reliability(whole, *wider).min() < 0.2
-    assert not split_half_reliability(whole, first, second[:, :0]).any()
+    assert reproducibility([Posterior(x, x, tuple(map(str, range(20)))) for x in runs])[0][
+        1
+    ] == pytest.approx(np.mean(best))
 
 
 def test_the_consensus_undoes_order_and_drops_a_lone_dimension(planted):
     truth, random = planted.to_numpy(), np.random.default_rng(0)
     locs = [truth[:, random.permutation(4)] + shift for shift in (0.0, 0.1, 0.2)]
     locs[0] = np.column_stack([locs[0], random.random(24)])
-    found = consensus([Posterior(x, np.full_like(x, 0.1), tuple(planted.index)) for x in locs])
+    first, *others = (Posterior(x, np.full_like(x, 0.1), tuple(planted.index)) for x in locs)
+    found = consensus(first, others)
+    assert found.dimensions == first.dimensions[:4]
     np.testing.assert_allclose(
         found.loc[:, np.argsort(found.loc.argmax(0))], truth + 0.1, atol=1e-6
     )

@@ -2,14 +2,21 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from pyro_vice.analyses.agreement import correlations
 from pyro_vice.data.hypothesis import Property, membership
 from pyro_vice.models.priors import FOLLOWS
-from pyro_vice.posterior.frozen import Floats
+from pyro_vice.posterior.frozen import Posterior
 
 
-def followed_columns(embedding: Floats, hypothesis: Sequence[Property]) -> dict[str, float | None]:
+def followed_columns(
+    posterior: Posterior, hypothesis: Sequence[Property]
+) -> dict[str, float | None]:
     """For each column or category, its r with the dimension that follows it; None if none does."""
     values, names = membership(hypothesis)
-    best = correlations(values, embedding).max(1, initial=0)
+    r = correlations(values, posterior.embedding)
+    best = np.where(posterior.is_feature, r, abs(r)).max(
+        1, initial=0
+    )  # a continuum runs either way
     return {name: float(r) if r >= FOLLOWS else None for name, r in zip(names, best, strict=True)}
