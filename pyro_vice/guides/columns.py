@@ -115,7 +115,7 @@ class _Normal(dist.Normal):
 
     def rsample(self, sample_shape: Any = ()) -> Tensor:
         noise = self.loc.new_empty(self._extended_shape(sample_shape)).normal_()
-        self._standard = noise.square().mul_(-0.5).sub_(0.9189385332046727)  # log sqrt(2 pi)
+        self._standard = noise * noise * -0.5 - 0.9189385332046727  # log sqrt(2 pi)
         self._draw = torch.addcmul(self.loc, self.scale, noise)
         return self._draw
 

@@ -39,7 +39,10 @@ class Batches:
     def _partition(self, n_rows: int, random: np.random.Generator) -> tuple[Tensor, ...]:
         count = min(self.per_epoch, n_rows)
         batch = np.resize(np.arange(count, dtype=np.min_scalar_type(count)), n_rows)
+        # Batches of one size need one recording. The few rows left over wait for the next shuffle.
+        used = n_rows - n_rows % count
+        batch[used:] = count
         random.shuffle(batch)
         # Rows ascend within a batch, so the kernel reads memory in order.
         rows = torch.from_numpy(np.argsort(batch, kind="stable")).to(self.device)
-        return rows.tensor_split(count)
+        return rows[:used].tensor_split(count)

@@ -1,7 +1,7 @@
 """The fast path behind the choice rule, on the CPU: which rules suit it, and how it is called."""
 
 import weakref
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,7 @@ MAX_SHARDS = 4
 CACHED_VALUES = 2**17  # with their gradient, a megabyte
 MAX_CODE = 16_384  # pairs x columns; beyond it, compiling takes longer than it saves
 
+_ROW = {name: row for row, name in enumerate(ARRAYS)}
 _bounds: "weakref.WeakKeyDictionary[Trials, dict[str, int]]" = weakref.WeakKeyDictionary()
 
 
@@ -180,7 +181,7 @@ class _Sweep:
             for name in ("items", "people", "sides", "votes")
             if (values := getattr(trials, name)) is not None
         }
-        self.places = {name: (values.data_ptr(), 0) for name, values in self.data.items()}
+        self.table = [(self.data[k].data_ptr() if k in self.data else 0, 0) for k in ARRAYS]
         self.n_rows, self.given = (
             len(trials),
             layout.given.union(self.outputs.get(output or "", ())),
@@ -200,29 +201,32 @@ class _Sweep:
         if self.output == "chances":
             shapes["chances"] = (length // WIDE, options, WIDE)
         elif self.output == "gradient":
-            shapes |= {
-                f"{k}_gradient": x.shape for k, x in zip(self.names, parameters, strict=True)
-            }
-        own = {name: parameters[0].new_empty((shards, *shape)) for name, shape in shapes.items()}
-        places = {name: (values.data_ptr(), 4 * values.stride(0)) for name, values in own.items()}
-        places |= {name: (x.data_ptr(), 0) for name, x in zip(self.names, parameters, strict=True)}
-        places |= {"count": (counts.ctypes.data, 8), "rows": (order.ctypes.data, 8 * length)}
-        given = self.given
+            shapes |= zip(self.outputs["gradient"], (x.shape for x in parameters), strict=True)
+        make = torch.empty if count else torch.zeros
+        own = [make((shards, *x), dtype=torch.float32, device="cpu") for x in shapes.values()]
+        table, given = self.table.copy(), self.given
+        for name, x in zip(shapes, own, strict=True):
+            table[_ROW[name]] = x.data_ptr(), 4 * x.stride(0)
+        for name, x in zip(self.names, parameters, strict=True):
+            table[_ROW[name]] = x.data_ptr(), 0
+        table[_ROW["count"]], table[_ROW["rows"]] = (
+            (counts.ctypes.data, 8),
+            (order.ctypes.data, 8 * length),
+        )
         if factors is not None:
             factors, given = factors.contiguous(), given | {"factors"}
-            places["factors"] = factors.data_ptr(), 4 * length
-        places |= self.places
-        kernel = compiled_sweep(self.layout._replace(given=given))
+            table[_ROW["factors"]] = factors.data_ptr(), 4 * length
         if count:
-            table = np.array([places.get(name, (0, 0)) for name in ARRAYS], np.int64)
-            share_out(lambda shard: kernel(table.ctypes.data, shard), shards)
-        else:
-            own = {name: values.zero_() for name, values in own.items()}
-        log_answers, *others = own.values()
+            places, kernel = (
+                np.array(table, np.int64),
+                compiled_sweep(self.layout._replace(given=given)),
+            )
+            share_out(partial(kernel, places.ctypes.data), shards)
+        log_answers, *others = own
         if self.output == "chances":
             others = [others[0].mT.reshape(-1, options)[:count]]
         else:
-            others = [reduce(Tensor.add_, values.unbind()) for values in others]
+            others = [x[0] if shards == 1 else reduce(Tensor.add_, x.unbind()) for x in others]
         return [log_answers.view(-1)[:count], *others]
 
     def gradients(self, rows: Tensor, upstream: Tensor, *saved: Tensor) -> list[Tensor]:

@@ -9,32 +9,21 @@ Python state is out of the recorder's sight, so users' own code is never recorde
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyro
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+
+from pyro_vice.speed.program import Operation, Slot, as_function
 
 log = logging.getLogger(__name__)
 
 _READS_MEMORY = ("tolist", "numpy", "__array__", "__dlpack__", "data_ptr", "untyped_storage")
 _SHAPE_ONLY = ("ones_like", "zeros_like", "full_like", "new_ones", "new_zeros")
 _recorder: ContextVar["_Recorder | None"] = ContextVar("recorder", default=None)
-
-
-class _Slot(int):
-    """Stands for a tensor that differs from step to step."""
-
-
-class _Operation(NamedTuple):
-    function: Callable[..., Any]
-    arguments: list[Any]
-    keywords: dict[str, Any]
-    results: Any  # a slot, or a list of them
-    has_effect: bool  # it changes a tensor, or the random state
 
 
 def opaque(function: Callable[..., Sequence[Tensor]], *arguments: Any) -> Sequence[Tensor]:
@@ -62,9 +51,7 @@ class Replayed:
         self.fault: str | None = None  # why the step runs unrecorded
 
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
-        if not self.fault and any(x._version != version for x, version in self._constants):
-            self.fault = "a constant changed in place"
-        if not self.fault:
+        if not self._has_fault():
             try:
                 return self._replay(inputs)
             except Exception as error:  # if the step itself is at fault, it raises again below
@@ -72,23 +59,34 @@ class Replayed:
                 log.debug("A step could not be recorded", exc_info=True)
         return self._step(*inputs)
 
+    def _has_fault(self) -> bool:
+        if not self.fault and any(x._version != version for x, version in self._constants):
+            self.fault = "a constant changed in place"
+        return bool(self.fault)
+
     def _replay(self, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
-        sizes, given = tuple(x.shape for x in inputs), [*inputs, *self._state]
-        if program := self._programs.get(sizes):
-            with torch.no_grad():
-                return program(*given)
-        recorder = _Recorder(given)
-        token = _recorder.set(recorder)
-        try:
-            # Validation reads values, which a recording cannot.
-            with pyro.validation_enabled(False), _ReadWatcher(recorder), recorder:
-                results = self._step(*inputs)
-        finally:
-            _recorder.reset(token)
-        self._programs[sizes] = recorder.program(results, len(given))
-        self._constants += recorder.constants.values()
-        self.fault = recorder.fault
-        return results
+        sizes = tuple(x.shape for x in inputs)
+        if sizes not in self._programs:
+            given = [*inputs, *self._state]
+            recorder, versions = _Recorder(given), [x._version for x in given]
+            token = _recorder.set(recorder)
+            # Even the first step is replayed, so that a resumed fit rounds as an unbroken one does.
+            random = torch.random.fork_rng(list({x.device for x in given if x.is_cuda}))
+            try:
+                # Validation reads values, which a recording cannot.
+                with random, pyro.validation_enabled(False), _ReadWatcher(recorder), recorder:
+                    results = self._step(*inputs)
+            finally:
+                _recorder.reset(token)
+            self._constants += recorder.constants.values()
+            self.fault = recorder.fault
+            if versions != [x._version for x in given]:
+                self.fault = "it changes its inputs"
+            if self._has_fault():
+                return results
+            self._programs[sizes] = recorder.program(results, (len(inputs), len(self._state)))
+        with torch.no_grad():
+            return self._programs[sizes](*inputs)
 
 
 class _ReadWatcher(TorchFunctionMode):
@@ -114,9 +112,9 @@ class _Recorder(TorchDispatchMode):
         self.fault: str | None = None
         self.constants: dict[int, tuple[Tensor, int]] = {}  # with the version that was read
         self._tensors: list[Any] = list(inputs)  # kept alive, so that their ids stay their own
-        self._slots = {id(tensor): _Slot(place) for place, tensor in enumerate(inputs)}
+        self._slots = {id(tensor): Slot(place) for place, tensor in enumerate(inputs)}
         self._made: dict[int, Any] = {}  # constants of the step's own making
-        self._operations: list[_Operation] = []
+        self._operations: list[Operation] = []
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -143,12 +141,12 @@ class _Recorder(TorchDispatchMode):
             self._tensors.append(result)
             self._slots[id(result)] = self._slots[id(arguments[0])]
         else:
-            self.note(_binding(function), arguments, keywords, result, mutates or is_random)
+            self.note(function, arguments, keywords, result, mutates or is_random)
         return result
 
     def varies(self, values: Sequence[Any]) -> bool:
         """Whether any of these differs from step to step. The others are watched from now on."""
-        tensors = [x for x in tree_leaves(values) if isinstance(x, Tensor)]
+        tensors = _tensors_in(values)
         varies = any(id(x) in self._slots for x in tensors)
         for x in tensors:
             # What the step makes itself it may change, until a recorded operation has read it.
@@ -161,34 +159,14 @@ class _Recorder(TorchDispatchMode):
     ) -> None:
         marked = self._marked(arguments), {k: self._marked(v) for k, v in keywords.items()}
         for tensor in [result] if isinstance(result, Tensor) else result:
-            self._slots[id(tensor)] = _Slot(len(self._tensors))
+            self._slots[id(tensor)] = Slot(len(self._tensors))
             self._tensors.append(tensor)
-        self._operations.append(_Operation(function, *marked, self._marked(result), has_effect))
+        self._operations.append(Operation(function, *marked, self._marked(result), has_effect))
 
-    def program(self, results: Sequence[Tensor], n_inputs: int) -> Callable[..., list[Tensor]]:
-        """The operations that `results` need, as one straight function of the inputs."""
-        constants: dict[str, Any] = {}
-
-        def text(value: Any) -> str:
-            if type(value) is list:
-                return f"[{', '.join(map(text, value))}]"
-            if type(value) is _Slot:
-                return f"v{value:d}"
-            constants[name := f"c{len(constants)}"] = value
-            return name
-
-        outputs = self._marked(results)
-        needed, lines = set(_slots_in(outputs)), [f"return {text(outputs)}"]
-        for function, arguments, keywords, made, has_effect in reversed(self._operations):
-            if has_effect or needed.intersection(_slots_in([made])):
-                last_used = set(_slots_in([arguments, *keywords.values()])) - needed
-                needed |= last_used
-                given = [*map(text, arguments), *(f"{k}={text(v)}" for k, v in keywords.items())]
-                lines.append(f"del {text(list(last_used))}")
-                lines.append(f"{text(made)} = {text(function)}({', '.join(given)})")
-        inputs = ", ".join(text(_Slot(place)) for place in range(n_inputs))
-        exec("\n ".join([f"def run({inputs}):", *reversed(lines)]), constants)
-        return constants["run"]
+    def program(
+        self, results: Sequence[Tensor], sizes: tuple[int, int]
+    ) -> Callable[..., list[Tensor]]:
+        return as_function(self._operations, self._tensors, sizes, self._marked(results))
 
     def _marked(self, value: Any) -> Any:
         if isinstance(value, Tensor):
@@ -206,15 +184,11 @@ def _is_alias(source: Any, result: Any) -> bool:
     )
 
 
-def _slots_in(value: Any) -> list[_Slot]:
-    if type(value) is list:
-        return [slot for part in value for slot in _slots_in(part)]
-    return [value] if type(value) is _Slot else []
-
-
-def _binding(function: Any) -> Any:
-    """Torch's own Python function for an operator, which is a few times quicker to call."""
-    name = function.overloadpacket.__name__
-    homes = torch._C.TensorBase, torch._C._VariableFunctions, torch._C._nn
-    found = (getattr(home, name) for home in homes if hasattr(home, name) and name != "where")
-    return next(found, function)
+def _tensors_in(values: Iterable[Any]) -> list[Tensor]:
+    found = []
+    for value in values:
+        if type(value) in (list, tuple):
+            found += _tensors_in(value)
+        elif isinstance(value, Tensor):
+            found.append(value)
+    return found

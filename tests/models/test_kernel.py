@@ -18,7 +18,7 @@ from pyro_vice.inference.trainer import Trainer
 from pyro_vice.models import FeaturePrior, HypothesisPrior, ViceModel, kernel
 from pyro_vice.models import rule as plain_rule
 from pyro_vice.models.kernel import fused_log_answer, fused_prediction, suits_kernel
-from pyro_vice.models.rule import ChoiceRule, Term, added, distance, dot
+from pyro_vice.models.rule import Along, ChoiceRule, Term, added, distance, dot
 from pyro_vice.models.together import kept_together
 from pyro_vice.models.trials import Trials
 from pyro_vice.planning.questions import random_trials
@@ -38,23 +38,27 @@ def case(task, richness, n_trials=50, width=5, size=0.6, seed=0, n_items=12):
 
     items = torch.tensor(random_trials(n_items, n_trials, random, task.size))
     x, signed, place, own = (leaf(n_items, columns) for columns in (width, 3, 9, 1))
+    planes, gains = leaf(n_items, 2 * width), leaf(width, low=0.1, high=0.5)
     if richness == "paper":
         return ChoiceRule.of(x), [x], Trials(task, items)
     votes = torch.tensor(random.integers(1, 4, n_trials)).float()
     if richness == "remainder":
         terms = Term(x), Term(signed), Term(place, distance), Term(own, added)
+        terms += (Along(planes, gains=gains),)
         lapse = leaf(low=0.01, high=0.4)
         return (
             ChoiceRule(terms, lapse=lapse),
-            [x, signed, place, own, lapse],
+            [x, signed, place, own, planes, gains, lapse],
             Trials(task, items, votes=votes),
         )
     more = [leaf(4, *shape, low=0.1, high=0.9) for shape in ([width], [9], [], [], [options])]
     terms = Term(x, dot, more[0]), Term(signed), Term(place, distance, more[1]), Term(own, added)
+    more.append(leaf(4, width, low=0.1, high=0.9))
+    terms += (Along(planes, weights=more[-1], gains=gains),)
     rule = ChoiceRule(terms, Design((task,), tuple("abcd")), more[2], {}, more[3], more[4])
     people, sides = random.integers(4, size=n_trials), random.random((n_trials, options)).argsort(1)
     trials = Trials(task, items, torch.tensor(people), torch.tensor(sides), votes)
-    return rule, [x, signed, place, own, *more], trials
+    return rule, [x, signed, place, own, planes, gains, *more], trials
 
 
 @given(

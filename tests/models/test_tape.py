@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
-from pyro_vice.speed import tape
+from pyro_vice.speed import program
 from pyro_vice.speed.tape import Replayed
 
 INPUTS = [torch.tensor([1.0, 2.0]) * factor for factor in (1, -3, 5)]
@@ -63,12 +65,37 @@ def test_a_plain_step_runs_once_and_follows_its_state():
 
 @pytest.mark.parametrize("broken", [None, lambda function: None], ids=["recording", "replay"])
 def test_a_recorder_that_fails_gives_way(broken, monkeypatch):
-    monkeypatch.setattr(tape, "_binding", broken)
-    replayed = Replayed(lambda x: [x.exp()], ())
-    assert all(torch.equal(replayed(x)[0], x.exp()) for x in INPUTS)
+    monkeypatch.setattr(program, "_binding", broken)
+    replayed = Replayed(lambda x: [x.erf()], ())
+    assert all(torch.equal(replayed(x)[0], x.erf()) for x in INPUTS)
     assert "TypeError" in replayed.fault
 
 
 def test_a_steps_own_error_is_raised():
     with pytest.raises(IndexError):
         Replayed(lambda x: [x[2]], ())(INPUTS[0])
+
+
+@given(st.integers(0, 4), st.integers(1, 5), st.sampled_from([1, 900]), st.integers(0, 99))
+def test_arithmetic_from_a_table_equals_torchs(rows, columns, times, seed):
+    random = torch.Generator().manual_seed(seed)
+    matrix, row = (
+        torch.rand(*size, generator=random) for size in ([rows * times, columns], [columns])
+    )
+    matrix.requires_grad_()
+
+    def step(x):
+        shifted = torch.addcmul(row, matrix, x).sub(row, alpha=0.5).square() / (2 - x)
+        joined = torch.cat([shifted, -matrix.reciprocal()[:, :1], matrix.exp().pow(1.5)], dim=1)
+        total = joined.sum(0).log1p().nan_to_num().sum() + joined.T[1:].clone().mul_(3).sum(
+            (-2, -1)
+        )
+        return [joined, joined.sum(1, keepdim=True), *torch.autograd.grad(total, matrix)]
+
+    replayed, results = Replayed(step, [matrix]), []
+    for _ in range(3):
+        x = torch.rand(columns, generator=random)
+        results.append((replayed(x), step(x)))
+        matrix.data.add_(0.1)
+    torch.testing.assert_close(*zip(*results, strict=True), rtol=1e-3, atol=1e-4)
+    assert replayed.fault is None
