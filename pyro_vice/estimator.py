@@ -16,6 +16,8 @@ from pyro_vice.errors import InputError, warn
 from pyro_vice.io.cells import cell_text
 from pyro_vice.limits import MAX_ITEMS
 from pyro_vice.phrases import counted, quoted
+from pyro_vice.posterior.coordinates import coordinates
+from pyro_vice.settings import CONTINUUM
 from pyro_vice.tasks.choice import shared_credit
 
 
@@ -47,7 +49,9 @@ class VICE(TransformerMixin, BaseEstimator):
 
     Attributes:
         embedding_: Items x dimensions. Where the items are ids, row `i` is item `i`.
-        items_: The item of each row. An id that no trial showed has a row of zeros.
+        kinds_: For each dimension, "feature", "continuum" (from 0) or "circle" (in degrees).
+        items_: The item of each row. An id that no trial showed has zeros, but lies in the middle
+            of a continuum.
         classes_: What `predict` can answer, in the order of `predict_proba`'s columns.
         run_: The `Run`, with intervals, scores and `save`.
     """
@@ -97,16 +101,19 @@ class VICE(TransformerMixin, BaseEstimator):
         self._options = np.argsort(_codes(task, y))
         are_ids = items.dtype.kind in "iu" and items.min() >= 0 and items.max() < MAX_ITEMS
         self.items_ = np.arange(items.max() + 1) if are_ids else items
-        self.embedding_ = self._vectors(self.items_)
+        self.kinds_ = np.array((posterior := self.run_.posterior).kinds, dtype=object)
+        self.embedding_ = self._rows(posterior.embedding, self.kinds_, self.items_)
         return self
 
     def transform(self, X: Any = None) -> NDArray[np.float64]:
-        """Put the vectors of each trial's items side by side. Without `X`, return `embedding_`."""
+        """Put the vectors of each trial's items side by side. Without `X`, return every item's.
+
+        A vector is a row of `embedding_`, with each circle as its cosine and sine.
+        """
         check_is_fitted(self)
-        if X is None:
-            return self.embedding_
-        cells = self._cells(X)
-        return np.hstack([self._vectors(column) for column in cells.T])
+        values, owners = coordinates(self.run_.posterior)
+        columns = [self.items_] if X is None else self._cells(X).T
+        return np.hstack([self._rows(values, self.kinds_[owners], items) for items in columns])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return the probabilities as trials x `classes_`. A trial with a new item is a guess."""
@@ -133,9 +140,9 @@ class VICE(TransformerMixin, BaseEstimator):
         least = {"ensure_min_features": 3, "ensure_min_samples": 2} if reset else {}
         return _as_items(validate_data(self, X, reset=reset, dtype=None, **least))
 
-    def _vectors(self, items: NDArray[Any]) -> NDArray[np.float64]:
-        embedding = np.pad(self.run_.posterior.embedding.astype(float), ((0, 1), (0, 0)))
-        return embedding[self._known.get_indexer(items)]
+    def _rows(self, values: Any, kinds: NDArray[Any], items: NDArray[Any]) -> NDArray[np.float64]:
+        unseen = values.mean(0) * (kinds == CONTINUUM)
+        return np.vstack([values, unseen], dtype=float)[self._known.get_indexer(items)]
 
     def _chances(self, cells: NDArray[Any]) -> NDArray[np.float64]:
         """Trials x options, in the task's order."""
@@ -159,6 +166,8 @@ class VICE(TransformerMixin, BaseEstimator):
 def _as_items(cells: NDArray[Any]) -> NDArray[Any]:
     """Integers where all cells are whole numbers, and text otherwise."""
     if cells.dtype.kind == "O":
+        if (gaps := pd.isna(cells)).any():
+            raise InputError(f"Row {gaps.any(1).argmax()} of `X` lacks an item. Drop such rows.")
         cells = pd.Series(cells.ravel()).infer_objects().to_numpy().reshape(cells.shape)
     if cells.dtype.kind not in "fiu":
         return np.vectorize(cell_text, otypes=[object])(cells)
@@ -167,12 +176,20 @@ def _as_items(cells: NDArray[Any]) -> NDArray[Any]:
     return cells.astype(np.int64)
 
 
+def _answers(y: Any) -> NDArray[Any]:
+    """`y` as a plain array. scikit-learn would make 0 and 1 of pandas' nullable booleans."""
+    y = column_or_1d(np.asarray(y, dtype=object))
+    if (gaps := pd.isna(y)).any():
+        raise InputError(f"Row {gaps.argmax()} of `y` lacks an answer. Drop such rows.")
+    return np.array(y.tolist())
+
+
 def _codes(task: Task, y: Any) -> NDArray[Any]:
     """How `y` writes each option."""
     if y is not None and len(task.options) == 2:
-        if np.asarray(y).dtype == bool:
+        if (y := _answers(y)).dtype == bool:
             return np.array([True, False])
-        if -1 in np.asarray(y) or (1 in np.asarray(y) and 1 not in task.columns[:, 0]):
+        if -1 in y or (1 in y and 1 not in task.columns[:, 0]):
             return np.array([1, -1])
     return task.columns[:, 0]
 
@@ -182,7 +199,7 @@ def _in_answer_order(task: Task, rows: NDArray[Any], y: Any) -> NDArray[Any]:
         return rows
     if task.picks > 1:
         raise InputError("With several `picks`, put the rows of X in answer order and leave out y.")
-    y = column_or_1d(y)
+    y = _answers(y)
     check_consistent_length(rows, y)
     matches = y[:, None] == _codes(task, y)
     if not matches.any(1).all():

@@ -10,6 +10,7 @@ from hypothesis import settings
 
 import pyro_vice
 from pyro_vice.cli import main
+from pyro_vice.posterior.frozen import Posterior
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -31,6 +32,25 @@ def planted():
     values = np.kron(np.eye(4), np.full((6, 1), 1.8))
     values[[0, 6, 12, 18], [1, 2, 3, 0]] = 1.2
     return pd.DataFrame(values, [f"item{row:02}" for row in range(24)], list("abcd"))
+
+
+@pytest.fixture(scope="session")
+def mixture():
+    """A run of 36 items with a continuum, a circle and two features, made without a fit."""
+    random, size = np.random.default_rng(0), 36
+    columns = np.linspace(-1.7, 1.7, size), np.arange(size) * np.pi / size
+    columns += (np.where(np.arange(size) < 12, 1.6, -0.2),) * 2
+    loc = np.column_stack([random.permutation(column) for column in columns])
+    sites = {"continuum_gain": np.full((1, 2), 2.0), "continuum_reach": np.full((1, 2), 3.0)}
+    posterior = Posterior(
+        loc,
+        np.full_like(loc, 0.03),
+        tuple(f"item{row:02}" for row in range(size)),
+        sites=sites,
+        axes=dict.fromkeys(sites, ("continuum",)),
+        kinds=("continuum", "circle", "feature", "feature"),
+    )
+    return pyro_vice.Run(posterior)
 
 
 @pytest.fixture(scope="session")

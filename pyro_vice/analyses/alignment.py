@@ -10,7 +10,8 @@ import pandas as pd
 from scipy.spatial.distance import squareform
 from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
 
-from pyro_vice.analyses.agreement import match
+from pyro_vice.analyses.agreement import likeness, partners
+from pyro_vice.analyses.correlates import Correlator
 from pyro_vice.analyses.descriptions import Description, describe
 from pyro_vice.analyses.item_statistics import (
     Estimate,
@@ -22,8 +23,10 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.io import files
 from pyro_vice.phrases import by_reason, captions, counted, quoted
-from pyro_vice.posterior.frozen import Floats
+from pyro_vice.posterior.coordinates import coordinates
+from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import predict
+from pyro_vice.posterior.similarity import Rows
 from pyro_vice.runs.privacy import short_names
 from pyro_vice.runs.run import Run
 from pyro_vice.tasks.ceiling import Bounded
@@ -91,7 +94,7 @@ def align_run(
     rows = run.rows(items)
     ours = run.similarity("choice", items).to_numpy()
     rules = probing.rules_among(run.predictor, rows)
-    ranked, embedding = _ranked(ours), run.posterior.embedding[rows].astype(float)
+    ranked = _ranked(ours)
     measure = "accuracy" if judged is None or judged.values is None else "r"
     table, dimensions = [], []
     for name, other in others.items():
@@ -123,7 +126,7 @@ def align_run(
         row |= _columns("pearson", matrix_correlation(ours, theirs))
         row |= _columns("spearman", matrix_correlation(ranked, _ranked(theirs)))
         table.append(row)
-        dimensions.append(_dimension_table(run, name, embedding, maps, values, other))
+        dimensions.append(_dimension_table(run, name, rows, maps, other, places))
     by_dimension = pd.concat(dimensions, ignore_index=True)
     return Alignment(pd.DataFrame(table), by_dimension, items, source, ceiling)
 
@@ -248,20 +251,33 @@ def _columns(name: str, estimate: Estimate) -> dict[str, float]:
 
 
 def _dimension_table(
-    run: Run, name: str, embedding: Floats, maps: LinearMaps, values: Floats, other: Description
+    run: Run, name: str, rows: Rows, maps: LinearMaps, other: Description, places: Sequence[int]
 ) -> pd.DataFrame:
-    comparable = other.run is not None or values.shape[1] <= MOST_MATCHED
-    comparable &= other.similarities is None
-    partners, r = match(embedding, values if comparable else values[:, :0])
+    if other.run is not None:
+        r = strengths = likeness(_among(run.posterior, rows), _among(other.run.posterior, places))
+    else:
+        is_comparable = other.similarities is None and len(other.columns) <= MOST_MATCHED
+        r = Correlator(run.posterior, other.values[places, : None if is_comparable else 0])(rows)
+        strengths = abs(r)
+    matches, strength = partners(strengths)
+    matches[strength == 0] = -1  # two runs' dimensions of different kinds are no match
+    values, owners = coordinates(run.posterior)
     short = dict(zip(run.items, captions(run.items), strict=True))
-    tops = [", ".join(short[item] for item in top) for top in run.top_items(3).values()]
+    tops = [", ".join(short[item] for item in top) for top in run.top_items(4).values()]
     return pd.DataFrame(
         {
             "features": name,
             "dimension": list(run.dimensions),
+            "kind": list(run.posterior.kinds),
             "top_items": tops,
-            "r2": maps.explained(embedding) if run.dimensions else [],
-            "match": [other.columns[column] if column >= 0 else "" for column in partners],
-            "match_r": np.where(partners >= 0, r, np.nan),
+            "r2": maps.explained(values[rows], owners) if run.dimensions else [],
+            "match": [other.columns[column] if column >= 0 else "" for column in matches],
+            "match_r": [r[at] if at[1] >= 0 else np.nan for at in enumerate(matches)],
         }
     )
+
+
+def _among(posterior: Posterior, rows: Any) -> Posterior:
+    """The dimensions of only some items, to be compared and not to predict."""
+    items = tuple(posterior.items[row] for row in rows)
+    return Posterior(posterior.loc[rows], posterior.scale[rows], items, kinds=posterior.kinds)

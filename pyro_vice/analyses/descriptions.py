@@ -16,6 +16,7 @@ from pyro_vice.io.tables import read_cells, read_items, to_numbers
 from pyro_vice.phrases import quoted
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.runs.folder import read_arrays
+from pyro_vice.runs.kinds import require_features
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.run import Run
 
@@ -48,6 +49,7 @@ def describe(run: Run, name: str, source: Any, labels: Any = None) -> Descriptio
     table, cells, own, columns = read_cells(source)
     given = _similarities(table, cells, own, columns)
     values = to_numbers(table, cells, own, columns) if given is None else _main_axes(given)
+    require_features(source, values, columns if given is None else ())
     own = own or _labels_of_bare(run, name, source, labels, cells.shape)
     columns = columns if given is None else None
     columns = columns or tuple(f"column {number + 1}" for number in range(values.shape[1]))

@@ -36,13 +36,14 @@ class LinearMaps:
         best = np.argmax([fit.best_score_ for fit in fits])  # on each item when it is left out
         self._features, self._penalty = forms[best], fits[best].alpha_
 
-    def explained(self, columns: Floats) -> Floats:
-        """R² of each column on held-out items. Each fold chooses each column's penalty anew."""
+    def explained(self, columns: Floats, groups: NDArray[np.intp]) -> Floats:
+        """R² of each group of columns on held-out items. Each fold chooses its penalties anew."""
         ridge = RidgeCV(_PENALTIES * len(columns), alpha_per_target=True)
         folds = KFold(10 if len(columns) <= 500 else 5, shuffle=True, random_state=0)
         predicted = cross_val_predict(ridge, self._features, columns, cv=folds)
-        errors, spread = columns - predicted.reshape(columns.shape), columns.var(0)
-        return 1 - (errors**2).mean(0) / np.where(spread > 0, spread, np.nan)
+        errors = np.bincount(groups, ((columns - predicted.reshape(columns.shape)) ** 2).mean(0))
+        spread = np.bincount(groups, columns.var(0))
+        return 1 - errors / np.where(spread > 0, spread, np.nan)
 
     def residual_maker(self) -> Floats:
         """The matrix that turns the targets into their residuals."""

@@ -23,12 +23,14 @@ from pyro_vice.io.tables import read_items, read_matrix
 from pyro_vice.models.lean import Normals
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.phrases import counted, quoted
+from pyro_vice.posterior.coordinates import circles, mean_on_circle, shorter_way
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.remainder import remainder_tables
 from pyro_vice.posterior.rules import as_fitted
+from pyro_vice.posterior.similarity import Rows
 from pyro_vice.protection import recorded
 from pyro_vice.runs.run import Run
-from pyro_vice.settings import is_built_in
+from pyro_vice.settings import CONTINUUM, is_built_in
 from pyro_vice.threads import usual_torch
 
 DRAWS, STEPS = 100, (300, 12)  # the steps settle, and then part two draws
@@ -102,6 +104,12 @@ def place_items(
         f"{counted(len(new), 'item')} ({quoted(new)}) were placed afterwards from "
         f"{' and '.join(sources)}. The scores are those of the original fit.",
     ]
+    moved = posterior.loc.min(0) < old.loc.min(0)
+    for name, kind, has_moved in zip(run.dimensions, old.kinds, moved, strict=True):
+        if kind == CONTINUUM and has_moved:
+            summary["notes"][-1] += (
+                f" A new item is now the zero of {name}, so all its values rose."
+            )
     split = None
     if run.split is not None:
         parts = run.split.train, run.split.validation, run.split.choosing
@@ -172,6 +180,23 @@ def _in_fitted_order(run: Run, table: pd.DataFrame) -> pd.DataFrame:
     return table[list(fitted)]
 
 
+def _guessed(
+    known: Floats, closed: Rows, regress: Callable[[Floats], tuple[Floats, Floats]]
+) -> tuple[Floats, Floats]:
+    """`regress` on draws x items x columns. The `closed` columns go by their cosine and sine."""
+    width, angles = known.shape[2], 2 * known[..., closed]
+    values = np.concatenate([known, np.sin(angles)], axis=2)
+    values[..., closed] = np.cos(angles)
+    guesses, errors = (
+        np.stack(np.split(part, len(known), axis=1)) for part in regress(np.hstack(list(values)))
+    )
+    guessed, fitted = (
+        np.arctan2(x[..., width:], x[..., closed]) / 2 for x in (guesses, values - errors)
+    )
+    guesses[..., closed], errors[..., closed] = guessed, shorter_way(known[..., closed] - fitted)
+    return guesses[..., :width], errors[..., :width]
+
+
 def _enlarged(
     old: Posterior,
     labels: tuple[str, ...],
@@ -189,9 +214,7 @@ def _enlarged(
     names = ["weights", *(name for name, axes in old.axes.items() if "item" in axes)]
     widths = [draws[0][name].shape[1] for name in names]
     known = np.array([np.hstack([draw[name] for name in names]) for draw in draws], np.float32)
-    guesses, errors = (
-        np.stack(np.split(part, count, axis=1)) for part in regress(np.hstack(list(known)))
-    )
+    guesses, errors = _guessed(known, closed := circles(old), regress)
     variances, axes = np.linalg.eigh(errors.swapaxes(1, 2) @ errors / errors.shape[1])
     roots = axes * np.sqrt(variances.clip(1e-4))[:, None] @ axes.swapaxes(1, 2)
 
@@ -216,7 +239,10 @@ def _enlarged(
             replay=is_built_in(old.likelihood),
         )
         standard = np.array([one.values["standard"].numpy() for one in drawn])
-    joined = np.concatenate([known, guesses + standard @ roots], axis=1, dtype=np.float32)
+    new = guesses + standard @ roots
+    middle = mean_on_circle(new[..., closed])
+    new[..., closed] = middle + shorter_way(new[..., closed] - middle)
+    joined = np.concatenate([known, new], axis=1, dtype=np.float32)
     weights, *others = np.split(joined, np.cumsum(widths)[:-1], axis=2)
     sites = {name: np.array([draw[name] for draw in draws]) for name in old.sites}
     return replace(

@@ -119,8 +119,8 @@ def _dimensions(result: Alignment) -> str:
         ]
         columns.append([name, *cells])
         if rows["match"].any():
-            matched = (rows["match_r"] > REPRODUCIBLE).sum()
-            counts.append(f"{name} matches {matched} of {len(rows)} at r > {REPRODUCIBLE}.")
+            matched = (rows["match_r"].abs() > REPRODUCIBLE).sum()
+            counts.append(f"{name} matches {matched} of {len(rows)} at |r| > {REPRODUCIBLE}.")
     names = [["", *rows["dimension"]], *columns, ["top items", *rows["top_items"]]]
     title = "Dimensions: variance explained on held-out items" + ", and one-to-one match" * bool(
         counts

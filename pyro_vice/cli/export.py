@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--similarity",
         choices=KINDS,
-        help="instead of the embedding: the probability that a pair is kept together, or dot "
-        "products",
+        help="instead of the embedding: the probability that a pair is kept together, or the "
+        "features' dot products plus the nearness along continua and circles",
     )
     add("--subset", metavar="FILE", help="only these items, one a line, in this order")
     add(

@@ -2,6 +2,8 @@
 
 import argparse
 
+import numpy as np
+
 from pyro_vice.cli.opening import RUN_HELP, open_run
 from pyro_vice.cli.output import add_overwrite_argument, named_inputs
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
@@ -9,6 +11,7 @@ from pyro_vice.io.tables import read_items
 from pyro_vice.runs.folder import OutputFolder
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.storage import write_run
+from pyro_vice.settings import CIRCLE
 
 _SHOWN = 20
 
@@ -39,14 +42,23 @@ def run(args: argparse.Namespace) -> None:
         placed = place_items(old, args.triplets or None, **options)
         folder.publish(lambda staging: write_run(placed, staging))
     print(placed.summary["notes"][-1])
-    lower, upper = placed.posterior.interval()
-    print("Their highest dimensions, with 90% intervals:")
-    for row in range(len(old.items), len(placed.items))[:_SHOWN]:
-        values = placed.posterior.embedding[row]
-        highest = (
-            f"{placed.dimensions[column]} {values[column]:.2f} "
-            f"({lower[row, column]:.2f} to {upper[row, column]:.2f})"
-            for column in values.argsort()[:-3:-1]
+    posterior, (lower, upper) = placed.posterior, placed.posterior.interval()
+    features = np.flatnonzero(posterior.is_feature)
+    if placed.dimensions:
+        print("Their place on any continuum or circle and their highest features (90% intervals):")
+    for row in range(len(old.items), len(placed.items))[: _SHOWN if placed.dimensions else 0]:
+        values = np.column_stack([posterior.embedding[row], lower[row], upper[row]])
+        highest = features[values[features, 0].argsort()[:-3:-1]]
+        shown = (
+            f"{placed.dimensions[at]} {_with_interval(posterior.kinds[at], *values[at])}"
+            for at in (*np.flatnonzero(~posterior.is_feature), *highest)
         )
-        print(f"  {placed.items[row]}: {', '.join(highest)}")
+        print(f"  {placed.items[row]}: {', '.join(shown)}")
     print(f"Saved in {args.out}")
+
+
+def _with_interval(kind: str, value: float, lower: float, upper: float) -> str:
+    if kind != CIRCLE:
+        return f"{value:.2f} ({lower:.2f} to {upper:.2f})"
+    ends = "anywhere" if upper - lower >= 360 else f"{lower % 360:.0f}° to {upper % 360:.0f}°"
+    return f"{value:.0f}° ({ends})"

@@ -45,7 +45,9 @@ def to_arviz(
     All are of one `model`: the "dimensions", or the "full" model, whose columns have no names.
     The trials are a random sample of `judgments` (default: the training data), and the items a
     random sample too where all would pass 10 million values. With `chains` from `sample_nuts`,
-    the posterior is theirs. `prior` is needed only if the run's was given as an object.
+    the posterior is theirs. `weights` are raw values of each `kind`: a feature's are not rectified,
+    a continuum's have no fixed zero, and a circle's are half its angle in radians. `prior` is
+    needed only if the run's was given as an object.
     """
     if draws < 1 or max_trials < 1:
         raise InputError("`draws` and `max_trials` must be 1 or more.")
@@ -136,6 +138,7 @@ def to_arviz(
         own = run.tables["participants"].set_index("participant")["group"]
         own = own.reindex(known["participant"], fill_value="")
         groups["posterior"].coords["group"] = "participant", own.to_numpy(str)
+    groups["posterior"].coords["kind"] = column, np.array(fitted.kinds, dtype=str)
     if chains is not None:
         groups["sample_stats"] = group("diverging", chains.diverging.ravel(), {})
     if (program := model_of(run, prior)) is not None:

@@ -3,6 +3,7 @@
 import io
 import lzma
 import os
+import re
 import tarfile
 import zipfile
 import zlib
@@ -83,8 +84,15 @@ class TextFile:
     @contextmanager
     def _open_bytes(self) -> Iterator[Any]:
         try:
-            with get_handle(self.path, "rb", compression="infer", is_text=False) as opened:
-                yield opened.handle
+            if self.path.suffix.lower() == ".zip":
+                with (
+                    zipfile.ZipFile(self.path) as archive,
+                    archive.open(_table_in(archive)) as file,
+                ):
+                    yield file
+            else:
+                with get_handle(self.path, "rb", compression="infer", is_text=False) as opened:
+                    yield opened.handle
         except InputError:
             raise
         except _DAMAGE as error:
@@ -93,6 +101,14 @@ class TextFile:
             raise InputError(f"Cannot read {self.path}: {error.strerror or error}.") from error
         except (ValueError, RuntimeError, ImportError) as error:  # several files, or a password
             raise InputError(f"Cannot read {self.path}. Unpack it first. ({error})") from error
+
+
+def _table_in(archive: zipfile.ZipFile) -> str:
+    """The name of the only file, apart from the hidden ones that macOS adds."""
+    names = [x for x in archive.namelist() if not re.search(r"/$|(^|/)(__MACOSX/|\.[^./])", x)]
+    if len(names) != 1:
+        raise ValueError(f"it holds {len(names):,} files")
+    return names[0]
 
 
 def _is_padded(lines: bytes) -> bool:

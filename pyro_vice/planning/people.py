@@ -83,7 +83,11 @@ def simulate_people(
 
     like = torch.tensor(person % max(1, len(rule.design.people)))  # in their use of a scale
     own = torch.tensor(values, dtype=torch.float32)
-    rule = rule.with_dimensions(weights=own[:, 1:] if dimensions else None).replace(
+    terms = rule.dimension_terms if dimensions else []
+    parts = own[:, 1:].split([term.width for term in terms], 1) if terms else ()
+    weighted = {term: replace(term, weights=x) for term, x in zip(terms, parts, strict=True)}
+    rule = rule.replace(
+        terms=tuple(weighted.get(term, term) for term in rule.terms),
         design=Design((asked,), tuple(map(str, truth.index))),
         sharpness=own[:, 0] * (1 if rule.sharpness is None else rule.sharpness),
         side_bias=None,

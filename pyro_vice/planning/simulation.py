@@ -20,6 +20,7 @@ from pyro_vice.models.trials import Trials
 from pyro_vice.phrases import quoted
 from pyro_vice.planning.questions import Questions
 from pyro_vice.posterior.rules import Asked, in_chunks, rule_of
+from pyro_vice.runs.kinds import require_features
 from pyro_vice.runs.run import Run
 
 _CHUNK_VALUES = 1_000_000
@@ -100,9 +101,10 @@ def rules_of(source: Any, items: Any) -> tuple[list[ChoiceRule], tuple[str, ...]
             raise InputError("`items` differs from the run's own list of items. Leave it out.")
         model = source.predictor
         return [rule_of(model, draw) for draw in model.typical(source.draws)], source.items
-    values, labels, _ = read_matrix(
+    values, labels, columns = read_matrix(
         np.asarray(source) if isinstance(source, list) else source, names
     )
+    require_features(source, values, columns)
     labels = names or labels or tuple(map(str, range(len(values))))
     return [ChoiceRule.of(torch.from_numpy(values), Design())], labels
 

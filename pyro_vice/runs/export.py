@@ -30,8 +30,8 @@ def export_run(
     """Write the embedding, or a similarity matrix, in the format of `target`'s suffix.
 
     The embedding has 90% intervals unless `interval` gives another mass; a similarity matrix has
-    them only if it is given. A file that exists is replaced only with `overwrite`. The result is
-    the list of files written.
+    them only if it is given. The kinds of its dimensions go with it, unless all are features. A
+    file that exists is replaced only with `overwrite`. The result is the list of files written.
     """
     path = Path(target)
     subset_file = subset if isinstance(subset, str | os.PathLike) else None
@@ -48,6 +48,11 @@ def export_run(
             f"The label {broken[0]!r} has a line break, so it cannot be listed beside {path} with "
             "one label a line. Export to .csv or .mat instead."
         )
+    if not run.dimensions and similarity in (None, "dot"):
+        raise InputError(
+            "The run found no dimension, so it has no embedding to export. For what its full model "
+            'knows of the items, add `similarity="choice"`.'
+        )
     if similarity is None:
         rows = run.rows(subset)
         table = run.embedding.iloc[rows]
@@ -63,16 +68,22 @@ def export_run(
         variable = "similarity" if similarity else "embedding"
         content = {variable + suffix: one.to_numpy(float) for suffix, one in tables.items()}
         cell_arrays = {kind: names.to_numpy(object) for kind, names in labels.items()}
+        cell_arrays |= {} if similarity else {"kinds": np.array(run.posterior.kinds, dtype=object)}
         with atomic_path(path) as partial, partial.open("wb") as stream:
             savemat(stream, content | cell_arrays, oned_as="column")
         return [path]
     written = {path.with_stem(path.stem + suffix): one for suffix, one in tables.items()}
     if stale := [str(file) for file in side_files(path)[:2] if file.exists() and not bounds]:
         warn(f"{' and '.join(stale)} are from an earlier export, not from this one.")
+    kinds = side_files(path)[-1:]
+    if similarity or (run.posterior.is_feature.all() and not kinds[0].exists()):
+        kinds = []
+    for file in kinds:
+        write_csv(run.dimension_table[["dimension", "kind"]], file)
     if path.suffix.lower() == ".csv":
         for file, table in written.items():
             write_csv(table.reset_index(allow_duplicates=True), file)
-        return list(written)
+        return [*written, *kinds]
     for file, table in written.items():
         with atomic_path(file) as partial, partial.open("wb") as stream:
             np.save(stream, table.to_numpy())
@@ -80,11 +91,12 @@ def export_run(
     for file, names in lists.items():
         with atomic_path(file) as partial:
             partial.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
-    return [*written, *lists]
+    return [*written, *lists, *kinds]
 
 
 def side_files(path: Path) -> list[Path]:
-    """What an export to `path` may write beside it: the intervals first, then the labels."""
+    """What an export to `path` may write beside it: the intervals, any labels, and the kinds."""
     bounds = [f"_lower{path.suffix}", f"_upper{path.suffix}"]
-    endings = {".csv": bounds, ".npy": [*bounds, "_items.txt", "_dimensions.txt"]}
+    labels = ["_items.txt", "_dimensions.txt"]
+    endings = {".csv": [*bounds, "_kinds.csv"], ".npy": [*bounds, *labels, "_kinds.csv"]}
     return [path.with_name(path.stem + end) for end in endings.get(path.suffix.lower(), [])]

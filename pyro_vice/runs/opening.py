@@ -10,9 +10,11 @@ from pyro_vice.data.judgments import Design
 from pyro_vice.errors import InputError, RunFolderError
 from pyro_vice.io.files import is_path
 from pyro_vice.io.tables import read_items, read_matrix
+from pyro_vice.phrases import quoted
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.protection import recorded
 from pyro_vice.runs.folder import SUMMARY, read_arrays, reading
+from pyro_vice.runs.kinds import other_kinds, require_features
 from pyro_vice.runs.privacy import shareable
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.storage import read_run
@@ -38,8 +40,8 @@ def load_run(
     """Open a run folder, the authors' `pruned_params.npz`, or a plain embedding matrix.
 
     The last two do not say what their items and task are: give `items` and `task` for them.
-    A matrix is a point estimate, and is rectified as the model's weights are. It has a row for
-    each item or, if `transposed`, a column, as SPoSE saves it. A folder cannot store a
+    A matrix is a point estimate of features, and is rectified as the model's weights are. It has a
+    row for each item or, if `transposed`, a column, as SPoSE saves it. A folder cannot store a
     `likelihood` of your own, so give it again if the run is to predict.
     """
     path = Path(source) if isinstance(source, str | os.PathLike) else None
@@ -71,12 +73,20 @@ def _load_foreign(source: Any, path: Path | None, items: Any, task: str, transpo
         loc, scale = (arrays[key] for key in keys)
         if loc.ndim != 2 or loc.dtype.kind not in "fiu" or scale.dtype.kind not in "fiu":
             raise InputError(f"In {path}, {keys[0]} must be a matrix of items by dimensions.")
+        if others := other_kinds(path):
+            warnings.append(
+                f"{path} holds only features, so it lacks the run's {quoted(others)}. Give the "
+                "run's folder instead."
+            )
+            if not loc.shape[1]:
+                raise InputError(warnings[-1])
         if not keys[0].startswith("pruned"):
             warnings.append(f"{path} is unpruned, so many of its dimensions may be empty.")
     elif len(arrays) > 1:
         raise InputError(f"{path} needs the arrays pruned_loc and pruned_scale, or loc and scale.")
     else:
         loc, rows, columns = read_matrix(source, None if transposed else names)
+        require_features(source, loc, columns)
         scale = np.zeros_like(loc)
     if transposed:
         loc, scale, rows, columns = loc.T, scale.T, columns, rows

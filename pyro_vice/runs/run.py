@@ -29,7 +29,7 @@ from pyro_vice.posterior.similarity import Rows, similarity, similarity_interval
 from pyro_vice.runs.record import Record
 from pyro_vice.runs.storage import save_run
 from pyro_vice.runs.summary import DIMENSIONS, FULL_MODEL
-from pyro_vice.settings import is_personal
+from pyro_vice.settings import CIRCLE, FEATURE, is_personal
 from pyro_vice.tasks.choice import Scores
 
 UNAVERAGED = (
@@ -66,9 +66,11 @@ class Run(Record):
 
     @property
     def embedding(self) -> pd.DataFrame:
-        """Items x dimensions, non-negative."""
+        """Items x dimensions, non-negative: a continuum starts at 0, and a circle is in degrees."""
         index = pd.Index(self.items, name="item")
-        return pd.DataFrame(self.posterior.embedding, index, list(self.dimensions))
+        table = pd.DataFrame(self.posterior.embedding, index, list(self.dimensions))
+        table.attrs["kinds"] = dict(zip(self.dimensions, self.posterior.kinds, strict=True))
+        return table
 
     @property
     def predictor(self) -> Posterior:
@@ -103,11 +105,13 @@ class Run(Record):
         return bool(self.summary.get("data", {}).get("folds"))
 
     def top_items(self, count: int = 6) -> dict[str, list[str]]:
-        """Each dimension's highest items, leaving out those under a quarter of its top weight."""
-        return {
-            str(name): list(column[column > column.max() / 4].nlargest(count).index)
-            for name, column in self.embedding.items()
-        }
+        """The items that show each dimension best.
+
+        For a feature they are its highest, leaving out those under a quarter of its top weight. For
+        a continuum they are its two ends, from the low one. For a circle they lie evenly round it.
+        """
+        columns = zip(self.embedding.items(), self.posterior.kinds, strict=True)
+        return {str(name): _telling_items(column, kind, count) for (name, column), kind in columns}
 
     def read(self, judgments: Any, *, unknown: Unknown = "error", **reading: Any) -> Judgments:
         """Judgments on this run's items."""
@@ -210,7 +214,10 @@ class Run(Record):
         }
 
     def similarity(self, kind: str = "choice", subset: Any = None) -> pd.DataFrame:
-        """The embedding's dot products, or the probability that a pair is kept together."""
+        """The probability that a pair is kept together or, for "dot", the dimensions' own score.
+
+        That score is the features' dot product plus the nearness along continua and circles.
+        """
         rows = self.rows(subset)
         return self._square(similarity(self._source(kind), kind, rows), rows)
 
@@ -322,6 +329,15 @@ class Run(Record):
         if items is not None and read_items(items) != self.items:
             raise InputError("`items` differs from the run's own list of items. Leave it out.")
         return options
+
+
+def _telling_items(column: "pd.Series[float]", kind: str, count: int) -> list[str]:
+    if kind == FEATURE:
+        return list(column[column > column.max() / 4].nlargest(count).index)
+    order, count = column.sort_values().index, min(count, len(column))
+    if kind == CIRCLE:
+        return list(order[np.arange(count) * len(order) // max(1, count)])
+    return [*order[: count // 2], *order[len(order) - (count + 1) // 2 :]]
 
 
 def _prediction_table(task: Task, labels: np.ndarray, chances: Floats) -> pd.DataFrame:

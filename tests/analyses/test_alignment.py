@@ -117,7 +117,7 @@ def test_the_command_prints_and_saves_one_table(command, run_folder, fitted, pla
     sources = [tmp_path / "ratings.csv", tmp_path / "network.npy", run_folder]
     printed = command("align", run_folder, *sources, "--out", tmp_path / "out")
     assert "ratings.csv: 4 columns; shares 22 of the run's 24 items" in printed.out
-    assert "run matches 4 of 4 at r > 0.8" in printed.out
+    assert "run matches 4 of 4 at |r| > 0.8" in printed.out
     assert "matched apart from case" in printed.err
     assert "flatters" in printed.err
     table = pd.read_csv(tmp_path / "out" / "alignment.csv")

@@ -74,6 +74,8 @@ def test_other_containers(tmp_path):
     frame.to_excel(tmp_path / "t.xlsx", startrow=2, index=False)
     with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
         archive.writestr("t.csv", CLEAN)
+        archive.writestr("__MACOSX/", "")
+        archive.writestr("__MACOSX/._t.csv", "\0")
     for suffix in ("gz", "bz2", "xz"):
         frame.to_csv(tmp_path / f"t.{suffix}", index=False)
     paths = [tmp_path / f"t.{suffix}" for suffix in ("npy", "xlsx", "zip", "gz", "bz2", "xz")]
