@@ -1,13 +1,21 @@
 """Results as plain text."""
 
 from collections.abc import Mapping
-from textwrap import shorten
+from textwrap import shorten, wrap
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.phrases import captions, counted, quoted
+from pyro_vice.phrases import counted, quoted
+from pyro_vice.report.sentences.dimensions import (
+    finding,
+    in_words,
+    measures_explained,
+    seeds_sentence,
+)
+from pyro_vice.report.sentences.people import group_sentences
 from pyro_vice.report.sentences.scores import (
     describe_ceiling,
     describe_pair_scores,
@@ -25,45 +33,51 @@ _KINDS = {
 
 def describe_run(run: Run) -> str:
     summary = run.summary
-    lines = [f"{counted(len(run.dimensions), 'dimension')}, with their top items"]
-    lines = lines if run.dimensions else ["No dimension is clear enough to be named."]
-    width = max(map(len, run.dimensions), default=0)
-    short = dict(zip(run.items, captions(run.items), strict=True))
-    for (name, items), facts in zip(run.top_items().items(), summary["dimensions"], strict=True):
-        measures = {"seeds": facts.get("reproducibility"), "halves": facts.get("split_half")}
-        agreement = [f"{word} {r:.2f}" for word, r in measures.items() if r is not None]
-        r = f"(r: {', '.join(agreement)})  " if agreement else ""
-        lines.append(f"  {name:<{width}}  {r}{', '.join(short[item] for item in items)}")
+    lines = [finding(run.dimension_table)]
+    if run.dimensions:
+        lines += [*_as_table(in_words(run)), *_wrapped(measures_explained(run)), *_curve(run)]
     lines.append("")
     for key, scores in sorted(summary["scores"].items(), key=lambda x: x[0] == "seed_average"):
         if key.startswith(("validation", "seed_average")):
             lines.append(describe_scores(scores, scores["rows"], run.model_name))
     if "remainder" in summary:
         lines.append(summary["remainder"]["sentence"])
-    if seeds := summary.get("seeds"):
+    if "seeds" in summary:
         lines.append(
-            f"Across {len(seeds['seeds'])} seeds: {seeds['dimensions_mean']:.1f} dimensions "
-            f"(sd {seeds['dimensions_sd']:.2f}), {seeds['consensus_dimensions']} in their "
-            f"consensus. The median model is seed {summary['seed']}."
-        )
-        shares = {"kept": seeds["reproducible_kept"], "pruned": seeds["reproducible_pruned"]}
-        for kind, share in shares.items():
-            if share:
-                lines.append(f"  {share['mean']:.0%} of {kind} dimensions reproduce at r > 0.8")
-    if halves := summary.get("halves"):
-        lines.append(
-            f"Across halves of the {halves['by']}: {halves['reliable']:.0%} of the dimensions "
-            "agree at r > 0.8"
+            f"{seeds_sentence(run)} The run is that of the median seed, {summary['seed']}."
         )
     if "hypothesis" in run.tables:
         lines += ["", describe_verdicts(run.tables["hypothesis"]), ""]
     if "people" in summary:
         lines += ["", "People (participants.csv)", *_indented(summary["people"]["sentences"])]
     if "groups" in summary:
-        lines += ["", "Groups (groups.csv)", *_indented(summary["groups"]["sentences"])]
+        lines += ["", "Groups (groups.csv)", *_indented(group_sentences(run))]
     if summary["notes"] and lines[-1]:
         lines.append("")
     return "\n".join([*lines, *summary["notes"]])
+
+
+def _as_table(table: pd.DataFrame) -> list[str]:
+    columns = [[str(name).lower(), *values] for name, values in table.items()]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    return _indented(["  ".join(row).rstrip() for row in zip(*padded, strict=True)])
+
+
+def _curve(run: Run) -> list[str]:
+    if (curve := run.tables.get("dimension_curve")) is None:
+        return []
+    rows = np.unique(np.geomspace(1, len(curve), 8).round().astype(int) - 1)
+    shown = curve if len(curve) <= 10 else curve.iloc[rows]
+    scores = dict(zip(map(str, shown["dimensions"]), shown["cross_entropy"], strict=True))
+    if "full_model" in curve:
+        scores["full model"] = curve["full_model"][0]
+    table = {"dimensions": ["cross-entropy"]} | {k: [f"{v:.3f}"] for k, v in scores.items()}
+    title = "Why this many? The error on held-out judgments, where lower is better:"
+    return ["", title, *_as_table(pd.DataFrame(table))]
+
+
+def _wrapped(text: str) -> list[str]:
+    return _indented(wrap(text, 96))
 
 
 def _indented(sentences: list[str]) -> list[str]:

@@ -20,7 +20,7 @@ from pyro_vice.errors import InputError, warn
 from pyro_vice.phrases import quoted, suggestion
 from pyro_vice.report import people, plots
 from pyro_vice.report.hypotheses import plot_hypothesis
-from pyro_vice.report.items import plot_map, plot_profile
+from pyro_vice.report.items import plot_map, plot_profile, plot_remainder
 from pyro_vice.report.lettering import MISSING_GLYPH, families_for, unprintable
 from pyro_vice.report.top_items import plot_top_items
 from pyro_vice.runs.run import Run
@@ -47,10 +47,10 @@ class Plot(NamedTuple):
     name: str
     draw: Callable[..., Any]  # of the run and the axes; further arguments are the user's options
     title: str
-    caption: str
+    caption: str | Callable[[Run], str]
     applies: Callable[[Run], object] = lambda run: run.dimensions
     width: str = "single"
-    in_report: bool = True
+    in_report: Callable[[Run], object] = lambda run: True
     section: str = "checks"  # of the report
 
 
@@ -58,9 +58,28 @@ def _was_trained(run: Run) -> bool:
     return run.history is not None
 
 
+def _has_features(run: Run) -> bool:
+    return bool(run.posterior.is_feature.any())
+
+
+def _remainder_matters(run: Run) -> bool:
+    share = run.summary["remainder"]["dimensions_share"] if "remainder" in run.summary else None
+    return bool(run.dimensions) and share is not None and share <= 0.9
+
+
+def _similarity_caption(run: Run) -> str:
+    most, size = plots.MAX_MATRIX_ITEMS, len(run.items)
+    pairs = "Every pair of items" if size <= most else f"A sample of {most:,} of the {size:,} items"
+    ordered = [
+        x for x, bars in zip(run.dimensions, run.posterior.is_feature, strict=True) if not bars
+    ]
+    order = f"in the order of {ordered[0]}" if ordered else "with similar items side by side"
+    return f"{pairs}, {order}."
+
+
 PLOTS = (
-    Plot("top-items", plot_top_items, "Top items", "", width="double", in_report=False),
-    Plot("profile", plot_profile, "An item's profile", "", in_report=False),
+    Plot("top-items", plot_top_items, "Top items", "", width="double", in_report=lambda run: False),
+    Plot("profile", plot_profile, "An item's profile", "", in_report=lambda run: False),
     Plot(
         "hypothesis",
         plot_hypothesis,
@@ -73,16 +92,34 @@ PLOTS = (
         "map",
         plot_map,
         "Map",
-        "Items that lie close together are alike in what the axes summarise. The remainder is what "
-        "the dimensions leave over; in it, items along a continuum form a line.",
+        "Items that lie close together are alike in what the axes summarise.",
         lambda run: run.dimensions or "remainder" in run.tables,
         width="double",
+    ),
+    Plot(
+        "remainder",
+        plot_remainder,
+        "The remainder",
+        "How the items are arranged in what the dimensions leave over.",
+        lambda run: "remainder" in run.tables,
+        width="double",
+        in_report=_remainder_matters,
+    ),
+    Plot(
+        "dimension-curve",
+        plots.plot_dimension_curve,
+        "Prediction against the number of dimensions",
+        "Cross-entropy is the error on judgments that the model had not seen, so lower is better. "
+        "The dimensions are added in order. Where the curve reaches the full model, which also has "
+        "the remainder, there is little more to find in these data.",
+        lambda run: run.dimensions and "dimension_curve" in run.tables,
+        section="count",
     ),
     Plot(
         "similarity",
         plots.plot_similarity,
         "Similarity",
-        "Every pair of items, with similar items placed side by side.",
+        _similarity_caption,
         lambda run: run.dimensions or "likelihood" not in run.summary.get("own_objects", ()),
         width="double",
     ),
@@ -124,19 +161,21 @@ PLOTS = (
         plots.plot_dimension_count,
         "Dimensions over time",
         "Those with at least one item clearly above zero.",
-        _was_trained,
+        lambda run: _was_trained(run) and run.posterior.is_feature.all(),
     ),
     Plot(
         "importances",
         plots.plot_importances,
         "Importance",
         "Items clearly above zero. Colours and rules show the paper's Gaussian-mixture clusters.",
+        _has_features,
     ),
     Plot(
         "weights",
         plots.plot_weights,
         "Weights",
-        "The kept dimensions' weights, on a log scale. Most should lie near zero or below.",
+        "The kept features' weights, on a log scale. Most should lie near zero or below.",
+        _has_features,
     ),
     Plot(
         "calibration",
@@ -200,7 +239,7 @@ def make_figure(
 
 def plots_for(run: Run) -> list[Plot]:
     """Those of the report that this run has the data for."""
-    return [plot for plot in PLOTS if plot.in_report and plot.applies(run)]
+    return [plot for plot in PLOTS if plot.applies(run) and plot.in_report(run)]
 
 
 def as_svg(run: Run, plot: Plot) -> bytes:

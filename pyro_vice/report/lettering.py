@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import warnings
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -42,25 +43,25 @@ class Label(NamedTuple):
 def fitted(
     text: str, width: float, size: float = 7, weight: str = "normal", most: int = 6
 ) -> Label:
-    """`text` within `width`: on more lines, then a point smaller, then with its words broken.
+    """`text` within `width`: on more lines, and then with its words broken.
 
     What takes more than `most` lines loses its middle, as labels often differ only at their end.
     """
     text = " ".join(text.split())
-    words = re.findall(r"[^ _/\\-]*[ _/\\-]?", text[:200] + text[200:][-200:])
-    for points in (size, size - 1):
-        label = Label(_lines(words, width, points, weight), points, weight)
-        if label.width <= width and len(label.lines) <= most:
-            return label
     pieces = [
         piece
-        for word in words
-        for piece in ([word] if _width(word, points, weight) <= width else _letters(word))
+        for word in _words(text[:200] + text[200:][-200:])
+        for piece in ([word] if _width(word, size, weight) <= width else _letters(word))
     ]
-    lines = _lines(pieces, width, points, weight)
+    lines = _lines(pieces, width, size, weight)
     if len(lines) > most:
-        lines = (*lines[: most - 1], shortened(" ".join(lines[most - 1 :]), width, points, weight))
-    return Label(lines, points, weight)
+        lines = (*lines[: most - 1], shortened(" ".join(lines[most - 1 :]), width, size, weight))
+    return Label(lines, size, weight)
+
+
+def widest_word(texts: Iterable[str], size: float = 7) -> float:
+    """The width in which none of these has a word broken."""
+    return max(_width(word, size, "normal") for text in texts for word in _words(text[:200]))
 
 
 def shortened(text: str, width: float, size: float, weight: str = "normal") -> str:
@@ -83,6 +84,10 @@ def unprintable(text: str) -> set[str]:
     """The characters that no installed font has."""
     visible = {c for c in text if not c.isascii() and unicodedata.category(c)[0] not in "CZ"}
     return {character for character in visible if _family_with(character) is None}
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^ _/\\-]*[ _/\\-]?", text)
 
 
 def _lines(pieces: list[str], width: float, size: float, weight: str) -> tuple[str, ...]:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pyro_vice.analyses.trust import FOUND, RELIABLE
 from pyro_vice.phrases import by_reason, counted
 from pyro_vice.report.hypotheses import hypothesis_methods
 from pyro_vice.report.people import people_methods, people_model
+from pyro_vice.report.sentences.dimensions import finding, halved
 from pyro_vice.report.sentences.scores import score_sentence
 from pyro_vice.runs.run import Run
-from pyro_vice.settings import name_of
+from pyro_vice.settings import CIRCLE, CONTINUUM, FEATURE, name_of
 
 _REFERENCES = {
     "Muttenthaler et al., 2022": "Muttenthaler, L., Zheng, C. Y., McClure, P., Vandermeulen, "
@@ -35,6 +37,8 @@ _PRUNING = {
 }
 _LIKELIHOODS = {
     "dot": "",
+    "own": "Each item had an additive term of its own, and a learned share of the answers were "
+    "taken to be random lapses.",
     "distance": "Similarity was the negative Euclidean distance on the dimensions.",
     "temperature": "The softmax had a learned temperature.",
     "lapses": "A learned share of the answers were taken to be random lapses.",
@@ -88,6 +92,7 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
         tried = "Further dimensions were proposed from the residuals and judged alike, and the"
         opening = tried if settings["pruning"] == "evidence" else "The"
         sentences.append(f"{opening} kept dimensions were refitted.")
+    sentences += _kinds(settings)
     if run.hypothesis is not None:
         names = summary["hypothesis"]
         sentences.append(
@@ -116,11 +121,12 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
             f"The dimensions were chosen without {held_out}, and then refitted to all rows. Half "
             "of those served in pruning, and were not scored."
         )
+    sentences += _trust(run)
     if (full := run.full) is not None and full.draws is not None:
         sentences.append(_REMAINDER * ("remainder" in full.likelihood))
         sentences.append(people_model(run))
         sentences.append(_SAMPLER.format(**summary["training"], draws=len(full.draws)))
-    sentences.append(f"The final model has {counted(len(run.dimensions), 'dimension')}.")
+    sentences.append(finding(run.dimension_table))
     for key, scores in summary["scores"].items():
         if key.startswith("validation"):
             sentences.append(score_sentence(scores, data.get("folds", 0)))
@@ -129,6 +135,37 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
     sentences.append(hypothesis_methods(run))
     text = " ".join(filter(None, [*sentences, *people_methods(run)]))
     return text, sorted(work for key, work in _REFERENCES.items() if key in text)
+
+
+def _kinds(settings: Mapping[str, Any]) -> list[str]:
+    kinds = settings.get("kinds") or FEATURE  # earlier runs have only features
+    others = [f"a {kind}" for kind in (CONTINUUM, CIRCLE) if kind in kinds]
+    return bool(others) * [
+        f"Besides such a sparse, non-negative feature, a dimension could be {' or '.join(others)}, "
+        "on which each item had a position with a Normal prior, and similarity fell with the "
+        "logarithm of distance. These were taken where they predicted clearly better than features "
+        "alone, or about as well with a clearly higher evidence lower bound."
+    ]
+
+
+def _trust(run: Run) -> list[str]:
+    table, sentences = run.dimension_table, []
+    if table["share"].notna().any():
+        sentences.append(
+            "A dimension's share is the held-out log likelihood that was lost without it, relative "
+            "to what all the dimensions gained over none."
+        )
+    if table["reliability"].notna().any():
+        sentences.append(
+            f"We split the {halved(run)} into two halves and refitted the dimensions to each. A "
+            "dimension's reliability is the lowest of its correlations between the two halves and "
+            f"the whole. It counted as established if this was at least {RELIABLE} and a search "
+            f"from scratch in either half found it again (r ≥ {FOUND}), and otherwise as "
+            "tentative. The weights' intervals were widened by how far the halves disagreed."
+        )
+    elif "halves" in run.summary:
+        sentences.append(f"We also fitted each of two halves of the {halved(run)}.")
+    return sentences
 
 
 def _exclusions(reading: Mapping[str, Any]) -> list[str]:

@@ -120,9 +120,11 @@ def _by_group(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def _by_dimension(run: Run, ax: Axes, label: str, per_row: int) -> None:
     """A row for each dimension, named by the user or else by its top items."""
-    names = [name.removeprefix("dim_") for name in known_as(run)]
+    names = known_as(run)
     ax.axvline(1, color=GREY, linewidth=0.6, linestyle=":", zorder=0)
-    ax.set_yticks(range(len(names)), map(_short, names), fontsize=7, parse_math=False)
+    ax.set_yticks(
+        range(len(names)), [shortened(name, 36, 7) for name in names], fontsize=7, parse_math=False
+    )
     ax.set(xscale="log", xlabel=label, ylim=(len(names) - 0.5, -0.5))
     ax.tick_params(axis="y", length=0)
     _ratio_ticks(ax)

@@ -12,11 +12,11 @@ from scipy.spatial.distance import pdist
 from scipy.stats import laplace, norm
 
 from pyro_vice.errors import InputError
-from pyro_vice.phrases import captions
-from pyro_vice.posterior.frozen import Floats
+from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.pruning import cluster_importances, importance
 from pyro_vice.posterior.similarity import similarity
 from pyro_vice.report.lettering import MM_A_POINT, shortened
+from pyro_vice.report.sentences.dimensions import tentative
 from pyro_vice.runs.run import Run
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -51,15 +51,32 @@ def plot_dimension_count(run: Run, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def plot_dimension_curve(run: Run, ax: Axes | None = None) -> Axes:
+    """The held-out cross-entropy against the number of dimensions, beside the full model's."""
+    curve, ax = _need(run.tables.get("dimension_curve"), "held-out judgments"), _axes(ax)
+    count, score = curve["dimensions"], curve["cross_entropy"]
+    style: dict[str, Any] = {"color": BLUE, "markersize": 4 if len(curve) < 20 else 2.5}
+    ax.plot(count, score, "o-", label="the dimensions", **style)
+    if (doubted := count.isin(1 + np.flatnonzero(tentative(run)))).any():
+        ax.plot(count[doubted], score[doubted], "o", mfc="white", label="a tentative one", **style)
+    if "full_model" in curve:
+        ax.axhline(curve["full_model"][0], color=RED, linestyle="--", label="the full model")
+    ax.set(xlabel="Number of dimensions", ylabel="Held-out cross-entropy")
+    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    ax.legend(frameon=False, loc="upper right")
+    return ax
+
+
 def plot_importances(run: Run, ax: Axes | None = None) -> Axes:
-    """Each dimension's importance, kept or pruned, coloured by its Gaussian-mixture cluster."""
+    """Each feature's importance, kept or pruned, coloured by its Gaussian-mixture cluster."""
     ax, fdr = _axes(ax), run.summary.get("settings", {}).get("fdr", 0.05)
-    counts = importance(run.posterior, fdr)
+    features = _features(run)
+    counts = importance(features, fdr)
     if run.unpruned is not None:
         columns = [row["column"] for row in run.summary["dimensions"] if row["column"] is not None]
         counts = np.concatenate([counts, np.delete(importance(run.unpruned, fdr), columns)])
     order = np.argsort(-counts, kind="stable")
-    counts, kept, ranks = counts[order], order < len(run.dimensions), np.arange(len(order)) + 1
+    counts, kept, ranks = counts[order], order < len(features.kinds), np.arange(len(order)) + 1
     clusters = cluster_importances(counts)
     colours = np.array(COLOURS)[clusters.max() - clusters]
     for edge in np.flatnonzero(np.diff(clusters)):
@@ -68,7 +85,7 @@ def plot_importances(run: Run, ax: Axes | None = None) -> Axes:
         if chosen.any():
             ax.scatter(ranks[chosen], counts[chosen], 20, colours[chosen], marker=marker)
             ax.scatter([], [], 20, GREY, marker=marker, label=label)
-    ax.set(xlabel="Dimension, by rank", ylabel="Importance (items)")
+    ax.set(xlabel="Feature, by rank", ylabel="Importance (items)")
     ax.set_ylim(-0.05 * counts.max(), 1.1 * counts.max() + 0.5)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True))
@@ -77,9 +94,9 @@ def plot_importances(run: Run, ax: Axes | None = None) -> Axes:
 
 
 def plot_weights(run: Run, ax: Axes | None = None) -> Axes:
-    """The kept dimensions' weights against the prior's density, as in the paper's Figure 1."""
+    """The kept features' weights against the prior's density, as in the paper's Figure 1."""
     ax = _axes(ax)
-    weights = np.concatenate([draw.ravel() for draw in run.posterior.sample(10, mirrored=False)])
+    weights = np.concatenate([draw.ravel() for draw in _features(run).sample(10, mirrored=False)])
     heights, edges = np.histogram(weights, 50, density=True)
     ax.stairs(heights, edges, fill=True, color=BLUE, alpha=0.6, label="posterior")
     grid = np.linspace(edges[0], edges[-1], 400)
@@ -92,6 +109,11 @@ def plot_weights(run: Run, ax: Axes | None = None) -> Axes:
     ax.minorticks_off()
     ax.legend(frameon=False, loc="upper right")
     return ax
+
+
+def _features(run: Run) -> Posterior:
+    _need(run.posterior.is_feature.any() or None, "feature")
+    return run.posterior.select(run.posterior.is_feature)
 
 
 def _prior_density(run: Run, grid: Floats) -> Floats | None:
@@ -129,26 +151,31 @@ def plot_pair_means(run: Run, ax: Axes | None = None) -> Axes:
 
 
 def plot_similarity(run: Run, ax: Axes | None = None, kind: str | None = None) -> Axes:
-    """The similarity matrix in clustered order; of more than 1,000 items, an even sample.
+    """The similarity matrix in the order of the leading continuum or circle, or else clustered.
 
+    Of more than 1,000 items, it shows an even sample.
     `kind` is "dot" unless the run has no dimension, and "choice" then.
     """
     ax, size = _axes(ax), len(run.items)
     rows = np.linspace(0, size - 1, min(size, MAX_MATRIX_ITEMS)).round().astype(np.intp)
     kind = kind or ("dot" if run.dimensions else "choice")
     matrix = similarity(run.predictor if kind == "choice" else run.posterior, kind, rows)
-    profiles = run.posterior.embedding[rows] if kind == "dot" else matrix
-    order = leaves_list(linkage(pdist(profiles), "ward"))
+    if ordered := np.flatnonzero(~run.posterior.is_feature).tolist():
+        order = np.argsort(run.posterior.embedding[rows, ordered[0]], kind="stable")
+    else:
+        profiles = run.posterior.embedding[rows] if kind == "dot" else matrix
+        order = leaves_list(linkage(pdist(profiles), "ward"))
     rows, matrix = rows[order], matrix[np.ix_(order, order)]
     width, height = np.array(ax.get_window_extent().size) / ax.figure.dpi * 25.4
     top = float(np.quantile(matrix, 0.995))
     image = ax.imshow(matrix, cmap="cividis", vmax=top, interpolation_stage="data")
-    label = "Dot product" if kind == "dot" else "Probability of being kept together"
+    on_dimensions = "Similarity on the dimensions" if ordered else "Dot product"
+    label = on_dimensions if kind == "dot" else "Probability of being kept together"
     ax.figure.colorbar(image, ax=ax, label=label, shrink=0.6)
     ax.set_xticks([])
     points = min(8, 0.7 * min(width, 1.4 * height) / len(rows) / MM_A_POINT)
     if points >= 4:
-        labels = [shortened(captions(run.items)[row], 0.27 * width, points) for row in rows]
+        labels = [shortened(run.captions[row], 0.27 * width, points) for row in rows]
         # Labels are users' text, in which dollar signs are not mathematics.
         ax.set_yticks(range(len(rows)), labels, fontsize=points, parse_math=False)
         ax.tick_params(length=0)

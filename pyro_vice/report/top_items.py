@@ -1,24 +1,37 @@
-"""A paper's main figure: a row for each dimension, with its top items."""
+"""A paper's main figure: a row for each dimension, drawn as its kind is read."""
 
 import os
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from pyro_vice.errors import InputError, warn
-from pyro_vice.phrases import captions, quoted, suggestion
-from pyro_vice.report.lettering import Label, fitted
+from pyro_vice.phrases import quoted, suggestion
+from pyro_vice.posterior.layout import telling_rows
+from pyro_vice.posterior.similarity import Rows
+from pyro_vice.report.lettering import fitted, widest_word
 from pyro_vice.report.pictures import pictures_of
 from pyro_vice.report.plots import DARK_BLUE, GREY, PALE_BLUE
+from pyro_vice.report.rows import (
+    BAR,
+    GAP,
+    Dimension,
+    Sheet,
+    draw_circle,
+    draw_continuum,
+    draw_feature,
+)
+from pyro_vice.report.sentences.dimensions import tentative
 from pyro_vice.runs.run import Run
+from pyro_vice.settings import CIRCLE, CONTINUUM, FEATURE
 
+SHOWN = {FEATURE: 8, CONTINUUM: 10, CIRCLE: 12}  # items, where they fit
 # Millimetres.
-PAGE_HEIGHT = 230
-MARGIN, GAP, BAR, VALUE = 1.0, 1.6, 1.5, 5.0
-CELL = {"words": 17.0, "pictures": 11.0}  # the narrowest that still reads well
+PAGE_HEIGHT, MARGIN = 230, 1.0
+WORDS, PICTURES = (15.0, 28.0), 11.0  # a cell's width, from the narrowest that still reads well
 PICTURE = (8.0, 20.0)  # the least and the most height
+_COLOURS = {False: (PALE_BLUE, DARK_BLUE), True: ("#c9cdd1", "#666666")}  # by being tentative
 
 
 def plot_top_items(
@@ -29,57 +42,54 @@ def plot_top_items(
     images: str | os.PathLike[str] | None = None,
 ) -> None:
     """Fill the figure of `ax`, whose height becomes what the rows need."""
+    if top is not None and not 1 <= top <= 100:
+        raise InputError(f"`top` must lie between 1 and 100, not {top}.")
     columns, figure = chosen_dimensions(run, dimensions), ax.get_figure(root=True)
     assert figure is not None
-    width = figure.get_figwidth() * 25.4
-    names = [fitted(run.dimensions[c], max(0.16 * width, 16), 7.5, "bold") for c in columns]
-    left = MARGIN + max(name.width for name in names) + 1.5 * GAP
-    room = width - left - MARGIN + GAP
-    across = max(1, int(room // CELL["words" if images is None else "pictures"]))
-    shown = [_top_rows(run, column, top, min(across, 8)) for column in columns]
-    longest = max(map(len, shown))
+    width, kinds, doubted = figure.get_figwidth() * 25.4, run.posterior.kinds, tentative(run)
+    names = {c: fitted(run.dimensions[c], max(0.16 * width, 16), weight="bold") for c in columns}
+    notes = {c: [kinds[c]] * (kinds[c] != FEATURE) + ["tentative"] * doubted[c] for c in columns}
+    under = {c: fitted("", 99)._replace(lines=(*notes[c],)) for c in columns if notes[c]}
+    left = MARGIN + max(label.width for label in (*names.values(), *under.values())) + 1.5 * GAP
+    room = width - left - MARGIN
+    likely = (run.captions[row] for c in columns for row in _shown(run, c, top, 10))
+    narrowest = PICTURES if images else float(np.clip(widest_word(likely), *WORDS))
+    across = max(2, int((room + GAP) // (narrowest + GAP)))
+    shown = {column: _shown(run, column, top, across) for column in columns}
+    features = [column for column in columns if kinds[column] == FEATURE]
+    longest = max((len(shown[column]) for column in features), default=1)
+    n_lines = sum(-(-len(rows) // across) for rows in shown.values())
     across = -(-longest // -(-longest // across))  # lines of about equal length
-    cell = room / across - GAP
-    pictures = {} if images is None else pictures_of(run.items, np.concatenate(shown), images, 320)
-    n_lines = sum(-(-len(rows) // across) for rows in shown)
-    side = min(cell, float(np.clip((PAGE_HEIGHT - 8) / n_lines - BAR - 1 - 1.4 * GAP, *PICTURE)))
-    cell = min(cell, max(side, CELL["words"]) if pictures else 2 * CELL["words"])
+    side = float(np.clip((PAGE_HEIGHT - 8) / n_lines - BAR - 1 - 1.4 * GAP, *PICTURE))
+    cell = min((room + GAP) / across - GAP, max(side, WORDS[0]) if images else WORDS[1] + 6)
+    wanted = np.concatenate(list(shown.values()))
+    pictures = pictures_of(run.items, wanted, images, 320) if images else {}
+    sheet = Sheet(ax, left, room, run.captions, pictures, side)
 
     values, (lower, upper) = run.posterior.embedding, run.posterior.interval()
-    reach = max(1e-9, *(upper[rows, c].max() for c, rows in zip(columns, shown, strict=True)))
-    unit = (cell - VALUE) / reach  # one scale for all bars, so that they compare
-    y, rules, bars = MARGIN, [], []
-    for column, name, rows in zip(columns, names, shown, strict=True):
+    # One scale for all bars, so that they compare.
+    reach = max([1e-9, *(upper[shown[column], column].max() for column in features)])
+    y = MARGIN
+    for c, name in names.items():
+        own = Dimension(values[:, c], lower[:, c], upper[:, c], shown[c], *_COLOURS[doubted[c]])
         start = y
-        for line in np.split(rows, range(across, len(rows), across)):
-            words = {
-                row: fitted(captions(run.items)[row], cell) for row in line if row not in pictures
-            }
-            y += max(words[row].height if row in words else side for row in line)
-            for place, row in enumerate(line):
-                x, middle = left + place * (cell + GAP), y + 1 + BAR / 2
-                if row in words:
-                    words[row].draw(ax, x, y - 0.5, va="baseline")
-                else:
-                    _draw_picture(ax, pictures[row], x, y, cell, side)
-                end, low, high = (x + unit * of[row, column] for of in (values, lower, upper))
-                bars.append((middle, x, end, low, high))
-                Label((f"{values[row, column]:.1f}",), 6).draw(
-                    ax, high + 0.6, middle, va="center_baseline", color="#444444"
-                )
-            y += 1 + BAR + 0.8 * GAP
-        y = max(y, start + name.height + 0.5 * GAP)
-        name.draw(ax, MARGIN, (start + y) / 2 - 0.3 * GAP, va="center")
-        rules.append(y)
+        if kinds[c] == FEATURE:
+            y = draw_feature(sheet, own, y, across, cell, reach)
+        elif kinds[c] == CONTINUUM:
+            y = draw_continuum(sheet, own, y)
+        else:
+            y = draw_circle(sheet._replace(side=min(side, PICTURES)), own, y)
+        tall = name.height + (under[c].height if c in under else 0)
+        y = max(y, start + tall + 0.5 * GAP)
+        head = (start + y - tall) / 2 - 0.1 * GAP
+        name.draw(ax, MARGIN, head, va="top", color="#555555" if doubted[c] else "black")
+        if c in under:
+            under[c].draw(ax, MARGIN, head + name.height, va="top", color="#555555")
+        if doubted[c]:
+            ax.axhspan(start - 0.6 * GAP, y, color="#f1f1f1", linewidth=0, zorder=-1)
+        ax.axhline(y, color="#d5d9dc", linewidth=0.4)
         y += 0.6 * GAP
-    ax.hlines(rules, MARGIN, width - MARGIN, "#d5d9dc", linewidth=0.4)
-    middles, starts, ends, lows, highs = np.array(bars).T
-    ax.barh(middles, ends - starts, BAR, starts, color=PALE_BLUE)
-    key = "Bars and numbers: the item's weight on the dimension."
-    if not run.posterior.is_point:
-        ax.hlines(middles, lows, highs, DARK_BLUE, linewidth=0.7)
-        key += " Lines: its 90% interval."
-    legend = fitted(key, width - 2 * MARGIN, 6.5)
+    legend = fitted(_key(run, columns), width - 2 * MARGIN, most=12)
     legend.draw(ax, MARGIN, y, va="top", color=GREY)
     height = y + legend.height + MARGIN
     if height > PAGE_HEIGHT + 15:
@@ -120,26 +130,30 @@ def chosen_dimensions(run: Run, wanted: Sequence[str | int] | str | None) -> lis
 
 
 def known_as(run: Run) -> list[str]:
-    """Each dimension's name. One that is only numbered is known by its top items too."""
-    short = dict(zip(run.items, captions(run.items), strict=True))
+    """Each dimension's name. One that is only numbered is known by two of its items too."""
     return [
-        f"{name} ({', '.join(map(short.__getitem__, items))})" if name == f"dim_{number}" else name
-        for number, (name, items) in enumerate(run.top_items(2).items(), 1)
+        f"{name} ({items})" if name == f"dim_{number}" else name
+        for number, (name, items) in enumerate(run.outlines(2).items(), 1)
     ]
 
 
-def _top_rows(run: Run, column: int, top: int | None, fitting: int) -> np.ndarray:
-    """`top` rows or else, of those that fit a line, the ones with a quarter of the top weight."""
-    weights = run.posterior.loc[:, column]
-    order = np.argsort(-weights, kind="stable")
-    if top is None:
-        return order[: np.clip((weights > weights.max() / 4).sum(), 1, fitting)]
-    if not 1 <= top <= 100:
-        raise InputError(f"`top` must lie between 1 and 100, not {top}.")
-    return order[:top]
+def _shown(run: Run, column: int, top: int | None, across: int) -> Rows:
+    """`across` items fit a line. Only a feature's can go on to the next."""
+    kind = run.posterior.kinds[column]
+    if kind == FEATURE and top:
+        return np.argsort(-run.posterior.loc[:, column], kind="stable")[:top]
+    count = max(2, top or SHOWN[kind])
+    return telling_rows(run.posterior, column, min(count, 36 if kind == CIRCLE else across))
 
 
-def _draw_picture(ax: Axes, picture: Any, x: float, y: float, width: float, height: float) -> None:
-    scale = min(width / picture.width, height / picture.height)
-    extent = (x, x + scale * picture.width, y, y - scale * picture.height)
-    ax.imshow(picture, extent=extent, aspect="auto", interpolation="none")
+def _key(run: Run, columns: list[int]) -> str:
+    kinds = {run.posterior.kinds[column] for column in columns}
+    sentences = {
+        f"Dots: the places of all {len(run.items):,} items.": kinds != {FEATURE},
+        "Bars and numbers: the item's weight on the feature.": FEATURE in kinds,
+        "Dark lines: its 90% interval.": FEATURE in kinds and not run.posterior.is_point,
+        "Grey rows are tentative: they may not recur in a new study.": any(
+            np.array(tentative(run))[columns]
+        ),
+    }
+    return " ".join(text for text, applies in sentences.items() if applies)

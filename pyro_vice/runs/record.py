@@ -43,12 +43,13 @@ class Record:
         facts = pd.DataFrame(self.summary.get("dimensions", ())).reindex(
             range(len(labels)), columns=["share", "split_half", "established"]
         )
+        is_judged = facts["established"].notna()  # before format 3, halves meant something else
         return pd.DataFrame(
             {
                 "dimension": [self.names.get(label, label) for label in labels],
                 "kind": self.posterior.kinds,
                 "share": facts["share"].astype(float),
-                "reliability": facts["split_half"].astype(float),
+                "reliability": facts["split_half"].astype(float).where(is_judged),
                 "established": facts["established"].eq(True),
             }
         )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from pyro_vice.io.items import read_item_list
 from pyro_vice.io.labels import is_integer, positions_of
 from pyro_vice.io.reading import Unknown, read_for, read_questions, read_triplets
 from pyro_vice.io.tables import read_items
-from pyro_vice.phrases import by_reason, quoted, suggestion
+from pyro_vice.phrases import by_reason, captions, quoted, suggestion
 from pyro_vice.posterior.frozen import Floats, Posterior
+from pyro_vice.posterior.layout import at_each_end, telling_rows
 from pyro_vice.posterior.prediction import (
     DRAWS,
     Predictions,
@@ -29,7 +31,7 @@ from pyro_vice.posterior.similarity import Rows, similarity, similarity_interval
 from pyro_vice.runs.record import Record
 from pyro_vice.runs.storage import save_run
 from pyro_vice.runs.summary import DIMENSIONS, FULL_MODEL
-from pyro_vice.settings import CIRCLE, FEATURE, is_personal
+from pyro_vice.settings import CIRCLE, CONTINUUM, is_personal
 from pyro_vice.tasks.choice import Scores
 
 UNAVERAGED = (
@@ -104,14 +106,36 @@ class Run(Record):
         """Whether the final fit saw the validation rows too, after they were scored."""
         return bool(self.summary.get("data", {}).get("folds"))
 
-    def top_items(self, count: int = 6) -> dict[str, list[str]]:
-        """The items that show each dimension best.
+    @cached_property
+    def captions(self) -> tuple[str, ...]:
+        """The items as pages and figures show them."""
+        return captions(self.items)
 
-        For a feature they are its highest, leaving out those under a quarter of its top weight. For
-        a continuum they are its two ends, from the low one. For a circle they lie evenly round it.
+    def top_items(self, count: int = 6) -> dict[str, list[str]]:
+        """For each dimension, up to `count` items by which it is read.
+
+        A feature has its highest items, without those under a quarter of its top weight. A
+        continuum has both its ends and some items between, in order. A circle has items that are
+        evenly spaced round it, in order.
         """
-        columns = zip(self.embedding.items(), self.posterior.kinds, strict=True)
-        return {str(name): _telling_items(column, kind, count) for (name, column), kind in columns}
+        return {
+            name: [self.items[row] for row in telling_rows(self.posterior, column, count)]
+            for column, name in enumerate(self.dimensions)
+        }
+
+    def outlines(self, count: int = 6) -> dict[str, str]:
+        """The `top_items` as a line of text, such as "from ant, bee via cat, dog to cow, whale"."""
+        lines = {}
+        for column, kind in enumerate(self.posterior.kinds):
+            words = [self.captions[row] for row in telling_rows(self.posterior, column, count)]
+            line, end = ", ".join(words), at_each_end(len(words))
+            if kind == CONTINUUM:
+                low, between, high = map(", ".join, (words[:end], words[end:-end], words[-end:]))
+                line = f"from {low}{f' via {between}' if between else ''} to {high}"
+            elif kind == CIRCLE:
+                line = f"round {line} and back"
+            lines[self.dimensions[column]] = line
+        return lines
 
     def read(self, judgments: Any, *, unknown: Unknown = "error", **reading: Any) -> Judgments:
         """Judgments on this run's items."""
@@ -329,15 +353,6 @@ class Run(Record):
         if items is not None and read_items(items) != self.items:
             raise InputError("`items` differs from the run's own list of items. Leave it out.")
         return options
-
-
-def _telling_items(column: "pd.Series[float]", kind: str, count: int) -> list[str]:
-    if kind == FEATURE:
-        return list(column[column > column.max() / 4].nlargest(count).index)
-    order, count = column.sort_values().index, min(count, len(column))
-    if kind == CIRCLE:
-        return list(order[np.arange(count) * len(order) // max(1, count)])
-    return [*order[: count // 2], *order[len(order) - (count + 1) // 2 :]]
 
 
 def _prediction_table(task: Task, labels: np.ndarray, chances: Floats) -> pd.DataFrame:

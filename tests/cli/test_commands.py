@@ -23,7 +23,7 @@ def test_the_module_fits_the_authors_folder_and_is_quiet_in_a_log(judgments, tmp
     assert "On 500 judgments" in done.stdout
     assert all(line.startswith("warning: ") for line in done.stderr.splitlines())
     assert load_run(tmp_path / "run").items == tuple(map(str, range(24)))
-    assert "4 dimensions of 24 items" in (tmp_path / "run" / "report.html").read_text()
+    assert "The data show four features" in (tmp_path / "run" / "report.html").read_text()
 
 
 def test_help_and_inspect_do_not_import_torch(study_file):
@@ -83,7 +83,7 @@ def test_random_choices_predict_chance_and_say_why(command, tmp_path):
     assert run.summary["scores"]["validation"]["cross_entropy"] == pytest.approx(
         np.log(3), abs=0.03
     )
-    assert "12 items, and no nameable dimension" in (tmp_path / "run" / "report.html").read_text()
+    assert "The data show no dimension." in (tmp_path / "run" / "report.html").read_text()
     command("diagnose", tmp_path / "run")
     command("export", tmp_path / "run", "--similarity", "choice", "--out", tmp_path / "s.csv")
 

@@ -39,5 +39,5 @@ def test_the_tutorial_works_as_written(command, tmp_path, monkeypatch):
     assert set(pd.read_csv("tested/hypothesis.csv")["verdict"]) == {"supported"}
     assert pd.read_csv("groups/groups.csv")["differs"].any()
     assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
-    assert "10 dimensions of 62 items" in Path("run/report.html").read_text(encoding="utf-8")
+    assert "The data show ten features" in Path("run/report.html").read_text(encoding="utf-8")
     assert Path("embedding.csv").read_text().startswith("item,animal,")

@@ -23,16 +23,16 @@ AWKWARD = (
 
 
 @pytest.fixture(scope="module")
-def awkward(fitted):
-    items = (*AWKWARD, *fitted.items[len(AWKWARD) :])
+def awkward(mixed):
+    items = (*AWKWARD, *(f"item{row:02}" for row in range(len(AWKWARD), 24)))
     names = {"dim_1": "things that are round or roughly circular", "dim_2": "Σχήμα" * 6}
-    return replace(fitted, posterior=replace(fitted.posterior, items=items), names=names)
+    return replace(mixed, posterior=replace(mixed.posterior, items=items), names=names)
 
 
 @pytest.fixture
-def pictures(fitted, tmp_path):
+def pictures(planted, tmp_path):
     (tmp_path / "pictures").mkdir()
-    for item in fitted.items[1:]:
+    for item in planted.index[1:]:
         Image.new("RGB", (60, 40), "red").save(tmp_path / "pictures" / f"{item}.png")
     return tmp_path / "pictures"
 
@@ -47,14 +47,15 @@ def test_the_main_figure_shows_the_top_weights_and_their_intervals(fitted):
     words = [text for text in texts(figure) if text.startswith(("item", "dim_", "food"))]
     assert words == [*best[0].index, "food", *best[1].index, "dim_1"]
 
-    _, whiskers = figure.axes[0].collections
+    whiskers, _ = figure.axes[0].collections
     starts, ends = np.array([bar.get_bbox().intervalx for bar in figure.axes[0].patches]).T
     weights = np.concatenate(best)
     unit = (ends - starts)[0] / weights[0]
     np.testing.assert_allclose((ends - starts) / unit, weights, rtol=1e-4)
     rows, columns = fitted.rows([*best[0].index]), 2
     reach = 1.645 * fitted.posterior.scale[rows, columns, None] * [-1, 1]
-    drawn = (np.array(whiskers.get_segments())[:, :, 0] - starts[:, None]) / unit
+    reach *= fitted.posterior.widening[columns]
+    drawn = (np.array(whiskers.get_segments())[:, :, 0] - starts[:3, None]) / unit
     np.testing.assert_allclose(drawn[:3], weights[:3, None] + reach, atol=1e-3)
 
 

@@ -28,7 +28,7 @@ def test_a_reader_searches_names_and_saves(page, command, fitted, tmp_path):
 
     assert page.locator("article bdi", has_text=HOSTILE).first.inner_text() == HOSTILE
     assert page.locator("article .picture").first.evaluate("e => e.style.backgroundImage")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
+    assert set(page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")) == {True}
     page.get_by_label("Find an item").fill("<SCR")
     assert page.locator("#found").inner_text() == HOSTILE
     nearest = page.locator("#neighbours bdi").all_inner_texts()[:4]
@@ -129,7 +129,7 @@ def test_plots_draw_the_runs_numbers_on_a_given_ax(fitted):
 def test_an_imported_matrix_gets_a_report_and_figures(command, run_folder, tmp_path, suffix, start):
     options = ["--out", tmp_path / "page.html", "--figures", tmp_path / "plots", "--format", suffix]
     command("report", run_folder / "embedding.csv", *options)
-    assert "4 dimensions of 24 items" in (tmp_path / "page.html").read_text()
+    assert "four features; reliability was not checked" in (tmp_path / "page.html").read_text()
     assert [file.read_bytes().startswith(start) for file in (tmp_path / "plots").iterdir()] == [
         True
     ] * 4
@@ -138,7 +138,7 @@ def test_an_imported_matrix_gets_a_report_and_figures(command, run_folder, tmp_p
 def test_the_page_says_what_the_remainder_adds_and_maps_it(fitted):
     text = render_report(fitted)
     assert text.index(fitted.summary["remainder"]["sentence"]) < text.index('id="dimensions"')
-    drawn = make_figure(fitted, "map").axes[0].collections[0].get_offsets()
+    drawn = make_figure(fitted, "remainder").axes[0].collections[0].get_offsets()
     np.testing.assert_allclose(drawn, fitted.tables["remainder"][["x", "y"]])
 
 
@@ -150,13 +150,13 @@ def test_a_run_without_dimensions_still_has_a_page_and_figures(page, command, tm
     pairs = shown[abs(shown[:, 0] - shown[:, 1]) < abs(shown[:, 2] - shown[:, 3])]
     judged = join([Judgments(ranked, items, "rank"), Judgments(pairs, items, "pairs")])
     settings = {"pruning": "threshold", "min_items": 99, "epochs": 20, "sampler_steps": 400}
-    fit_embedding(judged, folds=0, out=tmp_path / "run", **settings)
+    fit_embedding(judged, folds=0, kinds="feature", halves="none", out=tmp_path / "run", **settings)
 
     command("report", tmp_path / "run")
     trouble = []
     page.on("pageerror", lambda error: trouble.append(error))
     page.goto((tmp_path / "run" / "report.html").as_uri())
-    assert page.locator("h1").inner_text() == "12 items, and no nameable dimension"
+    assert page.locator("h1").inner_text() == "The data show no dimension."
     assert not page.get_by_role("button", name="Save names").is_visible()
     assert page.locator("#plot-map, #plot-similarity").count() == 2
     page.get_by_label("Find an item").fill("a")

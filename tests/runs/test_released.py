@@ -52,7 +52,7 @@ def test_a_released_run_opens_whole_and_gives_a_report(path, tmp_path):
             np.testing.assert_allclose(run.tables[name][then.columns], then, rtol=1e-3, atol=1e-4)
     write_report(run, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert f"{len(run.dimensions)} dimensions of 12 items" in page
+    assert page.count("<article") == len(run.dimensions)
 
 
 def test_labels_names_and_scores_of_format_1_are_kept():

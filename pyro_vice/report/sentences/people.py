@@ -7,6 +7,7 @@ from pyro_vice.analyses.careless import Screening
 from pyro_vice.analyses.groups import Groups
 from pyro_vice.analyses.permutation import ALPHA
 from pyro_vice.phrases import counted, p_value, quoted
+from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import GroupFacts, PeopleFacts
 
 
@@ -39,6 +40,14 @@ def group_facts(groups: Groups, n_dimensions: int) -> GroupFacts:
         "overall_p": groups.overall_p,
         "sentences": list(filter(None, sentences)),
     }
+
+
+def group_sentences(run: Run) -> list[str]:
+    """The stored sentences, with the dimensions under their present names."""
+    facts, table = run.summary["groups"], run.tables["groups"]
+    sizes, _, *others = facts["sentences"]
+    named = table.replace({"dimension": run.names})
+    return [sizes, _on_weights(named, facts["overall_p"], len(run.dimensions)), *others]
 
 
 def _sizes(column: str, sizes: dict[str, int], in_several: int) -> str:

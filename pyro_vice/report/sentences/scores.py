@@ -27,6 +27,14 @@ def explain_excess(ceiling: Bounded | None, accuracy: float, error: float | None
     )
 
 
+def accuracy_interval(scores: Mapping[str, Any]) -> str:
+    """The 95% interval, if the scores have a standard error."""
+    if not (error := scores.get("accuracy_error")):
+        return ""
+    low, high = scores["accuracy"] - 1.96 * error, scores["accuracy"] + 1.96 * error
+    return f"{max(low, 0):.1%} to {min(high, 1):.1%}"
+
+
 def stored_ceiling(scores: Mapping[str, Any]) -> Bounded | None:
     interval = scores.get("ceiling_interval")
     return Bounded(scores["noise_ceiling"], *interval) if interval else None

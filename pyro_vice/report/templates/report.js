@@ -2,9 +2,8 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent); // weights in hundredths
 const nameFields = [...document.querySelectorAll(".name")];
-const embedding = data.loc.map((row) => row.map((value) => Math.max(value, 0) / 100));
+const embedding = data.values.map((row) => row.map((value) => value / 100));
 const norms = embedding.map((row) => Math.hypot(...row));
-const Z_90 = 1.645;
 let shownRow = null;
 let unsaved = false;
 
@@ -41,22 +40,33 @@ function barRow(label, value, reach, interval) {
   return row;
 }
 
+// A continuum or a circle has a track of its own, from end to end.
+function placeRow(column, value, [low, high]) {
+  const isCircle = data.kinds[column] === "circle";
+  const span = isCircle ? 360 : embedding.reduce((most, own) => Math.max(most, own[column]), 0.01);
+  const row = barRow(labelOf(column), value, span, [Math.max(low, 0), Math.min(high, span)]);
+  row.className = "place";
+  row.lastChild.textContent = isCircle ? `${Math.round(value)}°` : value.toFixed(2);
+  return row;
+}
+
 const nameOf = (column) => nameFields[column].value.trim() || data.dimensions[column];
 
-// An unnamed dimension is known by its top item.
+// A continuum is known by its ends, and an unnamed feature by its top item.
 function labelOf(column) {
   const label = element("span", "item", nameOf(column)), field = nameFields[column];
-  if (!field.value.trim()) label.append(element("small", "", field.closest(".card").querySelector("bdi").textContent));
+  const shown = [...field.closest(".card").querySelectorAll(".item bdi")].map((item) => item.textContent);
+  if (data.kinds[column] === "continuum") label.append(element("small", "", `${shown[0]} to ${shown.at(-1)}`));
+  else if (data.kinds[column] === "feature" && !field.value.trim()) label.append(element("small", "", shown[0]));
   return label;
 }
 
 function showItem(row) {
   shownRow = row;
-  const own = embedding[row];
-  const intervals = data.loc[row].map((loc, column) =>
-    [-Z_90, Z_90].map((z) => Math.max(loc + z * data.scale[row][column], 0) / 100));
-  const reach = Math.max(0.01, ...intervals.map((ends) => ends[1]));
-  const columns = [...own.keys()].sort((a, b) => own[b] - own[a]);
+  const own = embedding[row], isFeature = (column) => data.kinds[column] === "feature";
+  const interval = (column) => [data.lower[row][column] / 100, data.upper[row][column] / 100];
+  const features = [...own.keys()].filter(isFeature).sort((a, b) => own[b] - own[a]);
+  const reach = Math.max(0.01, ...features.map((column) => interval(column)[1]));
   const values = embedding.map((other, index) => data.places
     ? Math.hypot(...data.places[index].map((value, axis) => value - data.places[row][axis]))
     : other.reduce((sum, value, column) => sum + value * own[column], 0) / (norms[index] * norms[row] || 1));
@@ -64,8 +74,9 @@ function showItem(row) {
     .sort((a, b) => (values[b] - values[a]) * (data.places ? -1 : 1)).slice(0, 10);
   const longest = data.places ? values[nearest.at(-1)] || 1 : 1;
   byId("found").replaceChildren(...picture(row), element("bdi", "", data.items[row]));
-  byId("profile").replaceChildren(...columns.map((column) =>
-    barRow(labelOf(column), own[column], reach, intervals[column])));
+  byId("profile").replaceChildren(
+    ...[...own.keys()].filter((column) => !isFeature(column)).map((column) => placeRow(column, own[column], interval(column))),
+    ...features.map((column) => barRow(labelOf(column), own[column], reach, interval(column))));
   byId("neighbours").replaceChildren(...nearest.map((index) => barRow(itemButton(index), values[index], longest)));
   byId("result").hidden = false;
 }
