@@ -30,8 +30,8 @@ N_ITEMS, N_PEOPLE, STUDIES = 24, 30, 2
 
 
 def fit(judgments, **settings):
-    """The default fit. Further folds would change only its own score."""
-    return fit_embedding(judgments, folds=1, **settings)
+    """The default fit. Further folds and halves would only measure it."""
+    return fit_embedding(judgments, folds=1, halves="none", **settings)
 
 
 def ladder() -> str:

@@ -11,6 +11,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 from scipy.special import expit, log_ndtr, logsumexp
 
 from pyro_vice.analyses.profiles import for_the_typical_person
@@ -29,6 +30,7 @@ CARELESS_HABIT, HABIT = 0.5, 0.001
 MILD_BIAS = 1.0  # log odds of a place against the mean place: 88% for one of two
 LEAST_LAPSE = 0.05  # so that a few slips never count against attention
 DRAWS, SIMULATIONS = 10, 100
+FEWEST_SHARED = 20  # pairs, for two people's numbers to be compared
 STEADINESS = 3.0  # the prior scale of an own way's z score
 
 
@@ -77,13 +79,15 @@ def screen(posterior: Posterior, full: Posterior, judgments: Judgments, seed: in
         )
         ways.append(log_evidence([alone], 1.0) + np.log(ONE_DIMENSION / len(posterior.dimensions)))
     in_doubt = (logsumexp(ways, axis=0) - careless)[person] < 5
-    in_doubt &= judgments.values is None or np.isnan(judgments.values)  # `steadiness` is of choices
+    is_number = np.zeros_like(in_doubt) if judgments.values is None else ~np.isnan(judgments.values)
     z = np.zeros(len(judgments.people))
-    if in_doubt.any():
+    if (rows := in_doubt & ~is_number).any():
         blind = predicted(fitted, 0.0)  # only each person's bias to a side and lapses are left
-        z[pd.unique(person[in_doubt])] = steadiness(
-            judgments[in_doubt], blind.chances[in_doubt], np.random.default_rng(seed)
+        z[pd.unique(person[rows])] = steadiness(
+            judgments[rows], blind.chances[rows], np.random.default_rng(seed)
         )
+    if len(doubted := np.unique(person[in_doubt & is_number])):
+        z[doubted] = np.maximum(z[doubted], like_another(judgments, is_number, doubted))
     # The Bayes factor of a z score whose mean is HalfNormal, against a mean of zero.
     kept = STEADINESS**2 / (1 + STEADINESS**2)
     factor = kept * z**2 / 2 + log_ndtr(z * kept**0.5) + np.log(2 * (1 - kept) ** 0.5)
@@ -112,6 +116,27 @@ def steadiness(judgments: Judgments, chances: Floats, random: np.random.Generato
 
     by_chance = np.array([squared_excess(False) for _ in range(SIMULATIONS)])
     return (squared_excess(True) - by_chance.mean(0)) / (by_chance.std(0) + 0.1)
+
+
+def like_another(judgments: Judgments, rows: np.ndarray, people: np.ndarray) -> Floats:
+    """For these people, as a z score: how far their numbers agree with someone else's.
+
+    People who sort by one rare principle agree with each other, and careless ones with nobody.
+    """
+    assert judgments.values is not None
+    person, pair = person_of(judgments)[rows], judgments.distinct.group[rows]
+    cells = pd.Series(judgments.values[rows], dtype=float).groupby([person, pair]).mean()
+    own = cells.groupby(level=0)
+    standard = ((cells - own.transform("mean")) / own.transform("std")).fillna(0)
+    places = tuple(cells.index.get_level_values(level) for level in (0, 1))
+    shape = len(judgments.people), pair.max() + 1
+    answers = sparse.csr_array((standard, places), shape)
+    given = sparse.csr_array((np.ones(len(cells)), places), shape)
+    products, shared = ((x[people] @ x.T).toarray() for x in (answers, given))
+    shared[np.arange(len(people)), people] = 0
+    is_compared = shared >= FEWEST_SHARED
+    best = np.where(is_compared, products / np.sqrt(shared.clip(1)), 0).max(1)
+    return best - np.sqrt(2 * np.log(is_compared.sum(1).clip(1)))  # the best of so many by chance
 
 
 def person_of(judgments: Judgments) -> np.ndarray:

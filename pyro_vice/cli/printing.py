@@ -37,7 +37,7 @@ def describe_run(run: Run) -> str:
     if run.dimensions:
         lines += [*_as_table(in_words(run)), *_wrapped(measures_explained(run)), *_curve(run)]
     lines.append("")
-    for key, scores in sorted(summary["scores"].items(), key=lambda x: x[0] == "seed_average"):
+    for key, scores in summary["scores"].items():
         if key.startswith(("validation", "seed_average")):
             lines.append(describe_scores(scores, scores["rows"], run.model_name))
     if "remainder" in summary:

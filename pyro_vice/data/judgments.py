@@ -198,11 +198,11 @@ class Judgments:
                 yield task, rows, self.indices[rows, : task.size]
 
     def by_response(self) -> list[tuple[Task, NDArray[np.bool_]]]:
-        """The rows of each kind of response, which are scored apart, with its first task."""
+        """For each kind of response, the commonest first: its first task, and all its rows."""
         found: dict[object, tuple[Task, NDArray[np.bool_]]] = {}
         for task, rows, _ in self.parts():
             found.setdefault(task.response, (task, np.zeros(len(self), dtype=bool)))[1][rows] = True
-        return list(found.values())
+        return sorted(found.values(), key=lambda kind: -kind[1].sum())
 
     def answered_as(self, task: Task) -> "Judgments":
         """The rows with the same kind of response as `task`."""

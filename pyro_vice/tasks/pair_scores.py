@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pyro_vice.phrases import counted
 from pyro_vice.tasks.ceiling import Bounded
 
 if TYPE_CHECKING:
@@ -45,11 +46,14 @@ class PairScores:
         return self.beats_chance()
 
     def beats_chance(self) -> bool:
-        """Whether r is two standard errors above 0."""
-        return self.r * max(self.pairs - 1, 0) ** 0.5 >= 2
+        """Whether r is above 0 by a t test at 2.5%."""
+        from scipy.special import stdtrit  # slow to import
+
+        freedom = self.pairs - 2
+        return freedom > 0 and bool(self.r >= (1 + freedom / stdtrit(freedom, 0.975) ** 2) ** -0.5)
 
     def against_chance(self) -> str:
-        return f"r {self.r:.3f} with the mean answers for {self.pairs:,} pairs"
+        return f"r {self.r:.3f} with the mean answers for {counted(self.pairs, 'pair')}"
 
 
 def score_pairs(

@@ -93,19 +93,20 @@ def add_scores(
         source += "; no actively chosen trial is scored"
     model, study = FULL_MODEL if median.full else DIMENSIONS, split.everything
     (task, rows), *others = judged.by_response()
+    full, alone = held_out.full.of(rows), held_out.alone.of(rows)
+    whole = score_predictions(judged[rows], full, study)
+    scores["validation"] = described_scores(whole, f"{task.name}, " * bool(others) + source, model)
     for other, own in others:
         each = score_predictions(judged[own], held_out.full.of(own), study)
-        scores[f"validation_{other.name}"] = described_scores(
-            each, f"{other.name}, {source}", model
-        )
-    judged, full, alone = judged[rows], held_out.full.of(rows), held_out.alone.of(rows)
-    whole = score_predictions(judged, full, study)
-    scores["validation"] = described_scores(whole, f"{task.name}, " * bool(others) + source, model)
+        rows_of = f"{other.name}, {source}"
+        scores[f"validation_{other.name}"] = described_scores(each, rows_of, model)
+    judged = judged[rows]
     if len(fits) > 1:
-        _, own = split.validation.by_response()[0]
+        first, own = split.validation.by_response()[0]
         mean = average(fit.held_out for fit in fits).of(own)
         mixed = score_predictions(split.validation[own], mean, study)
         which = f"{'the first fold' if held_out.folds > 1 else 'the same rows'}, predictions"
+        which = f"{first.name}, " * bool(others) + which
         scores["seed_average"] = described_scores(
             mixed, f"{which} averaged over {len(fits)} seeds", model
         )

@@ -9,6 +9,7 @@ from pyro import poutine
 from scipy.stats import logistic
 
 from pyro_vice import fit_embedding, read_triplets, simulate_choices
+from pyro_vice.analyses.careless import like_another
 from pyro_vice.data.judgments import Design
 from pyro_vice.data.tasks import Task
 from pyro_vice.diagnostics import diagnose, to_arviz
@@ -90,7 +91,9 @@ def rated(planted):
     table = rate(planted, 20, 0.4, careless=1)
     table["group"] = np.where(table["participant"].str[-1].astype(int) % 2, "odd", "even")
     properties = pd.DataFrame({"a": planted["a"] > 1.5, "parity": np.arange(24) % 2})
-    return fit_embedding(table, group="group", hypothesis=properties, folds=1, sampler_steps=600)
+    return fit_embedding(
+        table, group="group", hypothesis=properties, folds=1, halves="none", sampler_steps=600
+    )
 
 
 def worst_match(planted, run):
@@ -176,8 +179,21 @@ def test_sorts_and_arrangements_share_a_fit_with_choices(planted, fit_plain):
     for judged in (sorted_, arranged):
         assert worst_match(planted, fit_plain(judged)) > 0.9
     scores = fit_plain([simulate_choices(planted, 500), sorted_]).summary["scores"]
-    assert scores["validation"]["accuracy"] > 0.5
-    assert scores["validation_sort"]["r"] > 0.8
+    assert scores["validation_odd-one-out"]["accuracy"] > 0.5
+    assert scores["validation"]["r"] > 0.8
+
+
+def test_people_who_share_a_rare_way_are_told_from_those_who_sort_at_random():
+    random, items = np.random.default_rng(0), np.arange(16)
+    piles = [items // 4] * 10 + [items % 2] * 2 + [random.integers(3, size=16) for _ in range(8)]
+    table = (
+        pd.DataFrame(piles)
+        .rename_axis("participant")
+        .melt(None, None, "item", "pile", ignore_index=False)
+    )
+    judged = read_triplets(table.reset_index())
+    z = like_another(judged, np.ones(len(judged), dtype=bool), np.arange(10, 20))
+    assert z[:2].min() > 5 > 2.5 > z[2:].max()
 
 
 @pytest.mark.parametrize(("people", "share"), [(6, 1.0), (40, 0.08)])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pyro_vice.phrases import counted
 from pyro_vice.tasks.ceiling import Bounded
 
 
@@ -44,8 +45,8 @@ def describe_pair_scores(scores: Mapping[str, Any]) -> list[str]:
     """Sentences for the fields of `PairScores`."""
     ceiling = stored_ceiling(scores)
     sentences = [
-        f"The predictions correlate with the mean answers for {scores['pairs']:,} pairs at r = "
-        f"{scores['r']:.3f}, with an RMSE of {scores['rmse']:.3g} (guessing their mean: "
+        f"The predictions correlate with the mean answers for {counted(scores['pairs'], 'pair')} "
+        f"at r = {scores['r']:.3f}, with an RMSE of {scores['rmse']:.3g} (guessing their mean: "
         f"{scores['chance_rmse']:.3g}).",
         describe_ceiling(ceiling),
     ]
