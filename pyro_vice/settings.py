@@ -140,7 +140,7 @@ class Settings:
         defaults.setdefault("draws", min(300, max(100, 30_000 // n_items)) if sampled else 100)
         if sampled:
             # A large study's posterior is narrow, so a shorter chain gives as good an average.
-            defaults["sampler_steps"] = 100 * min(40, max(8, round(4000 / n_trials**0.5)))
+            defaults["sampler_steps"] = 100 * min(20, max(8, round(4000 / n_trials**0.5)))
         if self.method == "spose" and self.recipe != "paper":  # idle point estimates overfit
             supported = max(4, n_trials // n_items // 8)
             defaults["dimensions"] = min(defaults["dimensions"] + 8, supported, 100)

@@ -18,9 +18,9 @@ from pyro_vice.inference.trainer import Trainer
 from pyro_vice.posterior.gradients import similarity_gradients
 from pyro_vice.posterior.pruning import TWIN_COSINE, feature_cosines
 from pyro_vice.posterior.rules import rule_of
-from pyro_vice.settings import CIRCLE, CONTINUUM, LARGE_STUDY
+from pyro_vice.settings import CIRCLE, CONTINUUM
 
-MOST_CONTINUA, FEWEST_ITEMS = 5, 6
+MOST_CONTINUA, FEWEST_ITEMS, COSTLY_ROWS = 5, 6, 50_000
 EVIDENCE = 3.0  # nats of ELBO that a new continuum must gain
 # Margins of ELBO, in nats an item.
 OVER_POLES = 0.45  # of a continuum over the two features at its ends
@@ -55,9 +55,9 @@ def describe(search: Schedule) -> Description:
 
     features = _candidate(search, STEPS // 2)
     nothing = features.changed(lambda trainer: trainer.keep([]), STEPS // 3)
-    found, defended = _continua(nothing, search)
-    if not found.closed:
+    if not (found := _continua(nothing, features, search)).closed:
         return Description(search)
+    defended = _defended(found, search)
 
     def gain(candidate: Candidate) -> float:
         return candidate.foresight - nothing.foresight
@@ -72,12 +72,11 @@ def describe(search: Schedule) -> Description:
         lead = (gain(mixed) - gain(features)) / max(
             gain(mixed), gain(features), LEAST_DIFFERENCE / AS_GOOD
         )
-        is_simpler = mixed.elbo - features.elbo > OVER_FEATURES * len(train.items) * len(
-            mixed.closed
-        )
         # Where there are categories, a continuum that adds little is most likely more of them.
         least = AS_GOOD if any(_clumps(found)) else -AS_GOOD
-        if mixed.closed and (lead > CLEARLY_BETTER or (is_simpler and lead > least)):
+        if mixed.closed and (
+            lead > CLEARLY_BETTER or (_is_simpler(mixed, features) and lead > least)
+        ):
             best, chosen = mixed, schedule
     if gain(best) < (1 - MOST_LOST) * gain(found):
         return Description(search.branch(found.trainer), False, True)
@@ -112,21 +111,25 @@ def _merge(trainer: Trainer, stays: int, goes: int) -> None:
     trainer.keep(np.delete(np.arange(loc.shape[1]), goes))
 
 
-def _continua(nothing: Candidate, search: Schedule) -> tuple[Candidate, Candidate]:
-    """The best description by continua alone; and with features for those that are none."""
+def _continua(nothing: Candidate, features: Candidate, search: Schedule) -> Candidate:
+    """The best description by continua and circles alone."""
     best, kinds = nothing, search.settings.kinds
     while len(best.closed) < MOST_CONTINUA:
         search.on_window(search)
         grown = _with_more(best, kinds)
         if grown.elbo < best.elbo + EVIDENCE:
             break
-        is_first, best = best is nothing, grown
-        # A large study cannot afford to go on where even the strongest is no continuum.
-        is_costly = is_first and len(best.train) >= LARGE_STUDY
-        if is_costly and not (defended := _defended(best, search)).closed:
-            return best, defended
-    best = _with_ring(best) if CIRCLE in kinds else best
-    return best, _defended(best, search)
+        # A large study cannot afford to go on where even the strongest improves on no feature.
+        if best is nothing and len(best.train) >= COSTLY_ROWS:
+            both = grown.changed(partial(_add_unexplained, features=features))
+            if not _is_simpler(both, features):
+                return nothing
+        best = grown
+    return _with_ring(best) if CIRCLE in kinds else best
+
+
+def _is_simpler(mixed: Candidate, features: Candidate) -> bool:
+    return mixed.elbo - features.elbo > OVER_FEATURES * len(mixed.train.items) * len(mixed.closed)
 
 
 def _with_more(base: Candidate, kinds: str) -> Candidate:
@@ -213,10 +216,7 @@ def _without_features(candidate: Candidate) -> Candidate:
 def _beside(lines: Candidate, features: Candidate, search: Schedule) -> Schedule:
     """The continua, with any features that are no mere stretches of them."""
     schedule = search.branch(lines.trainer.forked())
-    own = ~_stretches(features.posterior.embedding, lines.posterior.loc, lines.closed)
-    if own.any():
-        slots = features.trainer.model.dimensions[own].tolist()
-        schedule.trainer.add_features(slots, features.posterior.loc[:, own])
+    _add_unexplained(schedule.trainer, features)
     schedule.regrow()
     posterior, closed = schedule.posterior(rough=True), schedule.trainer.model.closed
     stretches = _stretches(posterior.embedding, posterior.loc, closed) & posterior.is_feature
@@ -224,6 +224,14 @@ def _beside(lines: Candidate, features: Candidate, search: Schedule) -> Schedule
         schedule.trainer.keep(np.flatnonzero(~stretches))
         schedule.refit("refit", schedule.span)
     return schedule
+
+
+def _add_unexplained(trainer: Trainer, features: Candidate) -> None:
+    positions = trainer.guide.locs["positions"].detach().cpu().numpy()
+    own = ~_stretches(features.posterior.embedding, positions, trainer.model.closed)
+    if own.any():
+        slots = features.trainer.model.dimensions[own].tolist()
+        trainer.add_features(slots, features.posterior.loc[:, own])
 
 
 def _stretches(values: np.ndarray, positions: np.ndarray, closed: tuple[bool, ...]) -> np.ndarray:

@@ -20,7 +20,7 @@ from pyro_vice.models.informed import MAP_UNIT
 from pyro_vice.posterior.ablation import ablate
 from pyro_vice.posterior.frozen import Posterior, numbered
 from pyro_vice.posterior.packing import Arrays
-from pyro_vice.posterior.prediction import Predictions, predict
+from pyro_vice.posterior.prediction import DRAWS, Predictions, predict
 from pyro_vice.posterior.pruning import by_importance, importance
 from pyro_vice.settings import Settings
 
@@ -74,7 +74,7 @@ def _finish(description: Description, problem: Problem, factory: Any) -> Fit:
         schedule.refit("final guide", max(600, 3 * schedule.span), share=0.2)
     posterior = unseen = schedule.posterior()
     alone, choosing = (
-        predict(unseen, x, settings.draws) for x in (split.validation, split.choosing)
+        predict(unseen, x, min(settings.draws, DRAWS)) for x in (split.validation, split.choosing)
     )
     goes_on = bool(settings.folds and len(split.validation))
     details: dict[str, Any] = {"inference": "SVI"}

@@ -29,8 +29,8 @@ class FullModel:
         self.model, sites = model, latent_sites(model)
         free = starting_point(sites, model.likelihood.declared.start, start)
         self.chain = Chain(model, sites, free, seed, replay)
-        # With many dimensions the remainder could not stand in for them, so one start will do.
-        rival = model.likelihood.declared.rival_start if len(model.dimensions) < AXES else {}
+        # The remainder could not stand in for many features, so then one start will do.
+        rival = model.likelihood.declared.rival_start if 0 < len(model.dimensions) < AXES else {}
         self._rival = {k: v for k, v in rival.items() if k in sites and k not in start}
 
     def sample(

@@ -55,11 +55,12 @@ def add_dimensions(
 def _search_halves(problem: Problem, fit: Fit, runner: Runner) -> list[Fit | None]:
     settings, jobs = problem.resolved(), []
     alone = {"likelihood": settings.guided_likelihood, "folds": 0, "halves": "none"}
-    # Where all the data show no sign of a continuum, a half would only find one by chance.
-    alone |= {"kinds": settings.kinds if fit.had_continua else FEATURE}
+    if not fit.had_continua:  # then a half would only find one by chance
+        parts = tuple(part for part in settings.guided_likelihood if part != "own")
+        alone |= {"kinds": FEATURE, "likelihood": parts}
     for half in problem.halves() if fit.refits else ():
-        parts = hold_out(half, settings.validation_fraction, settings.split_seed)
-        split = Split(join([parts.train, parts.validation]), half[:0], parts.choosing)
+        held = hold_out(half, settings.validation_fraction, settings.split_seed)
+        split = Split(join([held.train, held.validation]), half[:0], held.choosing)
         jobs.append(
             replace(problem, split=split).varied(f"half of the {problem.halves_by}", None, **alone)
         )
