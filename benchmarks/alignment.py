@@ -80,6 +80,41 @@ def chance() -> str:
     return table([*header, "Correlation", "R² above 0.2", "Coverage of r = 0.5"], rows)
 
 
+def paired() -> str:
+    """How often the paired tests err, on equally good sets and on sets that add nothing.
+
+    The equal sets hold different dimensions of the same kind, so they differ in any one sample of
+    items. A copy is the first set with noise added, and so has nothing of its own.
+    """
+    random, rows = np.random.default_rng(0), []
+    for size in (12, 30, 100):
+        results = []
+        for seed in range(200):
+            truth = random.uniform(0.8, 2.2, (size, 6)) * (random.random((size, 6)) < 0.35)
+            width = (3, 300)[seed % 2]
+            first, second = (
+                half @ random.normal(size=(3, width)) / 3 if seed % 2 else half
+                for half in np.split(truth + random.normal(0, 0.3, truth.shape), 2, axis=1)
+            )
+            sets = {"first": first, "equal": second, "noise": random.normal(size=(size, width))}
+            sets["copy"] = first + random.normal(0, first.std(), first.shape)
+            labels = [f"item{row}" for row in range(size)]
+            truth, sets = (
+                pd.DataFrame(truth, labels),
+                {k: pd.DataFrame(x, labels) for k, x in sets.items()},
+            )
+            results.append(
+                align_run(load_run(truth), sets, simulate_choices(truth, 2000, seed=seed)).contrasts
+            )
+        each = pd.concat(results).set_index(["second", "contrast"]).sort_index()
+        differs, gains = each["p"] < 0.05, each["lower"] > 0
+        shares = [differs["equal", contrast] for contrast in ("as they are", "after a map")]
+        shares += [gains[name, "second adds"] for name in ("noise", "copy", "equal")]
+        rows.append([size, *(f"{share.mean():.1%}" for share in shares)])
+    header = ["Items", "Equal sets differ, as they are", "After a map", "Noise adds", "A copy adds"]
+    return table([*header, "Three real dimensions add"], rows)
+
+
 def _coverage(size: int, random: np.random.Generator) -> float:
     covered = []
     for _ in range(1000):
@@ -91,4 +126,4 @@ def _coverage(size: int, random: np.random.Generator) -> float:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, things, chance)
+    run_sections(__doc__, things, chance, paired)

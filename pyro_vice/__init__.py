@@ -9,6 +9,7 @@ from pyro_vice.errors import FitError, InputError, NoDimensionsError, RunFolderE
 if TYPE_CHECKING:
     from pyro_vice.analyses.alignment import align_run as align_run
     from pyro_vice.analyses.comparison import compare_runs as compare_runs
+    from pyro_vice.analyses.correlates import dimension_correlates as dimension_correlates
     from pyro_vice.analyses.placement import place_items as place_items
     from pyro_vice.api import fit_embedding as fit_embedding
     from pyro_vice.api import hypothesis_verdicts as hypothesis_verdicts
@@ -41,6 +42,7 @@ _HOMES = {
     "compare_runs": "analyses.comparison",
     "design_batch": "planning.active",
     "design_trials": "planning.lists",
+    "dimension_correlates": "analyses.correlates",
     "export_run": "runs.export",
     "fit_embedding": "api",
     "forecast_study": "planning.forecast",

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,10 @@ from scipy.spatial.distance import squareform
 from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
 
 from pyro_vice.analyses.agreement import likeness, partners
-from pyro_vice.analyses.correlates import Correlator
+from pyro_vice.analyses.correlator import Correlator
 from pyro_vice.analyses.descriptions import Description, describe
 from pyro_vice.analyses.item_statistics import (
-    Estimate,
+    Jackknife,
     LinearMaps,
     matrix_correlation,
     mean_over_items,
@@ -22,6 +22,7 @@ from pyro_vice.analyses.item_statistics import (
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.io import files
+from pyro_vice.io.properties import Picked
 from pyro_vice.phrases import by_reason, captions, counted, quoted
 from pyro_vice.posterior.coordinates import coordinates
 from pyro_vice.posterior.frozen import Floats, Posterior
@@ -45,6 +46,7 @@ _SCORE_COLUMNS = [
     for prefix in ("", "mapped_", "run_")
     for column in ("{0}", "{0}_lower", "{0}_upper", "cross_entropy")
 ] + ["chance", "noise_ceiling"]
+_CONTRAST_COLUMNS = ["first", "second", "contrast", "difference", "lower", "upper", "p"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,7 @@ class Alignment:
     items: tuple[str, ...]  # those that all have, on which every figure rests
     judged: str  # which judgments were predicted
     ceiling: Bounded | None  # the noise ceiling of the study that those are from
+    contrasts: pd.DataFrame  # the first description against each other one, in paired tests
 
     @property
     def measure(self) -> str:
@@ -94,9 +97,14 @@ def align_run(
     rows = run.rows(items)
     ours = run.similarity("choice", items).to_numpy()
     rules = probing.rules_among(run.predictor, rows)
-    ranked = _ranked(ours)
+    ranked, targets = _ranked(ours), probing.vectors_of(rules)
     measure = "accuracy" if judged is None or judged.values is None else "r"
-    table, dimensions = [], []
+    table, dimensions, contrasts, first = [], [], [], None
+
+    def mapped(maps: LinearMaps) -> Floats:
+        assert judged is not None
+        return probing.chances_after_map(maps, rules, judged)
+
     for name, other in others.items():
         places = [other.rows[item] for item in items]
         values = other.values[places]
@@ -113,14 +121,18 @@ def align_run(
             _warn_if_trained_on(other, name, places, judged)
         if not np.ptp(inputs, axis=0).any():
             raise InputError(f"In {name}, all the shared items have the same values.")
-        maps = LinearMaps(inputs, probing.vectors_of(rules))
+        maps = LinearMaps(inputs, targets)
         row: dict[str, Any] = {"features": name, "columns": values.shape[1]}
         row |= {"items_shared": len(other.rows), "items": len(items)}
         row |= {"judgments": 0 if judged is None else judged.total}
         row |= {column.format(measure): np.nan for column in _SCORE_COLUMNS}
         if judged is not None:
-            row |= _scores("", probing.chances_as_given(their_rules, judged), judged)
-            row |= _scores("mapped_", probing.chances_after_map(maps, rules, judged), judged)
+            as_given, after = probing.chances_as_given(their_rules, judged), mapped(maps)
+            row |= _scores("", as_given, judged) | _scores("mapped_", after, judged)
+            scored = _Scored(name, maps.features, _gain(as_given, judged), _gain(after, judged))
+            if (first := first or scored) is not scored:
+                both = LinearMaps(np.hstack([first.features, maps.features]), targets)
+                contrasts += _contrasts(first, scored, _gain(mapped(both), judged))
             row |= _scores("run_", own, judged) | {"chance": judged.chance * (measure != "r")}
             row["noise_ceiling"] = (ceiling and ceiling.value) or np.nan
         row |= _columns("pearson", matrix_correlation(ours, theirs))
@@ -128,13 +140,33 @@ def align_run(
         table.append(row)
         dimensions.append(_dimension_table(run, name, rows, maps, other, places))
     by_dimension = pd.concat(dimensions, ignore_index=True)
-    return Alignment(pd.DataFrame(table), by_dimension, items, source, ceiling)
+    paired = pd.DataFrame(contrasts, columns=_CONTRAST_COLUMNS)
+    return Alignment(pd.DataFrame(table), by_dimension, items, source, ceiling, paired)
+
+
+class _Scored(NamedTuple):
+    name: str
+    features: Floats  # as its map takes them
+    as_given: Jackknife
+    mapped: Jackknife
+
+
+def _contrasts(first: _Scored, second: _Scored, both: Jackknife) -> list[tuple[Any, ...]]:
+    """`both` is the score after one map from the features of the two."""
+    differences = {
+        "as they are": first.as_given.minus(second.as_given),
+        "after a map": first.mapped.minus(second.mapped),
+        "first adds": both.minus(second.mapped),
+        "second adds": both.minus(first.mapped),
+    }
+    return [(first.name, second.name, k, *x.estimate(), x.p()) for k, x in differences.items()]
 
 
 def _named(features: Any) -> dict[str, Any]:
     paths = features if isinstance(features, list | tuple) else [features]
     if all(map(files.is_path, paths)):
-        features = dict(zip(short_names(paths), paths, strict=True))
+        picks = (":" + ",".join(x.columns) if isinstance(x, Picked) else "" for x in paths)
+        features = dict(zip(map(str.__add__, short_names(paths), picks), paths, strict=True))
     elif not isinstance(features, Mapping):
         features = {"features": features}
     if not features:
@@ -229,24 +261,32 @@ def _ranked(matrix: Floats) -> Floats:
 
 
 def _scores(prefix: str, chances: Floats, judged: Judgments) -> dict[str, float]:
+    estimate = _score(chances, judged).estimate()
     if judged.values is not None:
-        given, predicted = pair_means(judged), pair_means(judged, chances[:, 0])
-        return _columns(f"{prefix}r", _correlation(given, predicted, judged.distinct.questions))
-    accuracy = mean_over_items(shared_credit(chances), judged.weights, judged.indices)
+        return _columns(f"{prefix}r", np.clip(estimate, -1, 1).tolist())
     loss = np.average(-np.log(chances[:, 0] + 1e-30), weights=judged.weights)
-    clipped = Estimate(*np.clip(accuracy, 0, 1).tolist())
-    return _columns(f"{prefix}accuracy", clipped) | {f"{prefix}cross_entropy": float(loss)}
+    accuracy = _columns(f"{prefix}accuracy", np.clip(estimate, 0, 1).tolist())
+    return accuracy | {f"{prefix}cross_entropy": float(loss)}
 
 
-def _correlation(one: Floats, other: Floats, pairs: Any) -> Estimate:
-    """Pearson's r, as the mean of each pair's influence on it, which gives its interval."""
-    x, y = ((z - z.mean()) / (z.std() or 1) for z in (one, other))
-    r = float(np.mean(x * y))
-    estimate = mean_over_items(r + x * y - r * (x**2 + y**2) / 2, np.ones(len(x)), pairs)
-    return Estimate(*np.clip(estimate, -1, 1).tolist())
+def _gain(chances: Floats, judged: Judgments) -> Jackknife:
+    """What is compared. For choices it is the log score, which tells more than the accuracy."""
+    if judged.values is not None:
+        return _score(chances, judged)
+    return mean_over_items(np.log(chances[:, 0] + 1e-30), judged.weights, judged.indices)
 
 
-def _columns(name: str, estimate: Estimate) -> dict[str, float]:
+def _score(chances: Floats, judged: Judgments) -> Jackknife:
+    """The accuracy or, for numbers, Pearson's r as the mean of each pair's influence on it."""
+    if judged.values is None:
+        return mean_over_items(shared_credit(chances), judged.weights, judged.indices)
+    means = pair_means(judged), pair_means(judged, chances[:, 0])
+    x, y = ((z - z.mean()) / (z.std() or 1) for z in means)
+    r, pairs = float(np.mean(x * y)), judged.distinct.questions
+    return mean_over_items(r + x * y - r * (x**2 + y**2) / 2, np.ones(len(x)), pairs)
+
+
+def _columns(name: str, estimate: Sequence[float]) -> dict[str, float]:
     return dict(zip((name, f"{name}_lower", f"{name}_upper"), estimate, strict=True))
 
 

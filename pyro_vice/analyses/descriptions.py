@@ -12,7 +12,8 @@ from pyro_vice.errors import InputError
 from pyro_vice.io import files
 from pyro_vice.io.cells import cell_text, looks_missing
 from pyro_vice.io.labels import positions_of
-from pyro_vice.io.tables import read_cells, read_items, to_numbers
+from pyro_vice.io.properties import Cells
+from pyro_vice.io.tables import read_items, to_numbers
 from pyro_vice.phrases import quoted
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.runs.folder import read_arrays
@@ -46,12 +47,13 @@ def describe(run: Run, name: str, source: Any, labels: Any = None) -> Descriptio
         values = source.posterior.embedding.astype(float)
         rows = _join(run, name, source.items)
         return Description(values, source.items, source.dimensions, rows, source)
-    table, cells, own, columns = read_cells(source)
-    given = _similarities(table, cells, own, columns)
-    values = to_numbers(table, cells, own, columns) if given is None else _main_axes(given)
-    require_features(source, values, columns if given is None else ())
-    own = own or _labels_of_bare(run, name, source, labels, cells.shape)
-    columns = columns if given is None else None
+    table = Cells.read(source, run.items, complete=False)
+    if (given := _similarities(*table)) is None:
+        values, columns = table.numbers()
+        require_features(source, values, columns)
+    else:
+        values, columns = _main_axes(given), None
+    own = table.rows or _labels_of_bare(run, name, source, labels, table.cells.shape)
     columns = columns or tuple(f"column {number + 1}" for number in range(values.shape[1]))
     return Description(values, own, columns, _join(run, name, own), similarities=given)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import KFold, cross_val_predict
 
@@ -21,6 +21,29 @@ class Estimate(NamedTuple):
     upper: float
 
 
+class Jackknife(NamedTuple):
+    """A statistic, and what it is without each item in turn."""
+
+    value: float
+    without_each: Floats
+
+    def minus(self, other: "Jackknife") -> "Jackknife":
+        """The paired difference from a statistic of the same items."""
+        return Jackknife(self.value - other.value, self.without_each - other.without_each)
+
+    def estimate(self) -> Estimate:
+        reach = stdtrit(len(self.without_each) - 1, 0.975) * self._error()
+        return Estimate(float(self.value), float(self.value - reach), float(self.value + reach))
+
+    def p(self) -> float:
+        """Two-sided, against a value of zero."""
+        t = abs(self.value) / max(self._error(), 1e-9)
+        return float(2 * stdtr(len(self.without_each) - 1, -t))
+
+    def _error(self) -> float:
+        return float((len(self.without_each) - 1) * self.without_each.var()) ** 0.5
+
+
 class LinearMaps:
     """Ridge regressions from items x features to other numbers about the items.
 
@@ -34,20 +57,20 @@ class LinearMaps:
         forms = [_condensed(form) for form in (centred, centred / centred.std(0))]
         fits = [RidgeCV(_PENALTIES * len(form)).fit(form, targets) for form in forms]
         best = np.argmax([fit.best_score_ for fit in fits])  # on each item when it is left out
-        self._features, self._penalty = forms[best], fits[best].alpha_
+        self.features, self._penalty = forms[best], fits[best].alpha_
 
     def explained(self, columns: Floats, groups: NDArray[np.intp]) -> Floats:
         """R² of each group of columns on held-out items. Each fold chooses its penalties anew."""
         ridge = RidgeCV(_PENALTIES * len(columns), alpha_per_target=True)
         folds = KFold(10 if len(columns) <= 500 else 5, shuffle=True, random_state=0)
-        predicted = cross_val_predict(ridge, self._features, columns, cv=folds)
+        predicted = cross_val_predict(ridge, self.features, columns, cv=folds)
         errors = np.bincount(groups, ((columns - predicted.reshape(columns.shape)) ** 2).mean(0))
         spread = np.bincount(groups, columns.var(0))
         return 1 - errors / np.where(spread > 0, spread, np.nan)
 
     def residual_maker(self) -> Floats:
         """The matrix that turns the targets into their residuals."""
-        size, gram = len(self._features), self._features @ self._features.T
+        size, gram = len(self.features), self.features @ self.features.T
         return np.linalg.inv(np.eye(size) + gram / self._penalty) - 1 / size
 
 
@@ -92,21 +115,15 @@ def matrix_correlation(first: Floats, second: Floats) -> Estimate:
         spread = np.maximum((aa - a * a) * (bb - b * b), 1e-300) ** 0.5
         return np.arctanh(np.clip((ab - a * b) / spread, -1 + 1e-12, 1 - 1e-12))
 
-    z = _jackknife(fisher_z(total, size)[0], fisher_z(total - by_item, size - 1))
-    return Estimate(*np.tanh(z).tolist())
+    z = Jackknife(fisher_z(total, size)[0], fisher_z(total - by_item, size - 1))
+    return Estimate(*np.tanh(z.estimate()).tolist())
 
 
-def mean_over_items(values: Floats, weights: Floats, trials: NDArray[np.int32]) -> Estimate:
-    """The weighted mean of one value a trial, with a jackknife interval over the trials' items."""
+def mean_over_items(values: Floats, weights: Floats, trials: NDArray[np.int32]) -> Jackknife:
+    """The weighted mean of one value a trial, and without the trials that show each item."""
     ordered = np.sort(trials, axis=1)
     row, column = np.nonzero(np.diff(ordered, axis=1, prepend=-1))
     sums, counts = (np.bincount(ordered[row, column], x[row]) for x in (values * weights, weights))
     total, count = (values * weights).sum(), weights.sum()
     usable = (counts > 0) & (counts < count)
-    return _jackknife(total / count, (total - sums[usable]) / (count - counts[usable]))
-
-
-def _jackknife(value: float, without_each: Floats) -> Estimate:
-    freedom = len(without_each) - 1
-    reach = stdtrit(freedom, 0.975) * (freedom * without_each.var()) ** 0.5
-    return Estimate(float(value), float(value - reach), float(value + reach))
+    return Jackknife(total / count, (total - sums[usable]) / (count - counts[usable]))

@@ -18,8 +18,9 @@ from pyro_vice.errors import InputError
 from pyro_vice.inference.conditional import infer
 from pyro_vice.io.files import is_path
 from pyro_vice.io.labels import positions_of
+from pyro_vice.io.properties import read_features
 from pyro_vice.io.reading import read_triplets
-from pyro_vice.io.tables import read_items, read_matrix
+from pyro_vice.io.tables import read_items
 from pyro_vice.models.lean import Normals
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.phrases import counted, quoted
@@ -129,7 +130,7 @@ def _respelt(labels: Sequence[str], items: Sequence[str], source: str) -> tuple[
 
 def _read_features(source: Any, items: Any) -> pd.DataFrame:
     names = None if items is None else read_items(items)
-    values, rows, columns = read_matrix(source)
+    values, rows, columns = read_features(source)
     if rows is None and (names is None or len(names) != len(values)):
         raise InputError(
             "The features need a first column of labels, or `items` with a name for each row."

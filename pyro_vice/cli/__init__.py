@@ -40,7 +40,7 @@ COMMANDS = {
     "export": "write the embedding or a similarity matrix for another tool",
     "place": "add new items to a fitted space",
     "simulate": "simulate choices from an embedding or features",
-    "hints": "list the features that best describe each dimension",
+    "hints": "list the properties and words that go with each dimension",
     "identify": "name a concept from its features",
 }
 

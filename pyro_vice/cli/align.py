@@ -1,14 +1,13 @@
 """`pyro-vice align`: a run beside other descriptions of its items."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from pyro_vice.analyses.agreement import REPRODUCIBLE
 from pyro_vice.analyses.alignment import SIMILARITIES, Alignment, align_run
 from pyro_vice.cli.opening import RUN_HELP, add_judgment_arguments, judgment_options, open_run
-from pyro_vice.cli.output import add_overwrite_argument, check_outputs
-from pyro_vice.errors import InputError
+from pyro_vice.cli.output import add_overwrite_argument, check_outputs, table_targets
+from pyro_vice.io.properties import table_source
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.phrases import counted
 from pyro_vice.report.sentences.scores import describe_ceiling, explain_excess
@@ -19,7 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", metavar="RUN", help=RUN_HELP)
     add(
-        "features", nargs="+", metavar="FEATURES", help="item-by-feature tables, .npy files or runs"
+        "features",
+        nargs="+",
+        type=table_source,
+        metavar="FEATURES",
+        help="tables of the items' properties, .npy files or runs; FILE:a,b picks columns",
     )
     add("--out", metavar="PATH", help="a folder, or a .csv file, for the tables and the plot")
     add(
@@ -39,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    fitted, targets = open_run(args), _targets(Path(args.out)) if args.out else []
+    endings = ["_dimensions.csv", *["_contrasts.csv"] * (len(args.features) > 1), ".pdf", ".png"]
+    fitted, targets = open_run(args), table_targets(args.out, "alignment", *endings)
     check_outputs(args, targets, fitted, makes_folder=True)
     result = align_run(
         fitted,
@@ -58,6 +62,8 @@ def run(args: argparse.Namespace) -> None:
     print(f"Compared on {len(result.items):,} items. Intervals are 95%, over items.")
     if result.judged:
         print(f"\n{_choices(result)}")
+    if len(result.contrasts):
+        print(f"\n{_contrasts(result)}")
     print(f"\n{_similarities(result, args.similarity)}")
     if len(result.dimensions):
         print(f"\n{_dimensions(result)}")
@@ -66,19 +72,24 @@ def run(args: argparse.Namespace) -> None:
         from pyro_vice.report.figures import save_figure
 
         make_folder(targets[0].parent)
-        write_csv(result.table, targets[0])
-        write_csv(result.dimensions, targets[1])
-        save_figure(alignment_figure(result), *targets[2:])
+        tables = result.table, result.dimensions, result.contrasts
+        for table, file in zip(tables, targets[:-2], strict=False):
+            write_csv(table, file)
+        save_figure(alignment_figure(result), *targets[-2:])
         print(f"\nWrote {', '.join(map(str, targets))}")
 
 
-def _targets(table: Path) -> list[Path]:
-    if table.suffix.lower() != ".csv":
-        if table.suffix and not table.is_dir():
-            raise InputError(f"--out {table} must be a folder, or end in .csv.")
-        table /= "alignment.csv"
-    beside = [table.with_name(table.stem + end) for end in ("_dimensions.csv", ".pdf", ".png")]
-    return [table, *beside]
+def _contrasts(result: Alignment) -> str:
+    lines = [["", "gain in r" if result.measure == "r" else "gain in nats a judgment", "p"]]
+    for _, row in result.contrasts.iterrows():
+        first, second = row["first"], row["second"]
+        label = {
+            "first adds": f"{first} beyond {second}",
+            "second adds": f"{second} beyond {first}",
+        }.get(row["contrast"], f"{first} over {second}, {row['contrast']}")
+        interval = f"{row['difference']:+.3f} ({row['lower']:+.3f} to {row['upper']:+.3f})"
+        lines.append([label, interval, "< 0.001" if row["p"] < 0.001 else f"{row['p']:.3f}"])
+    return _table("Which explains more? Paired over items", lines)
 
 
 def _choices(result: Alignment) -> str:

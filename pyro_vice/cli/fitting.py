@@ -14,6 +14,7 @@ from pyro_vice.cli.printing import describe_run
 from pyro_vice.cli.reading import add_reading_arguments, describe_reading, reading_options
 from pyro_vice.cli.report import add_content_arguments, hints_for
 from pyro_vice.errors import warn
+from pyro_vice.io.properties import table_source
 from pyro_vice.report.pictures import find_pictures
 from pyro_vice.runs.folder import REPORT, OutputFolder, check_folder
 from pyro_vice.runs.run import Run
@@ -32,8 +33,9 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
     add_reading_arguments(parser)
 
     add = parser.add_argument_group("the model and its training").add_argument
-    add("--hypothesis", metavar="FILE", help="a table of the items' properties, each to be tested")
-    add("--features", metavar="FILE", help="a matrix or table about the items, for the prior")
+    table: Any = {"type": table_source, "metavar": "FILE[:A,B]"}
+    add("--hypothesis", **table, help="a table of the items' properties, each to be tested")
+    add("--features", **table, help="a matrix or table about the items, for the prior")
     for setting in fields(Settings):
         kind, choices = setting.metadata["kind"], setting.metadata["choices"] or None
         default = "" if setting.default is None else f" (default: {setting.default})"

@@ -42,6 +42,17 @@ def named_inputs(args: argparse.Namespace) -> list[Path]:
     return [path for path in given if path not in runs] + own
 
 
+def table_targets(out: str | None, stem: str, *endings: str) -> list[Path]:
+    """The table that `--out` names, or `stem`.csv in that folder, and the files beside it."""
+    if not out:
+        return []
+    if (table := Path(out)).suffix.lower() != ".csv":
+        if table.suffix and not table.is_dir():
+            raise InputError(f"--out {table} must be a folder, or end in .csv.")
+        table /= f"{stem}.csv"
+    return [table, *(table.with_name(table.stem + ending) for ending in endings)]
+
+
 def csv_target(name: str | None) -> Path | None:
     if name and Path(name).suffix.lower() in _NOT_TEXT:
         raise InputError(f"{name} would hold CSV text. End its name in .csv.")

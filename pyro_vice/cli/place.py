@@ -7,6 +7,7 @@ import numpy as np
 from pyro_vice.cli.opening import RUN_HELP, open_run
 from pyro_vice.cli.output import add_overwrite_argument, named_inputs
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
+from pyro_vice.io.properties import table_source
 from pyro_vice.io.tables import read_items
 from pyro_vice.runs.folder import OutputFolder
 from pyro_vice.runs.opening import load_run
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", metavar="RUN", help=RUN_HELP)
     add("triplets", nargs="*", metavar="TRIPLETS", help="judgments that include the new items")
-    add("--features", metavar="FILE", help="a table with a row for the old and the new items")
+    add("--features", type=table_source, metavar="FILE", help="a table of the old and new items")
     add("--out", required=True, metavar="DIR", help="the folder for the enlarged run")
     add_overwrite_argument(parser)
     add("--seed", type=int, default=0, metavar="N", help="default: 0")

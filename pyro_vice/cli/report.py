@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from pyro_vice.cli.opening import add_run_argument, open_run
 from pyro_vice.cli.output import add_overwrite_argument, check_outputs
 from pyro_vice.errors import InputError
+from pyro_vice.io.properties import table_source
 from pyro_vice.runs.folder import NAMES, REPORT, make_folder, set_aside
 from pyro_vice.runs.names import write_names
 from pyro_vice.runs.run import Run
@@ -29,7 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_content_arguments(group: Any) -> None:
     group.add_argument("--images", metavar="DIR", help="pictures named after the items")
     group.add_argument(
-        "--hints", nargs="+", metavar="FILE", help="item-by-feature tables, to suggest names"
+        "--hints",
+        nargs="+",
+        type=table_source,
+        metavar="FILE",
+        help="tables of the items' properties or captions, to suggest names",
     )
 
 
@@ -39,15 +42,16 @@ def hints_for(
     """A run's naming hints. With `items` instead, a quiet check that the tables will serve."""
     if not tables:
         return None
-    from pyro_vice.identification.hints import dimension_hints
+    from pyro_vice.analyses.correlates import dimension_correlates, hints_from, read_properties
 
     if fitted is not None:
-        return dimension_hints(fitted.embedding, list(tables))
+        return hints_from(dimension_correlates(fitted, tables))
     logging.disable(logging.WARNING)
     try:
-        return dimension_hints(pd.DataFrame({"any": 1.0}, index=list(items)), list(tables))
+        read_properties(tables, items)
     finally:
         logging.disable(logging.NOTSET)
+    return None
 
 
 def run(args: argparse.Namespace) -> None:

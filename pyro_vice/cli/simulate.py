@@ -14,6 +14,7 @@ from pyro_vice.cli.output import add_overwrite_argument, check_outputs, csv_targ
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.errors import InputError
+from pyro_vice.io.properties import table_source
 from pyro_vice.io.spreadsheet import write_csv
 
 _HEADERS = {
@@ -25,7 +26,12 @@ _PERSONAL = ("within", "spread", "careless")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("embedding", metavar="EMBEDDING", help="a run, or any matrix or table of items x features")
+    add(
+        "embedding",
+        type=table_source,
+        metavar="EMBEDDING",
+        help="a run, or any matrix or table of the items' properties; FILE:a,b picks columns",
+    )
     asked = parser.add_mutually_exclusive_group(required=True).add_argument
     asked("--trials", type=int, metavar="N", help="how many random trials")
     asked("--lists", metavar="FILE", help="or answer these lists from `design`")
@@ -60,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
     source = Path(args.embedding)
     is_run = source.is_dir() or source.suffix == ".npz"
     taskless = argparse.Namespace(**vars(args) | {"task": None})
-    embedding = open_run(taskless, args.embedding) if is_run else source
+    embedding = open_run(taskless, args.embedding) if is_run else args.embedding
     check_outputs(args, map(csv_target, (args.out, args.truth)), embedding if is_run else None)
     options = {name: getattr(args, name) for name in ("task", "picks", "items", "seed")}
     if args.people is not None:

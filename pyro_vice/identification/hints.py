@@ -1,13 +1,16 @@
 """Hints for naming an embedding's dimensions: the features that go with each, by collocation."""
 
 import logging
+from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pyro_vice.errors import InputError
-from pyro_vice.identification.ratings import label_key, read_ratings
+from pyro_vice.identification.ratings import Ratings, label_key, read_ratings
 from pyro_vice.phrases import quoted
 
 log = logging.getLogger(__name__)
@@ -31,34 +34,52 @@ def dimension_hints(
     weights = embedding.to_numpy(dtype=float)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("The embedding must hold finite weights of 0 or more.")
-    ratings = read_ratings(features)
-    row_of = {label_key(word): row for row, word in enumerate(ratings.words)}
-    items = embedding.index.map(str)
-    rows = np.array([row_of.get(label_key(item), -1) for item in items], dtype=int)
-    matched = rows >= 0
-    if not matched.any():
-        raise InputError(
-            f"None of the items ({quoted(items, 3)}) is a word in {', '.join(ratings.raters)} "
-            f"({quoted(ratings.words, 3)}). The first column must hold the items' labels."
-        )
-    if not matched.all():
-        log.warning(
-            f"{(~matched).sum():,} of {len(items):,} items are in no feature table, so the hints "
-            f"rest on the other {matched.sum():,}. Missing: {quoted(items[~matched])}."
-        )
-
-    yes, answers = ratings.counts()
-    possession = (yes / np.maximum(answers, 1))[rows[matched]]
-    # The largest over all items, so that a dimension whose own items are missing scores low.
-    largest = weights.max(axis=0)
-    membership = weights[matched] / np.where(largest > 0, largest, 1)
-    totals = np.outer(membership.sum(axis=0), possession.sum(axis=0))
-    collocations = (membership.T @ possession) ** 2 / np.where(totals > 0, totals, 1)
+    ratings, items = read_ratings(features), list(embedding.index.map(str))
+    shares = shares_of(ratings, items)
+    check_coverage(
+        items, shares.notna().to_numpy().any(1), ", ".join(ratings.raters), ratings.words
+    )
     return {
         str(dimension): [
             (ratings.features[feature], float(scores[feature]))
             for feature in np.argsort(-scores, kind="stable")[:top]
             if scores[feature] > 0
         ]
-        for dimension, scores in zip(embedding.columns, collocations, strict=True)
+        for dimension, scores in zip(
+            embedding, collocations(weights, shares.to_numpy()), strict=True
+        )
     }
+
+
+def shares_of(ratings: Ratings, items: Sequence[str]) -> pd.DataFrame:
+    """Items x features: the share of the raters who said yes, or NaN where none answered."""
+    yes, answers = ratings.counts()
+    shares = yes / np.where(answers > 0, answers, np.nan)
+    table = pd.DataFrame(shares, list(map(label_key, ratings.words)), list(ratings.features))
+    return table.reindex(list(map(label_key, items))).set_axis(list(items))
+
+
+def collocations(weights: NDArray[Any], shares: NDArray[Any]) -> NDArray[Any]:
+    """Dimensions x features, over the items that have any share."""
+    matched = ~np.isnan(shares).all(axis=1)
+    # The largest over all items, so that a dimension whose own items are missing scores low.
+    largest, possession = weights.max(axis=0), np.nan_to_num(shares[matched])
+    membership = weights[matched] / np.where(largest > 0, largest, 1)
+    totals = np.outer(membership.sum(axis=0), possession.sum(axis=0))
+    return (membership.T @ possession) ** 2 / np.where(totals > 0, totals, 1)
+
+
+def check_coverage(
+    items: Sequence[str], matched: NDArray[Any], where: str, labels: Sequence[str]
+) -> None:
+    """Refuse tables that have none of the items, and count those that they lack."""
+    if not matched.any():
+        raise InputError(
+            f"None of the items ({quoted(items, 3)}) is a word in {where} ({quoted(labels, 3)}). "
+            "The first column must hold the items' labels."
+        )
+    if missing := list(compress(items, ~matched)):
+        log.warning(
+            f"{len(missing):,} of {len(items):,} items are in no feature table, so the hints "
+            f"rest on the other {matched.sum():,}. Missing: {quoted(missing)}."
+        )

@@ -2,7 +2,7 @@
 
 import logging
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from pyro_vice.errors import InputError
 from pyro_vice.identification.collocation import Floats, Indices
+from pyro_vice.io.cells import is_number
 from pyro_vice.io.files import is_path
 from pyro_vice.io.tables import read_labelled_table
 from pyro_vice.phrases import counted, quoted, suggestion
@@ -73,15 +74,17 @@ def label_key(label: object) -> str:
 
 
 def read_ratings(sources: Any) -> Ratings:
-    """Read one table or a list of them (files or DataFrames), with words in rows.
+    """Read one table or a list of them (files or DataFrames) or a dict by name, with words in rows.
 
     A cell that is neither yes nor no is logged with its place and counts as unknown. So does a
     word or a feature that a table lacks.
     """
+    given = list(sources) if isinstance(sources, dict) else []
+    sources = list(sources.values()) if given else sources
     sources = list(sources) if isinstance(sources, list | tuple) else [sources]
     if not sources:
         raise InputError("No feature table was given. Give one word-by-feature table a rater.")
-    names = [
+    names = given or [
         str(source) if is_path(source) else f"table {number}"
         for number, source in enumerate(sources, start=1)
     ]
@@ -149,6 +152,18 @@ def _read_answers(source: Any, name: str) -> pd.DataFrame:
         raise InputError(f"{name} has no yes in it. Mark a word's features with 1, yes or TRUE.")
     _resolve_blanks(values, name)
     return pd.DataFrame(np.where(values < 0, np.nan, values), table.index, table.columns)
+
+
+def is_yes_or_no(texts: Sequence[str]) -> bool:
+    """Whether a column holds yes and no, apart from gaps and a few slips that are not numbers."""
+    others = [text for text in texts if _answer(text) == _OTHER]
+    is_tidy = len(others) <= max(1, _MAX_SHARE_OF_SLIPS * len(texts))
+    is_count = sum(map(is_number, others)) > (len(texts) > 20)
+    return is_tidy and not is_count and any(_answer(text) >= 0 for text in texts)
+
+
+def is_yes(text: str) -> bool:
+    return _answer(text) == 1
 
 
 def _answer(text: str) -> float:

@@ -66,14 +66,18 @@ def read_matrix(
 
 
 def read_cells(
-    source: Any, items: Sequence[str] | None = None
+    source: Any, items: Sequence[str] | None = None, complete: bool = True
 ) -> tuple[str, NDArray[Any], Labels | None, Labels | None]:
-    """The source's name, then what `read_matrix` gives, with the cells as they stand."""
-    table = _open(source, items)
+    """The source's name, then what `read_matrix` gives, with the cells as they stand.
+
+    Unless the table must be `complete`, `items` only show which column holds the labels.
+    """
+    table = _open(source, items if complete else None)
     has_index = isinstance(source, pd.DataFrame) and table.width > source.shape[1]
     cells, rows, columns = _split(table, items or (), has_index)
     if not cells.size:
         raise InputError(f"{table.name} holds no numbers. It needs a row of them for each item.")
+    items = items if complete else None
     if items and columns and _has_all(columns, items) and not _has_all(rows or (), items):
         cells, rows, columns = cells.T, columns, rows  # the items are named across the top
     if items is not None and rows is not None:
@@ -167,7 +171,10 @@ def _split(
         texts(0),
         [at for at, name in enumerate(top) if has_header and _heads_labels(name)],
     )
-    with_items = [at for at in (*named, 0) if _has_all(texts(at), items)]
+    shared = {at: sum(x >= 0 for x in positions_of(items, texts(at))) for at in (*named, 0)}
+    most = max(shared.values())
+    with_items = [at for at in shared if shared[at] == most > 0 and (at or most == len(items))]
+    with_items = with_items if most == len(items) or most > shared[0] else []
     are_ids = all(map(str.isdecimal, first)) and len(set(first)) == len(first) > 2
     labels = None
     if has_header and with_items and len(top) > 1:

@@ -13,12 +13,11 @@ import torch
 from pyro_vice.analyses.profiles import for_the_typical_person
 from pyro_vice.data.judgments import Design, Judgments, Reading
 from pyro_vice.errors import InputError
-from pyro_vice.io.tables import read_matrix
+from pyro_vice.io.tables import read_items
 from pyro_vice.limits import MAX_ROWS
 from pyro_vice.phrases import quoted
 from pyro_vice.planning.questions import Questions
-from pyro_vice.planning.simulation import answer, rules_of
-from pyro_vice.posterior.frozen import numbered
+from pyro_vice.planning.simulation import answer, features_of, rules_of
 from pyro_vice.runs.run import Run
 
 Groups = Mapping[str, Mapping[str | int, float]]
@@ -65,13 +64,16 @@ def simulate_people(
         )
     if not (0 <= careless <= n_people and 0 <= spread <= 3):
         raise InputError(f"`careless` must be from 0 to {n_people} people, and `spread` 0 to 3.")
-    if isinstance(embedding, Run) and embedding.dimensions:
-        embedding = embedding.dimensions_alone()
+    if isinstance(embedding, Run):
+        dimensions = embedding.dimensions
+        embedding = embedding.dimensions_alone() if dimensions else embedding
+    else:
+        embedding = features_of(embedding, None if items is None else read_items(items))
+        dimensions = tuple(embedding)
     rules, labels = rules_of(embedding, items)
     rule, random = for_the_typical_person(rules[-1]), np.random.default_rng(seed)
     asked = rule.design.task_like(task, shown, picks)
 
-    dimensions = _dimensions(embedding, rule.embedding.shape[1])
     factors = np.array([_factors(name, given, dimensions) for name, given in kinds.items()])
     person, kind = np.arange(n_people * each) // each, np.arange(n_people * each) % len(kinds)
     values = random.lognormal(0, spread, (n_people, factors.shape[1]))[person] * factors[kind]
@@ -99,13 +101,6 @@ def simulate_people(
     by_row = {name: np.array(column, dtype=object)[cell] for name, column in about.items()}
     people, reading = by_row.pop("participant"), Reading("simulated people", rows_read=len(cell))
     return replace(answered, participants=people, columns=by_row, reading=reading), truth
-
-
-def _dimensions(embedding: Any, count: int) -> Sequence[str]:
-    if isinstance(embedding, Run):
-        return embedding.dimensions
-    names = None if isinstance(embedding, list) else read_matrix(embedding)[2]
-    return numbered(count, names or ())
 
 
 def _factors(

@@ -13,12 +13,14 @@ from pyro_vice.data.judgments import Design, Judgments, Reading, join
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
 from pyro_vice.io.lists import read_lists
-from pyro_vice.io.tables import read_items, read_matrix
+from pyro_vice.io.properties import read_features
+from pyro_vice.io.tables import read_items
 from pyro_vice.limits import MAX_ROWS
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.models.trials import Trials
 from pyro_vice.phrases import quoted
 from pyro_vice.planning.questions import Questions
+from pyro_vice.posterior.frozen import numbered
 from pyro_vice.posterior.rules import Asked, in_chunks, rule_of
 from pyro_vice.runs.kinds import require_features
 from pyro_vice.runs.run import Run
@@ -40,9 +42,10 @@ def simulate_choices(
     """Answer random trials by a choice rule, or by the highest score if `noise_free`.
 
     `embedding` is a `Run`, whose full model answers. Or it is items x features, as an array, a
-    DataFrame or a file, whose dot products go through the softmax, negative values too. Exact
-    ties are broken at random. A trial has `shown` items, of which `picks` are chosen in turn.
-    These and the task are by default the run's, or odd-one-out of three.
+    DataFrame or a file, whose dot products go through the softmax, negative values too, and
+    whose categories are features. Exact ties are broken at random. A trial has `shown` items, of
+    which `picks` are chosen in turn. These and the task are by default the run's, or odd-one-out
+    of three.
 
     >>> simulate_choices([[2, 0], [2, 0], [0, 2]], 5, noise_free=True).indices[:, 2]
     array([2, 2, 2, 2, 2], dtype=int32)
@@ -101,12 +104,19 @@ def rules_of(source: Any, items: Any) -> tuple[list[ChoiceRule], tuple[str, ...]
             raise InputError("`items` differs from the run's own list of items. Leave it out.")
         model = source.predictor
         return [rule_of(model, draw) for draw in model.typical(source.draws)], source.items
-    values, labels, columns = read_matrix(
-        np.asarray(source) if isinstance(source, list) else source, names
-    )
+    table = features_of(source, names)
+    return [ChoiceRule.of(torch.tensor(table.to_numpy()), Design())], tuple(table.index)
+
+
+def features_of(source: Any, items: Sequence[str] | None) -> pd.DataFrame:
+    """A matrix or a table of properties as items x features, with a feature for each category."""
+    source = np.asarray(source) if isinstance(source, list) else source
+    values, labels, columns = read_features(source, items)
     require_features(source, values, columns)
-    labels = names or labels or tuple(map(str, range(len(values))))
-    return [ChoiceRule.of(torch.from_numpy(values), Design())], labels
+    rows = pd.Index(items or labels or list(map(str, range(len(values)))), name="item")
+    table = pd.DataFrame(values, rows, list(numbered(values.shape[1], columns or ())))
+    table.attrs["kinds"] = {}
+    return table
 
 
 def answer(

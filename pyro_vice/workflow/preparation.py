@@ -13,8 +13,8 @@ from pyro_vice.inference.problem import Problem
 from pyro_vice.io.files import is_path
 from pyro_vice.io.hypothesis import read_hypothesis
 from pyro_vice.io.options import Options
+from pyro_vice.io.properties import read_features
 from pyro_vice.io.reading import authors_folder, misreading_signs, read_for, read_triplets
-from pyro_vice.io.tables import read_matrix
 from pyro_vice.phrases import by_reason, counted, quoted, suggestion
 from pyro_vice.protection import Input, recorded
 from pyro_vice.runs.summary import DataFacts
@@ -121,7 +121,7 @@ def prepare(
     members, names = membership(properties) if settings.prior == "hypothesis" else (None, ())
     table = None
     if features is not None:
-        values, _, facts["feature_names"] = read_matrix(features, judged.items)
+        values, _, facts["feature_names"] = read_features(features, judged.items)
         table = values.astype(np.float32)
     if names and settings.dimensions is None:
         settings = replace(settings, dimensions=resolved.dimensions + len(names))

@@ -116,6 +116,6 @@ def test_hints_find_the_planted_features(command, planted, run_folder, tmp_path)
     table = tmp_path / "features.csv"
     (planted > 0).astype(int).add_prefix("is ").to_csv(table, index_label="item")
     lines = command("hints", run_folder, table, "--top", 1).out.splitlines()
-    assert sorted(line.split()[-1] for line in lines[1::2]) == list("abcd")
+    assert sorted(line.split()[-1] for line in lines[2::2]) == list("abcd")
     command("report", run_folder, "--hints", table)
     assert "Hints: is " in (run_folder / "report.html").read_text()
