@@ -7,7 +7,7 @@ import torch
 from pyro.distributions import TorchDistribution
 from torch import Size, Tensor
 
-from pyro_vice.models.kernel import fused_log_answer, suits_kernel
+from pyro_vice.models.kernel import fused_log_answer, suits_kernel, with_similarities
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.models.trials import Trials
 
@@ -41,5 +41,6 @@ class Answers(TorchDistribution):
         if answers is None and suits_kernel(self.rule, self.trials):
             return fused_log_answer(self.rule, self.trials, self.rows)
         batch = self.trials[self.rows]
-        values = self.response.log_prob(self.rule, batch, answers)
+        rule = with_similarities(self.rule, self.trials, self.rows) or self.rule
+        values = self.response.log_prob(rule, batch, answers)
         return values if batch.votes is None else values * batch.votes

@@ -47,13 +47,16 @@ _bounds: "weakref.WeakKeyDictionary[Trials, dict[str, int]]" = weakref.WeakKeyDi
 
 def suits_kernel(rule: ChoiceRule, trials: Trials) -> bool:
     """Whether the kernel computes just what the rule does."""
+    return isinstance(trials.task.response, Choice) and _can_sweep(rule, trials)
+
+
+def _can_sweep(rule: ChoiceRule, trials: Trials) -> bool:
     numbers = rule.sharpness_in(trials.task.name), rule.lapse
     personal = [term.weights for term in rule.terms if term.weights is not None]
     personal += [x for x in (*numbers, rule.side_bias) if x is not None and x.ndim]
     columns = sum(term.vectors.shape[-1] for term in rule.terms)
     return (
-        isinstance(trials.task.response, Choice)
-        and rule.choose is softmax
+        rule.choose is softmax
         and all(map(_suits, rule.terms))
         and all(x is None or x.ndim < 2 for x in numbers)
         and (trials.people is not None or not personal)
@@ -84,6 +87,18 @@ def fused_prediction(rule: ChoiceRule, trials: Trials) -> tuple[Tensor, Tensor]:
     rows = torch.arange(len(trials), device="cpu")
     log_answers, chances = _Sweep(layout, trials, "chances")(rows, None, *parameters)
     return chances, log_answers
+
+
+def with_similarities(rule: ChoiceRule, trials: Trials, rows: Tensor) -> ChoiceRule | None:
+    """The rule for just `trials[rows]`, with their similarities from the kernel and a gradient.
+
+    It serves any fitted response to one pair, and is None for other trials or an unsuited rule.
+    """
+    bare = rule.replace(sharpness=None, task_sharpness={}, lapse=None, side_bias=None)
+    is_fitted = trials.task.size == 2 and trials.task.response in rule.parameters
+    if not (is_fitted and trials.votes is None and _can_sweep(bare, trials)):
+        return None
+    return rule.given(fused_log_answer(bare, trials, rows)[None])
 
 
 def _packed(rule: ChoiceRule, trials: Trials) -> tuple[Layout, list[Tensor]]:
@@ -237,7 +252,7 @@ class _Sweep:
             upstream.numpy(),
         )
         # An ELBO weighs all trials alike, and then the forward pass has done the work.
-        if len(values) and (not values.strides[0] or (values == values[0]).all()):
+        if plain and len(values) and (not values.strides[0] or (values == values[0]).all()):
             return [gradient * float(values[0]) for gradient in plain]
         return self(rows, upstream, *parameters)[1:]
 
@@ -248,7 +263,9 @@ class _Fused(torch.autograd.Function):
         ctx: Any, layout: Layout, trials: Trials, rows: Tensor, *parameters: Tensor
     ) -> Tensor:
         ctx.sweep = _Sweep(layout, trials, "gradient" if any(ctx.needs_input_grad) else None)
-        log_answers, *ctx.gradients = opaque(ctx.sweep, rows, None, *parameters)
+        # A lone option's score goes on through torch, which weighs each trial differently.
+        first = ctx.sweep if len(trials.task.options) > 1 else _Sweep(layout, trials, None)
+        log_answers, *ctx.gradients = opaque(first, rows, None, *parameters)
         ctx.save_for_backward(rows, *parameters)
         return log_answers
 

@@ -117,8 +117,8 @@ class Along(Term):
         return (gains * nearness(self.vectors[..., left, :], self.vectors[..., right, :])).sum(-1)
 
 
-class _Probe(Term):
-    """Zeros added to each trial's pairs, so that autograd gives each pair's gradient."""
+class _Given(Term):
+    """A number for each pair of some trials. With zeros, autograd gives each pair's gradient."""
 
     def of_pairs(self, trials: Trials) -> Tensor:
         return self.vectors
@@ -167,6 +167,10 @@ class ChoiceRule:
     def plus(self, *terms: Term) -> "ChoiceRule":
         return replace(self, terms=(*self.terms, *terms))
 
+    def given(self, similarities: Tensor) -> "ChoiceRule":
+        """For only the trials whose `similarities` these are, as pairs x trials."""
+        return replace(self, terms=(_Given(similarities),))
+
     def replace(self, **changes: Any) -> "ChoiceRule":
         return replace(self, **changes)
 
@@ -214,7 +218,7 @@ class ChoiceRule:
         """Trials x pairs: the gradient of `log_answer` with respect to each pair's similarity."""
         with torch.enable_grad():
             probe = self.embedding.new_zeros(len(trials.task.pairs), len(trials)).requires_grad_()
-            probed = self.plus(_Probe(probe))
+            probed = self.plus(_Given(probe))
             return torch.autograd.grad(probed.log_answer(trials).sum(), probe)[0].mT
 
     def similarities(self, rows: Tensor) -> Tensor:

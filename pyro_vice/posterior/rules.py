@@ -14,7 +14,7 @@ from pyro.poutine.messenger import Messenger
 
 from pyro_vice.data.judgments import Design, Judgments, Rows
 from pyro_vice.errors import InputError
-from pyro_vice.models.kernel import fused_prediction, suits_kernel
+from pyro_vice.models.kernel import fused_prediction, suits_kernel, with_similarities
 from pyro_vice.models.likelihoods import Likelihood
 from pyro_vice.models.model import rule_from
 from pyro_vice.models.rule import ChoiceRule
@@ -95,16 +95,25 @@ class Asked:
             if suits_kernel(rule, trials):
                 first, whole = fused_prediction(rule, trials)
             else:
-                chunks, response = list(in_chunks(rule, trials)), trials.task.response
-                first = torch.cat([response.expected(rule, chunk) for chunk in chunks])
-                if response.is_numeric and trials.values is None:  # questions without answers
-                    whole = torch.zeros(len(trials))
-                else:
-                    whole = torch.cat([rule.log_answer(chunk) for chunk in chunks])
+                first, whole = _unfused_prediction(rule, trials)
             chances[rows, : first.shape[1]], log_answers[rows] = first.numpy(), whole.numpy()
         if np.isnan(log_answers).any():
             raise InputError("The likelihood gave NaN for some trials. Check its arithmetic.")
         return chances, log_answers
+
+
+def _unfused_prediction(rule: ChoiceRule, trials: Trials) -> tuple[torch.Tensor, torch.Tensor]:
+    response, chunks = trials.task.response, list(in_chunks(rule, trials))
+    quick = with_similarities(rule, trials, torch.arange(len(trials)))
+    # What is expected of a number is the population's mean, which needs its own similarities.
+    if quick and not any(term.weights is not None for term in rule.terms):
+        first = response.expected(quick, trials)
+    else:
+        first = torch.cat([response.expected(rule, chunk) for chunk in chunks])
+    if response.is_numeric and trials.values is None:  # questions without answers
+        return first, torch.zeros(len(trials))
+    whole = [quick.log_answer(trials)] if quick else map(rule.log_answer, chunks)
+    return first, torch.cat(list(whole))
 
 
 def in_chunks(rule: ChoiceRule, trials: Trials) -> Iterator[Trials]:

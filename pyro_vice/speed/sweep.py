@@ -201,7 +201,9 @@ class _Sweep:
         log_answer: Any = 0
         slopes: list[Any] = [0] * len(scores)
         trait_slopes: dict[Any, Any] = dict.fromkeys(traits, 0)
-        for pick in range(task.picks):
+        if len(scores) == 1:  # nothing is chosen, so the score itself is given, for torch to go on
+            log_answer, slopes = scores[0], [weight]
+        for pick in range(task.picks if len(scores) > 1 else 0):
             left = scores[pick:]
             top = reduce(Value.at_least, left)
             odds = [(score - top).exp() for score in left]

@@ -8,6 +8,7 @@ be equal, and the two ends take all that lies beyond them. On a scale of dissimi
 negated. A slider is a scale of 100 steps, and a sort one of a single step: apart, or together.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -31,7 +32,7 @@ SPAN = 6.0
 FREE_GAPS = 14  # between the cuts; on a finer scale, neighbours share one
 SPREADS = (1.0, 0.5, 0.5)  # the prior scales of people's offset, log stretch and log precision
 _FAR, _LEAST = 1e3, 1e-12
-_GRID, _AVERAGED_PEOPLE, _CENTRING_PAIRS = 96, 128, 20_000
+_GRID, _AVERAGED_PEOPLE, _CENTRING_PAIRS = 96, 128, 500
 
 
 class Scale(NamedTuple):
@@ -179,10 +180,12 @@ class Rating(Response):
             shift = SPAN * (share - 0.5) if steps > 1 else np.log(share / (1 - share))
             return Use(0.0, cuts - float(shift), 1.0, 0 * one, one, one)
         # Measured from their mean, similarities can gain or lose a dimension and move no cut.
-        items = torch.arange(size, device=one.device)
-        rows = items[:: max(1, min(size**2 // _CENTRING_PAIRS, size // 8))]
-        others = (rows[:, None] != items).to(one) / (len(rows) * (size - 1))
-        centre = (rule.replace(sharpness=None).similarities(rows) * others).sum()
+        # Of many items, an even sample of the pairs gives that mean.
+        count = min(size - 1, math.ceil(_CENTRING_PAIRS / size))
+        apart = 1 + (2 * np.arange(count)[:, None] + 1) * (size - 1) // (2 * count)
+        pairs = np.broadcast_arrays(np.arange(size), (np.arange(size) + apart) % size)
+        left, right = torch.tensor(np.reshape(pairs, (2, -1)), device=one.device)
+        centre: Any = sum(term.between(left, right).mean() for term in rule.terms)
         return Use(centre, cuts, 1.0, 0 * one, one, one)
 
     def with_typical_precision(self, parameters: Use) -> Use:
@@ -224,8 +227,10 @@ class Rating(Response):
         people = order[(2 * torch.arange(some) + 1) * count // (2 * some)]
         grid = SPAN / 4 * torch.linspace(-3, 3, _GRID).to(similarity).sinh() + use.centre
         curve = self._mean(rule, use, grid[:, None], people).mean(1)
-        means = np.interp(similarity.cpu().numpy(), grid.cpu().numpy(), curve.cpu().numpy())
-        return similarity.new_tensor(means)[:, None]
+        at = ((similarity - use.centre) / (SPAN / 4)).asinh().add(3).mul((_GRID - 1) / 6)
+        below = at.long().clamp(0, _GRID - 2)
+        share = (similarity - _each(grid, below)) / _each(grid.diff(), below)
+        return (_each(curve, below) + share.clamp(0, 1) * _each(curve.diff(), below))[:, None]
 
     def expected_of_each(self, rule: "ChoiceRule", trials: "Trials") -> "Tensor":
         similarity = _similarities(rule, trials)

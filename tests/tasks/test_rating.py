@@ -14,6 +14,8 @@ from pyro_vice.data.judgments import Design
 from pyro_vice.data.tasks import Task
 from pyro_vice.diagnostics import diagnose, to_arviz
 from pyro_vice.models import ChoiceRule
+from pyro_vice.models.continua import along
+from pyro_vice.models.kernel import with_similarities
 from pyro_vice.models.likelihoods import Likelihood
 from pyro_vice.models.trials import Trials
 from pyro_vice.runs.opening import load_run
@@ -71,6 +73,21 @@ def test_likelihood_mean_and_simulator_follow_the_formula(task):
     both = (chances + by_hand(task, rule.embedding.double().numpy(), sites, 0)) / 2 @ values.numpy()
     everyone = response.expected(rule.replace(parameters={response: use}), trials)
     assert float(everyone[0]) == pytest.approx(both, abs=0.002 * float(values[-1]))
+
+
+@pytest.mark.parametrize("parts", ["own", "remainder,people"])
+def test_the_kernels_similarities_give_the_plain_likelihood_and_gradient(parts):
+    torch.manual_seed(0)
+    task, x = TASKS[0], torch.rand(24, 4, requires_grad=True)
+    start = ChoiceRule.of(x[:, :2], Design((task,), ("ann", "bob")))
+    rule = Likelihood(parts)(start.plus(along(x[:, 2:], [False, True])))
+    people, rows = torch.arange(len(PAIRS)) % 2, torch.arange(3, len(PAIRS), 2)
+    trials = Trials(task, torch.tensor(PAIRS), people, values=1 + 4 * torch.rand(len(PAIRS)))
+    rules = rule, with_similarities(rule, trials, rows)
+    plain, quick = (each.log_answer(trials[rows]) for each in rules)
+    torch.testing.assert_close(quick, plain, atol=1e-3, rtol=1e-3)
+    gradients = (torch.autograd.grad(y.sum(), x, retain_graph=True) for y in (quick, plain))
+    torch.testing.assert_close(*gradients, atol=1e-2, rtol=1e-3)
 
 
 def rate(planted, people, share=1.0, careless=0, seed=0):
