@@ -16,22 +16,33 @@ from pyro_vice.threads import cores_to_kernel, usual_torch
 
 log = logging.getLogger(__name__)
 
+GPU_ROWS = 100_000  # with fewer, the CPU's kernel is as quick
 
-def choose_device(name: str, job: int = 0) -> torch.device:
-    """The device called `name`. Without an index, jobs take the GPUs in turn."""
+
+def devices_for(name: str, rows: int) -> list[torch.device]:
+    """The devices that `name` allows a study of so many `rows`. This opens no context on a GPU."""
     match = re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", name)
     if not match:
         raise InputError(f"Unknown device {name!r}. Choose auto, cpu, cuda or cuda:N.")
-    count = 0 if name == "cpu" else torch.cuda.device_count()
-    if name in ("auto", "cpu") and not count:
-        return torch.device("cpu")
-    index = int(match[1]) if match[1] else job % max(count, 1)
-    if index >= count:
+    if name == "cpu" or (name == "auto" and rows < GPU_ROWS):
+        return [torch.device("cpu")]
+    gpus = [torch.device("cuda", index) for index in range(torch.cuda.device_count())]
+    if name == "auto":
+        return gpus or [torch.device("cpu")]
+    if int(match[1] or 0) >= len(gpus):
         raise InputError(
-            f"The device {name} was asked for, but PyTorch finds {count or 'no'} CUDA "
+            f"The device {name} was asked for, but PyTorch finds {len(gpus) or 'no'} CUDA "
             'devices here. Use `device="cpu"`, or install a CUDA build of PyTorch.'
         )
-    device = torch.device("cuda", index)
+    return [gpus[int(match[1])]] if match[1] else gpus
+
+
+def choose_device(name: str, rows: int, job: int = 0) -> torch.device:
+    """A device that works. Jobs take the GPUs in turn."""
+    allowed = devices_for(name, rows)
+    device = allowed[job % len(allowed)]
+    if device.type == "cpu":
+        return device
     if trouble := _trouble_with(device, name == "auto"):
         if name != "auto":
             raise InputError(f'{trouble} Use `device="cpu"`, or a PyTorch build for this GPU.')
@@ -63,9 +74,9 @@ def out_of_memory(device: torch.device) -> Iterator[None]:
     try:
         yield
     except (MemoryError, torch.cuda.OutOfMemoryError) as error:
-        instead = ', or use `device="cpu"`' if device.type == "cuda" else ""
+        instead = ', or use `device="cpu"`' if device.type == "cuda" else ", or `jobs`"
         raise FitError(
-            f"Out of memory on {device}. Lower `batch_size`, `dimensions` or `jobs`{instead}. The "
+            f"Out of memory on {device}. Lower `batch_size` or `dimensions`{instead}. The "
             "last checkpoint is kept: if other programs held the memory, close them and add "
             "`resume=True`."
         ) from error

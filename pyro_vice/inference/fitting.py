@@ -13,6 +13,7 @@ from pyro_vice.inference.candidates import Candidate
 from pyro_vice.inference.description import Description, describe
 from pyro_vice.inference.devices import choose_device, isolated, out_of_memory, reseed
 from pyro_vice.inference.full import FullModel
+from pyro_vice.inference.langevin import MIN_BATCH
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.inference.schedule import Schedule
 from pyro_vice.inference.trainer import Trainer
@@ -25,6 +26,7 @@ from pyro_vice.posterior.pruning import by_importance, importance
 from pyro_vice.settings import Settings
 
 HALF_STEPS = 200
+BATCHES_AT_ONCE = 3  # of the guide's, that the sampler may hold in memory
 
 Watcher = Callable[[Schedule], None]
 
@@ -45,7 +47,7 @@ def fit_once(
 ) -> Fit:
     """Fit one seed. `watcher` is called before each window; `resume` is a state that it saved."""
     settings, problem = problem.resolved(), replace(problem, split=problem.split.tempered())
-    device = choose_device(settings.device, job)
+    device = choose_device(settings.device, problem.rows, job)
     with isolated(device, threads), out_of_memory(device):
         reseed(device, settings.seed, 0, stream=1)
         model = assembly.build_model(problem, settings, device)
@@ -126,6 +128,7 @@ def _sample(
     design = assembly.design_of(split.everything, settings.likelihood)
     model = searcher.model.with_likelihood(settings.likelihood, design)
     sampler = FullModel(model, searcher.guide.median(), settings.seed, searcher.replay)
+    sampler.chain.most_rows = max(MIN_BATCH, BATCHES_AT_ONCE * settings.batch_size)
 
     def sample(judgments: Judgments, steps: int, draws: int) -> Posterior:
         return sampler.sample(judgments, max(steps, 4), draws, schedule.sampling())

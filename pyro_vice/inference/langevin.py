@@ -45,29 +45,30 @@ class Chain:
         self.model, self.sites, self.seed, self.step = model, sites, seed, 0
         self.position = torch.cat([start[name].detach().flatten() for name in sites])
         self.velocity = torch.zeros_like(self.position)
+        self.most_rows = math.inf  # in memory at once; a larger batch is taken in pieces
         self._precision: Tensor | None = None
         self._replay, self._state = replay, [self.position, *state]
 
     def use(self, batches: Batches) -> None:
         """Go on with these judgments."""
         self._batches = batches
-        self._gradient = Replayed(self._differentiate, self._state) if self._replay else None
+        self._recording = Replayed(self._differentiate, self._state) if self._replay else None
 
     def run(self, steps: int) -> Iterator[int]:
         """Yields the steps taken, after each round. A round is a whole number of epochs."""
         batches, position, velocity = self._batches, self.position, self.velocity
         length = batches.per_epoch * math.ceil(ROUND / batches.per_epoch)
         size = STEP / batches.per_epoch ** (1 / 3)  # minibatches need shorter steps, or they heat
-        gradient_of, kept = self._gradient or self._differentiate, (1 - FRICTION * size) ** length
+        kept = (1 - FRICTION * size) ** length
         reseed(position.device, self.seed, self.step, stream=5)
         if self._precision is None:
-            self._precision = self._smoothed(gradient_of(*batches[0])[0].square()) + 10
+            self._precision = self._smoothed(self.gradient(batches[0]).square()) + 10
         stride = (self._precision + 1).rsqrt_().mul_(size)
         for taken in range(length, steps + length, length):
             total = torch.zeros_like(position)
             for step in range(length):
                 # The same batches in the same order: their noise then cancels, and heats nothing.
-                (gradient,) = gradient_of(*batches[step % batches.per_epoch])
+                gradient = self.gradient(batches[step % batches.per_epoch])
                 if step >= length - batches.per_epoch:
                     total += gradient
                 velocity += gradient.mul_(stride).clamp_(-MAX_PULL, MAX_PULL)
@@ -82,6 +83,19 @@ class Chain:
             squares = self._smoothed(total.div_(batches.per_epoch).square_())
             stride = (self._precision.lerp_(squares, ADAPTATION) + 1).rsqrt_().mul_(size)
             yield taken
+
+    def gradient(self, rows: Sequence[Tensor]) -> Tensor:
+        """Of the log density, as these rows of each task estimate it."""
+        differentiate = self._recording or self._differentiate
+        count = math.ceil(sum(map(len, rows)) / self.most_rows)
+        if count <= 1:
+            return differentiate(*rows)[0]
+        # A task with few rows is whole in every piece, since its parts would be unequal.
+        parts = [x.tensor_split(count) if len(x) >= 100 * count else [x] * count for x in rows]
+        total = torch.zeros_like(self.position)
+        for piece in zip(*parts, strict=True):
+            total += differentiate(*piece)[0]
+        return total.div_(count)
 
     def _smoothed(self, squares: Tensor) -> Tensor:
         """A matrix as its row means times its column means.

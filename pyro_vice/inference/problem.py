@@ -38,6 +38,10 @@ class Problem:
         return self.settings.resolve(len(train.items), train.total)
 
     @property
+    def rows(self) -> int:
+        return len(self.split.train) + len(self.split.validation)
+
+    @property
     def halves_by(self) -> str | None:
         """What is halved to judge the dimensions' reliability, if anything is."""
         by = self.resolved().halves

@@ -17,6 +17,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from pyro_vice.speed.graph import as_graph
 from pyro_vice.speed.program import Operation, Slot, as_function
 
 log = logging.getLogger(__name__)
@@ -84,7 +85,9 @@ class Replayed:
                 self.fault = "it changes its inputs"
             if self._has_fault():
                 return results
-            self._programs[sizes] = recorder.program(results, (len(inputs), len(self._state)))
+            program = recorder.program(results, (len(inputs), len(self._state)))
+            del recorder, results  # which hold every tensor of the step
+            self._programs[sizes] = as_graph(program, inputs) if given[0].is_cuda else program
         with torch.no_grad():
             return self._programs[sizes](*inputs)
 

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import logging
+import os
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, as_completed
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,23 +15,26 @@ from pathlib import Path
 import cloudpickle
 
 from pyro_vice.errors import FitError, InputError, RunFolderError
+from pyro_vice.inference.devices import devices_for
 from pyro_vice.inference.fitting import fit_once
 from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.inference.schedule import Schedule
 from pyro_vice.posterior.packing import Arrays
 from pyro_vice.runs.folder import read_arrays, reading, write_arrays
-from pyro_vice.threads import worker_pool
+from pyro_vice.threads import end_with, worker_pool
 from pyro_vice.workflow.progress import fit_bar, job_bar, show_fit
 
 log = logging.getLogger(__name__)
 
 Result = tuple[str, Arrays | Exception]  # a job's key, and its fit or its failure
+Call = Callable[..., Result]
 
 
 def key_of(problem: Problem) -> str:
     """Equal for problems that give the same fit."""
     settings = problem.settings
-    digest = hashlib.sha256(json.dumps([problem.fingerprint, settings.described()]).encode())
+    described = settings.described() | {"device": None}  # a folder's plan holds it to one kind
+    digest = hashlib.sha256(json.dumps([problem.fingerprint, described]).encode())
     if objects := settings.own_objects():
         digest.update(cloudpickle.dumps(objects))  # only hashed; nothing is ever unpickled
     return digest.hexdigest()[:20]
@@ -40,7 +44,7 @@ def key_of(problem: Problem) -> str:
 class Runner:
     """Runs jobs, each at most once. A result depends only on its job."""
 
-    workers: int | None = None  # local processes; by default one a core
+    workers: int | None = None  # local processes; by default one a core, or one a GPU
     scheduler: str | None = None
     progress: bool = False
     checkpoints: Path | None = None
@@ -97,22 +101,22 @@ class Runner:
             partial(_work, key, job, self._state(key), self.checkpoint_every)
             for key, job in jobs.items()
         ]
-        if len(jobs) > 1 and self.workers != 1 and not quick:
-            return _on_cores(calls, self.workers)
+        devices = {x for job in jobs.values() for x in devices_for(job.settings.device, job.rows)}
+        gpus = sum(device.type == "cuda" for device in devices)
+        # A second process on a GPU would only take its memory, if it were let in at all.
+        if len(jobs) > 1 and self.workers != 1 and gpus != 1 and not quick:
+            return _in_workers(calls, self.workers, gpus)
         return (call(bar=self.progress and len(jobs) == 1) for call in calls)
 
     def _state(self, key: str) -> Path | None:
         return self.checkpoints / f"{key}.state.npz" if self.checkpoints else None
 
 
-def _on_cores(calls: Sequence[Callable[..., Result]], workers: int | None) -> Iterator[Result]:
-    from joblib import Parallel, cpu_count, delayed
-
-    workers = min(workers or cpu_count(), len(calls))
+def _in_workers(calls: Sequence[Call], workers: int | None, gpus: int) -> Iterator[Result]:
     try:
-        with worker_pool():
-            pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-            yield from pool(delayed(call)(number=number) for number, call in enumerate(calls))
+        yield from (
+            _on_gpus(calls, min(workers or gpus, gpus)) if gpus else _on_cores(calls, workers)
+        )
     except BrokenExecutor as error:
         raise FitError(
             "A worker process died, perhaps for lack of memory. Repeat with fewer `jobs`; "
@@ -120,12 +124,35 @@ def _on_cores(calls: Sequence[Callable[..., Result]], workers: int | None) -> It
         ) from error
 
 
+def _on_cores(calls: Sequence[Call], workers: int | None) -> Iterator[Result]:
+    from joblib import Parallel, cpu_count, delayed
+
+    workers = min(workers or cpu_count(), len(calls))
+    with worker_pool():
+        pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        yield from pool(delayed(call)(number=number) for number, call in enumerate(calls))
+
+
+def _on_gpus(calls: Sequence[Call], count: int) -> Iterator[Result]:
+    """Each GPU has a process of its own, which gives it back at the end."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    start = {"initializer": end_with, "initargs": (os.getpid(),)}
+    pools = [ProcessPoolExecutor(1, **start) for _ in range(count)]
+    try:
+        futures = [pools[k % count].submit(call, number=k % count) for k, call in enumerate(calls)]
+        yield from (future.result() for future in as_completed(futures))
+    finally:
+        for pool in pools:
+            pool.shutdown(kill_workers=True)
+
+
 def _on_cluster(jobs: dict[str, Problem], address: str) -> Iterator[Result]:
     """Not by joblib's Dask backend, which runs every job here if only one worker has started."""
     try:
-        from distributed import Client, as_completed
+        import distributed
 
-        client = Client(address, timeout=10, set_as_default=False)
+        client = distributed.Client(address, timeout=10, set_as_default=False)
     except (ImportError, OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler can be reached at {address} ({error}). Install Dask (pip install "
@@ -137,7 +164,7 @@ def _on_cluster(jobs: dict[str, Problem], address: str) -> Iterator[Result]:
             client.submit(partial(_work, key, job, number=number), pure=False): key
             for number, (key, job) in enumerate(jobs.items())
         }
-        for future in as_completed(futures, loop=client.loop):
+        for future in distributed.as_completed(futures, loop=client.loop):
             try:
                 yield future.result()
             except Exception as error:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from pyro_vice.errors import NoDimensionsError
-from pyro_vice.inference.devices import choose_device
+from pyro_vice.inference.devices import devices_for
 from pyro_vice.runs.folder import OutputFolder, Plan
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.run import Run
@@ -22,8 +22,7 @@ Work = Callable[[Study, Runner], Run]
 @contextmanager
 def working_in(folder: OutputFolder, study: Study, runner: Runner, plan: Plan) -> Iterator[bool]:
     """Lock the folder and keep `runner`'s checkpoints there. Yield False if `plan` is finished."""
-    if not runner.scheduler:
-        choose_device(study.problem.settings.device)
+    plan = _on_its_device(plan, study, runner)
     with folder.claim(study.inputs):
         if not folder.begin(plan):
             log.info(f"{folder.path} is already finished.")
@@ -48,6 +47,13 @@ def run_in(folder: OutputFolder, study: Study, runner: Runner, work: Work, plan:
             own = study.problem.settings.own_objects().get("likelihood")
             return load_run(folder.path, likelihood=own)
         run = work(study, runner)
-        run = replace(run, summary=run.summary | {"plan": plan})
+        run = replace(run, summary=run.summary | {"plan": _on_its_device(plan, study, runner)})
         folder.publish(lambda staging: write_run(run, staging))
     return run
+
+
+def _on_its_device(plan: Plan, study: Study, runner: Runner) -> Plan:
+    """With what "auto" means here, so that a run is not resumed on another kind of device."""
+    if runner.scheduler:
+        return plan
+    return plan | {"device": devices_for(study.problem.settings.device, study.problem.rows)[0].type}

@@ -160,7 +160,7 @@ def test_a_recorded_step_equals_pyros_own(judgments, prior, likelihood):
         chain.use(trainer.batches)
         list(chain.run(12))
         ends.append((loss, guide.state_dict(), chain.position))
-        assert not replay or (trainer._recording.fault, chain._gradient.fault) == (None, None)
+        assert not replay or (trainer._recording.fault, chain._recording.fault) == (None, None)
     torch.testing.assert_close(*ends, atol=1e-4, rtol=1e-4)
 
 
