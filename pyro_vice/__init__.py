@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pyro_vice.estimator import VICE as VICE
     from pyro_vice.io.reading import read_triplets as read_triplets
     from pyro_vice.planning.active import design_batch as design_batch
+    from pyro_vice.planning.assumed import assumed_run as assumed_run
+    from pyro_vice.planning.assumed import forecast_dimensions as forecast_dimensions
     from pyro_vice.planning.experiment.site import write_experiment as write_experiment
     from pyro_vice.planning.forecast import forecast_study as forecast_study
     from pyro_vice.planning.lists import design_trials as design_trials
@@ -39,12 +41,14 @@ _HOMES = {
     "VICE": "estimator",
     "align_run": "analyses.alignment",
     "answer_lists": "planning.simulation",
+    "assumed_run": "planning.assumed",
     "compare_runs": "analyses.comparison",
     "design_batch": "planning.active",
     "design_trials": "planning.lists",
     "dimension_correlates": "analyses.correlates",
     "export_run": "runs.export",
     "fit_embedding": "api",
+    "forecast_dimensions": "planning.assumed",
     "forecast_study": "planning.forecast",
     "hypothesis_verdicts": "api",
     "learning_curve": "api",

@@ -23,7 +23,7 @@ from pyro_vice.data.judgments import Judgments
 from pyro_vice.errors import InputError
 from pyro_vice.io import files
 from pyro_vice.io.properties import Picked
-from pyro_vice.phrases import by_reason, captions, counted, quoted
+from pyro_vice.phrases import by_reason, counted, quoted
 from pyro_vice.posterior.coordinates import coordinates
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import predict
@@ -302,14 +302,12 @@ def _dimension_table(
     matches, strength = partners(strengths)
     matches[strength == 0] = -1  # two runs' dimensions of different kinds are no match
     values, owners = coordinates(run.posterior)
-    short = dict(zip(run.items, captions(run.items), strict=True))
-    tops = [", ".join(short[item] for item in top) for top in run.top_items(4).values()]
     return pd.DataFrame(
         {
             "features": name,
             "dimension": list(run.dimensions),
             "kind": list(run.posterior.kinds),
-            "top_items": tops,
+            "top_items": list(run.outlines(3).values()),
             "r2": maps.explained(values[rows], owners) if run.dimensions else [],
             "match": [other.columns[column] if column >= 0 else "" for column in matches],
             "match_r": [r[at] if at[1] >= 0 else np.nan for at in enumerate(matches)],

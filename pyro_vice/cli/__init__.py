@@ -25,7 +25,7 @@ COMMANDS = {
     "example": "write a simulated study and fit it",
     "design": "write balanced trial lists, or the batch that would teach a run most",
     "experiment": "write a site that runs the lists in a browser and saves the answers",
-    "plan": "forecast from a pilot what more trials would buy",
+    "plan": "forecast what more trials would buy, from a pilot or from assumed dimensions",
     "inspect": "show how a file of judgments is read, without fitting",
     "fit": "fit an embedding to triplet judgments",
     "tune": "choose the prior's settings, and fit at the best",

@@ -11,12 +11,11 @@ from pyro_vice.errors import InputError
 from pyro_vice.io.properties import table_source
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.runs.folder import make_folder
-from pyro_vice.settings import CIRCLE, CONTINUUM, FEATURE
+from pyro_vice.settings import CIRCLE
 
-_TITLES = {FEATURE: "", CONTINUUM: ", a continuum from low to high", CIRCLE: ", a circle"}
 _LEGEND = (
-    "? marks an r that shuffled items could give somewhere in this table (p > 0.05). A circle's r "
-    "has no sign."
+    "? marks an r that shuffled items could give somewhere in this table (p > 0.05). A continuum "
+    "is listed from low to high, and a circle's r has no sign."
 )
 
 
@@ -47,13 +46,9 @@ def run(args: argparse.Namespace) -> None:
     table = dimension_correlates(fitted, args.tables)
     heading = "collocation  " if table["collocation"].notna().any() else ""
     print(f"{'r':>7}   {heading}property")
-    for (name, items), kind in zip(
-        fitted.top_items(4).items(), fitted.posterior.kinds, strict=True
-    ):
+    for (name, items), kind in zip(fitted.outlines(5).items(), fitted.posterior.kinds, strict=True):
         rows, sign = table[table["dimension"] == name], "" if kind == CIRCLE else "+"
-        if kind == CONTINUUM:
-            items.insert(len(items) // 2, "...")
-        print(f"{name}{_TITLES[kind]}: {', '.join(items)}")
+        print(f"{name} ({kind}): {items}")
         for row in rows[rows["kind"] != WORD][: args.top].itertuples():
             together = "" if pd.isna(row.collocation) else f"{row.collocation:.2f}"
             print(f"  {_r(row, sign, 5):6}  {together:{len(heading)}}{row.property}")

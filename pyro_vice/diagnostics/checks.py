@@ -29,8 +29,12 @@ class Check:
     name: str
     passed: bool | None  # None where it does not apply
     finding: str
-    advice: str = ""  # what follows from a failure
+    advice: str = ""  # what follows from a failure; other checks have none
     values: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.passed or self.passed is None:
+            object.__setattr__(self, "advice", "")
 
 
 class Evidence(NamedTuple):

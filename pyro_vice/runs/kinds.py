@@ -25,12 +25,17 @@ def kinds_file(embedding: str | os.PathLike[str]) -> Path:
     return path.with_name("dimensions.csv") if path.name in _OF_A_RUN and not own.exists() else own
 
 
-def other_kinds(source: Any) -> list[str]:
-    """The dimensions that are not features, as far as a file's neighbour or a DataFrame says."""
+def stated_kinds(source: Any) -> dict[str, str]:
+    """Each dimension's kind, as far as a file's neighbour or a DataFrame says."""
     kinds: Any = source.attrs.get("kinds", {}) if isinstance(source, pd.DataFrame) else {}
     if is_path(source) and (file := kinds_file(source)).is_file():
         kinds = read_labelled_table(file).get("kind", {})
-    return [name for name, kind in kinds.items() if kind != FEATURE]
+    return dict(kinds)
+
+
+def other_kinds(source: Any) -> list[str]:
+    """The dimensions that are known not to be features."""
+    return [name for name, kind in stated_kinds(source).items() if kind != FEATURE]
 
 
 def require_features(source: Any, values: Floats, columns: Sequence[str] | None) -> None:

@@ -95,6 +95,7 @@ class Summary(TypedDict, total=False):
     n_items: int
     n_dimensions: int
     files: dict[str, str]  # the SHA-256 hash of each
+    assumed_accuracy: float  # of dimensions that were assumed, and not fitted
     imported_from: str
     unlabelled: bool  # nothing said whether its rows or its columns are the items
     inputs: list[Input]  # what the run was made from, which nothing may replace

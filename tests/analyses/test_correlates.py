@@ -83,7 +83,7 @@ def test_binary_features_keep_their_collocation(mixture):
 
 def test_hints_prints_and_draws_them(files, command, tmp_path):
     printed = command("hints", *files, "--out", tmp_path / "out").out
-    assert "dim_1, a continuum from low to high" in printed
+    assert "dim_1 (continuum): from item" in printed
     assert "barks (+1.00)" in printed
     assert len(pd.read_csv(tmp_path / "out" / "correlates.csv").query("kind != 'word'")) == 4 * 7
     assert (tmp_path / "out" / "correlates.pdf").read_bytes().startswith(b"%PDF")
@@ -120,8 +120,8 @@ def test_align_says_which_columns_add_to_the_others(mixture, files, command, tmp
     printed = command("align", run, *sets, "--test", tmp_path / "test.csv", "--out", tmp_path / "a")
     assert "items.csv:mute,home,size beyond items.csv:size,noise" in printed.out
     found = pd.read_csv(tmp_path / "a" / "alignment_contrasts.csv").set_index("contrast")
-    scores = pd.read_csv(tmp_path / "a" / "alignment.csv")["mapped_accuracy"]
-    assert found.loc["after a map", "difference"] == pytest.approx(scores[0] - scores[1])
+    scores = pd.read_csv(tmp_path / "a" / "alignment.csv")["mapped_cross_entropy"]
+    assert found.loc["after a map", "difference"] == pytest.approx(scores[1] - scores[0])
     assert found.loc["first adds", "lower"] > 0
     assert found.loc["first adds", "p"] < 0.05
     assert found.loc["second adds", "lower"] < 0
