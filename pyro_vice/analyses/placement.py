@@ -117,7 +117,8 @@ def place_items(
         train, *held_out = (replace(part, items=labels) for part in parts)
         split = Split(train if used is None else join([train, used]), *held_out)
     tables = run.tables | remainder_tables(full)
-    placed = Run(posterior, summary, full=full, split=split, names=run.names, tables=tables)
+    placed = Run(posterior, summary, full=full, split=split, tables=tables)
+    placed = replace(placed, names=run.names, named_at=run.named_at, labels=run.labels)
     return replace(
         placed, people=run.people, held_out=run.held_out, held_out_alone=run.held_out_alone
     )

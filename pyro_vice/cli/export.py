@@ -3,7 +3,13 @@
 import argparse
 from pathlib import Path
 
-from pyro_vice.cli.opening import add_model_argument, add_run_argument, open_run
+from pyro_vice.cli.opening import (
+    add_labels_argument,
+    add_model_argument,
+    add_run_argument,
+    open_run,
+    remember_labels,
+)
 from pyro_vice.cli.output import add_overwrite_argument, check_outputs
 from pyro_vice.posterior.similarity import KINDS
 from pyro_vice.runs.export import export_run, side_files
@@ -11,6 +17,7 @@ from pyro_vice.runs.export import export_run, side_files
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_argument(parser)
+    add_labels_argument(parser)
     add_model_argument(parser)
     add = parser.add_argument
     add("--out", required=True, metavar="FILE", help="ends in .csv, .npy or .mat")
@@ -37,3 +44,4 @@ def run(args: argparse.Namespace) -> None:
     check_outputs(args, [target, *side_files(target)], fitted)
     for file in export_run(fitted, target, **{name: getattr(args, name) for name in names}):
         print(f"Wrote {file}")
+    remember_labels(args, fitted)

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 from pathlib import Path
 
-from pyro_vice.cli.opening import add_run_argument, open_run
+from pyro_vice.cli.opening import add_labels_argument, add_run_argument, open_run, remember_labels
 from pyro_vice.cli.output import add_overwrite_argument, check_outputs
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.similarity import KINDS
@@ -12,6 +12,7 @@ from pyro_vice.posterior.similarity import KINDS
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_argument(parser)
+    add_labels_argument(parser)
     add = parser.add_argument
     add("--out", required=True, metavar="FILE", help="ends in .pdf, .svg or .png")
     add(
@@ -48,3 +49,4 @@ def run(args: argparse.Namespace) -> None:
     save_figure(figure, target)
     width, height = figure.get_size_inches() * 25.4
     print(f"Wrote {target}, {width:.0f} mm wide and {height:.0f} mm tall")
+    remember_labels(args, fitted)

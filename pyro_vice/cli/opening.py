@@ -1,13 +1,14 @@
 """The flags that open a fitted run, or another program's embedding."""
 
 import argparse
-from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import warn
-from pyro_vice.runs.names import read_names
+from pyro_vice.runs.folder import LABELS, set_aside, writing
+from pyro_vice.runs.names import with_labels, with_names, write_labels
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.run import Run
 
@@ -21,6 +22,13 @@ def add_run_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--task", choices=TASKS, help="a matrix's task (default: odd-one-out)")
     parser.add_argument("--names", metavar="FILE", help="the dimensions' names: dimension,name")
     add_transposed_argument(parser)
+
+
+def add_labels_argument(parser: argparse.ArgumentParser) -> None:
+    """For a command that shows items. It ends with `remember_labels`."""
+    parser.add_argument(
+        "--labels", metavar="FILE", help="what to show for each item: item,label. The run keeps it"
+    )
 
 
 def add_transposed_argument(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +64,10 @@ def judgment_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def open_run(args: argparse.Namespace, source: str | None = None) -> Run:
+    return as_asked(open_stored(args, source), args)
+
+
+def open_stored(args: argparse.Namespace, source: str | None = None) -> Run:
     source = source or args.run
     transposed = getattr(args, "transposed", False)
     run = load_run(source, items=args.items, task=args.task, transposed=transposed)
@@ -63,6 +75,24 @@ def open_run(args: argparse.Namespace, source: str | None = None) -> Run:
         warn(*run.summary["warnings"])
     if getattr(args, "average", False) and not run.seeds:
         warn(f"{source} has one seed, so --average changes nothing for it.")
+    return run
+
+
+def as_asked(run: Run, args: argparse.Namespace) -> Run:
+    """With the names, the labels and the model that the command was given."""
     if names := getattr(args, "names", None):
-        run = replace(run, names=read_names(names, run.posterior.dimensions, run.names))
+        run = with_names(run, names)
+    if labels := getattr(args, "labels", None):
+        run = run.with_labels(labels)
     return run.dimensions_alone() if getattr(args, "dimensions_only", False) else run
+
+
+def remember_labels(args: argparse.Namespace, run: Run) -> None:
+    kept = Path(args.run, LABELS)
+    if not (args.labels and kept.parent.is_dir()):
+        return
+    if not kept.exists() or with_labels(run, kept, is_own=True).labels != run.labels:
+        set_aside(kept)
+        with writing(kept.parent):
+            write_labels(run, kept)
+        print(f"Kept the labels in {kept}; the report, figures and exports now use them")

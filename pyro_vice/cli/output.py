@@ -7,13 +7,13 @@ from typing import Any
 
 from pyro_vice.errors import InputError
 from pyro_vice.protection import check_targets, inputs_of
-from pyro_vice.runs.folder import NAMES, OWN_FILES, REPORT, SUMMARY
+from pyro_vice.runs.folder import LABELS, NAMES, OWN_FILES, REPORT, SUMMARY
 
 # The arguments that name something to read.
 _INPUTS = (
     *("run", "runs", "embedding", "triplets", "validation", "test", "lists", "items", "subset"),
     *("names", "features", "feature_items", "hypothesis", "group_table", "hints", "tables"),
-    "domains",
+    *("domains", "labels"),
 )
 _NOT_TEXT = (".npy", ".npz", ".xlsx", ".xls", ".mat", ".png", ".pdf")
 
@@ -38,7 +38,7 @@ def named_inputs(args: argparse.Namespace) -> list[Path]:
     """A run folder stands for its own files, so that other results may be written beside them."""
     given = [Path(one["path"]) for one in inputs_of([getattr(args, x, None) for x in _INPUTS])]
     runs = [path for path in given if (path / SUMMARY).is_file()]
-    own = [run / name for run in runs for name in (*OWN_FILES, NAMES) if name != REPORT]
+    own = [run / name for run in runs for name in (*OWN_FILES, NAMES, LABELS) if name != REPORT]
     return [path for path in given if path not in runs] + own
 
 

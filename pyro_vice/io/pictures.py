@@ -11,12 +11,14 @@ from pyro_vice.io.tables import read_items
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 
 
-def picture_files(folder: str | os.PathLike[str]) -> list[Path]:
+def picture_files(
+    folder: str | os.PathLike[str], suffixes: tuple[str, ...] = SUFFIXES
+) -> list[Path]:
     """Also those in subfolders, but none that is hidden."""
     return sorted(
         file
         for file in Path(folder).rglob("*")
-        if file.suffix.lower() in SUFFIXES
+        if file.suffix.lower() in suffixes
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
     )
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pyro_vice.analyses.correlates import LEVEL, SHUFFLES
 from pyro_vice.analyses.trust import FOUND, RELIABLE
-from pyro_vice.phrases import by_reason, counted
+from pyro_vice.phrases import counted
 from pyro_vice.report.hypotheses import hypothesis_methods
 from pyro_vice.report.people import people_methods, people_model
-from pyro_vice.report.sentences.dimensions import finding, halved
-from pyro_vice.report.sentences.scores import score_sentence
+from pyro_vice.report.sentences.dimensions import halved
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import CIRCLE, CONTINUUM, FEATURE, name_of
 
@@ -43,10 +43,22 @@ _LIKELIHOODS = {
     "temperature": "The softmax had a learned temperature.",
     "lapses": "A learned share of the answers were taken to be random lapses.",
 }
+_SET_ASIDE = {  # the reasons that do not read well after "as"
+    "excluded participant": "from excluded participants",
+    "catch trial (one item twice)": "from catch trials (one item shown twice)",
+    "tie": "as tied",
+    "no votes": "for having no votes",
+    "an item placed twice": "for placing an item twice",
+    "copy of the same pair in the other order": "for repeating a pair in the other order",
+}
 _REMAINDER = (
-    "For prediction, the model was extended by a remainder: a learned gain for each dimension, "
+    "For prediction, the model was extended by a remainder: a learned gain for each feature, "
     "a position in 16 signed dimensions compared by Euclidean distance and an additive term for "
     "each item (Normal priors with learned scales), and a lapse rate."
+)
+_CORRELATES = (
+    "A dimension's best correlate is the property of the items with the strongest Pearson r, if "
+    f"that beat the strongest r of any pair in {SHUFFLES} permutations of the items (p ≤ {LEVEL})."
 )
 _SAMPLER = (
     "The full model was sampled by {sampler_steps:,} steps of underdamped Langevin dynamics, of "
@@ -54,8 +66,8 @@ _SAMPLER = (
 )
 
 
-def methods_paragraph(run: Run) -> tuple[str, list[str]]:
-    """The text and the works that it cites. Empty for an embedding made elsewhere."""
+def methods_paragraph(run: Run, has_correlates: bool = False) -> tuple[str, list[str]]:
+    """The text, with a line a paragraph, and its references. Empty for an imported embedding."""
     summary = run.summary
     if "settings" not in summary:
         return "", []
@@ -79,6 +91,9 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
         ),
         *_exclusions(data.get("reading", {})),
         *dict.fromkeys(task.response.methods for task in run.posterior.design.tasks),
+    ]
+    model = len(sentences)
+    sentences += [
         f"The weights had {_prior(settings)} and a {settings['guide']} approximation to their "
         "posterior.",
         *(_LIKELIHOODS.get(part, f"The choice rule was our own ({part}).") for part in _parts(run)),
@@ -109,10 +124,12 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
             f"The settings were chosen from {tuning['grid_size']} by a {tuning['search']} search "
             "on held-out judgments that were not scored."
         )
+    checks = len(sentences)
     if seeds := summary.get("seeds"):
         sentences.append(
-            f"Of {len(seeds['seeds'])} seeds, which kept {seeds['dimensions_mean']:.1f} dimensions "
-            f"on average (SD {seeds['dimensions_sd']:.2f}), we report the median by cross-entropy."
+            f"We fitted {len(seeds['seeds'])} seeds, and report the median by cross-entropy. A "
+            "dimension's reproducibility is its highest correlation with a dimension of another "
+            "seed, averaged over those seeds."
         )
     if run.is_cross_validated:
         share = f"{settings['validation_fraction']:.0%} of the distinct questions"
@@ -126,14 +143,15 @@ def methods_paragraph(run: Run) -> tuple[str, list[str]]:
         sentences.append(_REMAINDER * ("remainder" in full.likelihood))
         sentences.append(people_model(run))
         sentences.append(_SAMPLER.format(**summary["training"], draws=len(full.draws)))
-    sentences.append(finding(run.dimension_table))
-    for key, scores in summary["scores"].items():
-        if key.startswith("validation"):
-            sentences.append(score_sentence(scores, data.get("folds", 0)))
-    if "remainder" in summary:
-        sentences.append(summary["remainder"]["sentence"])
-    sentences.append(hypothesis_methods(run))
-    text = " ".join(filter(None, [*sentences, *people_methods(run)]))
+    if (folds := data.get("folds", 0)) > 1:
+        sentences.append(
+            f"To score prediction, we repeated the whole search in {folds} folds, each of which "
+            "held out other questions."
+        )
+    sentences.append(_CORRELATES * has_correlates)
+    paragraphs = [sentences[:model], sentences[model:checks], sentences[checks:]]
+    paragraphs += [[hypothesis_methods(run)], people_methods(run)]
+    text = "\n".join(filter(None, (" ".join(filter(None, each)) for each in paragraphs)))
     return text, sorted(work for key, work in _REFERENCES.items() if key in text)
 
 
@@ -171,7 +189,9 @@ def _trust(run: Run) -> list[str]:
 def _exclusions(reading: Mapping[str, Any]) -> list[str]:
     sentences = []
     if set_aside := reading.get("set_aside"):
-        sentences.append(f"Of {reading['rows_read']:,} rows, we set aside: {by_reason(set_aside)}.")
+        parts = [f"{n:,} {_SET_ASIDE.get(why, f'as {why}')}" for why, n in set_aside.items()]
+        listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+        sentences.append(f"Of {reading['rows_read']:,} rows, we set aside {listed}.")
     excluded = reading.get("excluded_participants", ())
     rules = " or ".join(reading.get("exclusion_rules", ()))
     if excluded:

@@ -11,6 +11,8 @@ from pyro_vice.phrases import counted
 from pyro_vice.report.lettering import shortened
 from pyro_vice.report.plots import COLOURS, GREY
 from pyro_vice.report.top_items import known_as
+from pyro_vice.report.unlike import most_unlike
+from pyro_vice.runs.privacy import codes_for
 from pyro_vice.runs.run import Run
 
 MAX_INTERVALS = 60  # people, beyond which a plot is too crowded for them
@@ -41,6 +43,8 @@ def plot_people(run: Run, ax: Axes) -> None:
         ax.scatter(
             flagged["precision"], flagged["lapse"], 22, "black", marker="x", label="careless"
         )
+    for row in _named(run).itertuples():
+        _label(ax, row.code, row.precision, row.lapse)
     ax.set(xscale="log", xlabel="Precision (1 is the average)", ylabel="Lapse rate")
     _ratio_ticks(ax)
     _legend(ax)
@@ -50,11 +54,19 @@ def plot_personal_weights(run: Run, ax: Axes) -> None:
     """Each participant's weight on each dimension."""
     table = run.tables["participants"]
     columns, groups = [f"weight_{name}" for name in run.posterior.dimensions], _by_group(table)
+    unlike = _named(run, careless=0)
     for number, (name, rows) in enumerate(groups.items()):
         offsets = (number + np.linspace(0.25, 0.75, len(rows))) / len(groups) - 0.5
         heights = np.arange(len(columns)) + 0.8 * offsets[:, None]
         size, alpha = (7, 0.8) if len(table) <= MAX_INTERVALS else (2, 0.5)
         ax.scatter(rows[columns], heights, size, label=name, alpha=alpha, **_style(number))
+        for at in np.flatnonzero(rows.index.isin(unlike.index)):
+            weights = rows[columns].to_numpy(float)[at]
+            ax.scatter(
+                weights, heights[at], 24, facecolor="none", edgecolor="black", linewidths=0.6
+            )
+            farthest = abs(np.log(weights)).argmax()
+            _label(ax, unlike["code"].iloc[0], weights[farthest], heights[at, farthest])
     _by_dimension(run, ax, "Relative weight", len(groups))
 
 
@@ -65,7 +77,7 @@ def plot_groups(run: Run, ax: Axes) -> None:
         heights = np.arange(len(rows)) + 0.8 * ((number + 0.5) / len(pairs) - 0.5)
         style, ratios = _style(number), np.exp(rows[["difference", "low", "high"]].astype(float))
         ax.hlines(heights, ratios["low"], ratios["high"], color=style["color"], linewidth=0.9)
-        label = f"{_short(a)} / {_short(b)}" + ("" if rows["tested"].all() else " (not tested)")
+        label = f" {_short(a)} / {_short(b)}" + ("" if rows["tested"].all() else " (not tested)")
         style |= {"linewidths": 0.8, "zorder": 3}
         ax.scatter(ratios["difference"], heights, 14, label=label, facecolor="white", **style)
         ax.scatter(ratios["difference"].where(rows["differs"]), heights, 14, **style)
@@ -112,10 +124,23 @@ def people_methods(run: Run) -> list[str]:
     return sentences
 
 
+def _named(run: Run, careless: int = 4) -> pd.DataFrame:
+    """The rows of the participant most unlike the others, and of a few careless ones."""
+    table, unlike = run.tables["participants"], most_unlike(run)
+    table = table.assign(code=list(codes_for(list(map(str, table["participant"]))).values()))
+    flagged = table[table["careless"] > 0.5]
+    is_named = table.index.isin(flagged.index) & (len(flagged) <= careless)
+    return table[is_named | (table["code"] == (unlike and unlike.code))]
+
+
+def _label(ax: Axes, code: Any, x: Any, y: Any) -> None:
+    ax.annotate(code, (x, y), (4, 2), textcoords="offset points", fontsize=7, parse_math=False)
+
+
 def _by_group(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     if "group" not in table or table["group"].nunique() > len(COLOURS):
         return {"": table}
-    return {_short(name): rows for name, rows in table.groupby("group", sort=False)}
+    return {f" {_short(name)}": rows for name, rows in table.groupby("group", sort=False)}
 
 
 def _by_dimension(run: Run, ax: Axes, label: str, per_row: int) -> None:
@@ -144,11 +169,12 @@ def _ratio_ticks(ax: Axes) -> None:
 
 
 def _legend(ax: Axes) -> None:
+    """Groups come with a space before their names, as Matplotlib drops those that start with _."""
     if labels := ax.get_legend_handles_labels()[1]:
         columns = 2 if max(map(len, labels)) < 15 else 1
         legend = ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns)
         for text in legend.get_texts():
-            text.set_parse_math(False)
+            text.set(text=text.get_text().strip(), parse_math=False)
 
 
 def _style(number: int) -> dict[str, Any]:

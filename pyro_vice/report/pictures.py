@@ -12,15 +12,18 @@ from pyro_vice.errors import InputError, warn
 from pyro_vice.io.labels import as_meant
 from pyro_vice.io.pictures import SUFFIXES, picture_files
 from pyro_vice.phrases import counted, quoted
+from pyro_vice.planning.experiment.stimuli import TAGS
 
 SIDE = 112  # pixels: twice the size shown
 
 
-def find_pictures(folder: str | os.PathLike[str], items: Sequence[str]) -> dict[int, Path]:
+def find_pictures(
+    folder: str | os.PathLike[str], items: Sequence[str], suffixes: tuple[str, ...] = SUFFIXES
+) -> dict[int, Path]:
     """For each item that has one: a file with its name, or the first in a folder with its name."""
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder. Give `images` the folder of pictures.")
-    files = picture_files(folder)
+    files = picture_files(folder, suffixes)
     # Later entries win: an exact path beats a file's name, which beats its folder's.
     known = {as_meant(file.parent.name): file for file in reversed(files)}
     known |= {as_meant(file.stem): file for file in reversed(files)}
@@ -29,7 +32,7 @@ def find_pictures(folder: str | os.PathLike[str], items: Sequence[str]) -> dict[
     found = {}
     for row, item in enumerate(items):
         path = PurePosixPath(item.replace("\\", "/"))
-        stem = path.stem if path.suffix.lower() in SUFFIXES else item
+        stem = path.stem if path.suffix.lower() in (*SUFFIXES, *TAGS) else item
         tails = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
         if file := next(
             (exact[tail] for tail in tails if tail in exact), known.get(as_meant(stem))

@@ -62,6 +62,9 @@ def export_run(
         table, bounds = run.similarity(similarity, subset), []
         if interval is not None:
             bounds = list(run.similarity_interval(similarity, subset, interval, draws))
+    shown = {x: text for x, text in zip(run.items, run.captions, strict=True) if x in run.labels}
+    renaming = {"index": shown, "columns": shown if similarity else {}}
+    table, *bounds = (each.rename(**renaming) for each in (table, *bounds))
     tables = dict(zip(("", "_lower", "_upper"), [table, *bounds], strict=False))
     labels = {"items": table.index} | ({} if similarity else {"dimensions": table.columns})
     if path.suffix.lower() == ".mat":

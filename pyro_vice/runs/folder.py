@@ -20,6 +20,7 @@ from pyro_vice.protection import PathLike, check_targets
 
 SUMMARY = "summary.json"  # written last, so it marks a finished result
 NAMES = "dimension_names.csv"
+LABELS = "item_labels.csv"
 REPORT = "report.html"
 CHECKPOINTS = ".checkpoints"
 # Users keep tables of their own under such names, so these are ours only if the summary says so.

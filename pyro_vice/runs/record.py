@@ -26,6 +26,8 @@ class Record:
     hypothesis: Floats | None = None
     features: Floats | None = None
     names: dict[str, str] = field(default_factory=dict)  # dimension -> the user's name for it
+    named_at: dict[str, str] = field(default_factory=dict)  # when each was typed, or cleared
+    labels: dict[str, str] = field(default_factory=dict)  # item -> what is shown in its place
     # For the validation rows, from fits that had not seen them: the full model's predictions,
     # and those of the dimensions alone.
     held_out: Predictions | None = None

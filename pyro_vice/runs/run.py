@@ -1,6 +1,7 @@
 """A fitted embedding with everything needed to use, judge and store it."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -28,6 +29,7 @@ from pyro_vice.posterior.prediction import (
 )
 from pyro_vice.posterior.scores import score_predictions
 from pyro_vice.posterior.similarity import Rows, similarity, similarity_interval
+from pyro_vice.runs.names import with_labels
 from pyro_vice.runs.record import Record
 from pyro_vice.runs.storage import save_run
 from pyro_vice.runs.summary import DIMENSIONS, FULL_MODEL
@@ -108,8 +110,20 @@ class Run(Record):
 
     @cached_property
     def captions(self) -> tuple[str, ...]:
-        """The items as pages and figures show them."""
-        return captions(self.items)
+        """The items as pages and figures show them. Labels that recur keep their item too."""
+        short = dict(zip(self.items, captions(self.items), strict=True))
+        times = Counter((short | self.labels).values())
+        return tuple(
+            f"{text} ({short[item]})" if times[text] > 1 and item in self.labels else text
+            for item, text in (short | self.labels).items()
+        )
+
+    def with_labels(self, table: Any) -> "Run":
+        """The same run, whose reports, figures and exports show labels in place of its items.
+
+        `table` is a file or a DataFrame with a column of the items and a column "label".
+        """
+        return with_labels(self, table)
 
     def top_items(self, count: int = 6) -> dict[str, list[str]]:
         """For each dimension, up to `count` items by which it is read.

@@ -21,6 +21,7 @@ from pyro_vice.posterior.packing import Arrays, as_text, from_text, pack, unpack
 from pyro_vice.posterior.prediction import Predictions
 from pyro_vice.runs.folder import (
     CHECKPOINTS,
+    LABELS,
     NAMES,
     SUMMARY,
     OutputFolder,
@@ -30,7 +31,7 @@ from pyro_vice.runs.folder import (
     write_arrays,
     write_json,
 )
-from pyro_vice.runs.names import read_names, write_names
+from pyro_vice.runs.names import with_labels, with_names, write_labels, write_names
 from pyro_vice.runs.privacy import shareable
 from pyro_vice.runs.record import Record
 from pyro_vice.runs.summary import Summary
@@ -98,7 +99,9 @@ def write_run(run: Record, folder: Path) -> None:
         "files": {file.name: _hash(file) for file in sorted(folder.iterdir())},
     }
     if run.names:
-        write_names(run.names, folder / NAMES)
+        write_names(run, folder / NAMES)
+    if run.labels:
+        write_labels(run, folder / LABELS)
     write_json(folder / SUMMARY, head | summary | head)
 
 
@@ -207,7 +210,9 @@ def read_run(folder: Path, likelihood: Sequence[Any] = ()) -> Record:
         seeds, full_seeds = tuple(members.values()), tuple(fulls)
         run = replace(run, seeds=seeds, full_seeds=full_seeds, consensus=consensus)
     if (folder / NAMES).exists():
-        run = replace(run, names=read_names(folder / NAMES, run.posterior.dimensions))
+        run = with_names(run, folder / NAMES, is_own=True)
+    if (folder / LABELS).exists():
+        run = with_labels(run, folder / LABELS, is_own=True)
     return run
 
 

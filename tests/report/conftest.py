@@ -1,7 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from pyro_vice import simulate_choices
+from pyro_vice.data.judgments import Judgments
+from pyro_vice.data.splits import Split
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.runs.run import Run
 
@@ -26,7 +31,7 @@ def mixed():
         kinds=("continuum", "circle", "feature", "feature"),
     )
     facts = {"share": [0.52, 0.31, 0.12, 0.002], "split_half": [0.97, 0.91, 0.83, 0.0]}
-    facts |= {"established": [True, True, True, False], "column": [None, None, 0, 1]}
+    facts |= {"established": [True, True, True, False], "column": [0, 1, 2, 3]}
     curve = {"dimensions": range(5), "cross_entropy": [1.1, 0.8, 0.7, 0.66, 0.659]}
     summary = {
         "dimensions": pd.DataFrame(facts).to_dict("records"),
@@ -36,4 +41,24 @@ def mixed():
     }
     return Run(
         posterior, summary, tables={"dimension_curve": pd.DataFrame(curve).assign(full_model=0.65)}
+    )
+
+
+@pytest.fixture(scope="session")
+def with_people(mixed):
+    """Five people answer as the dimensions predict, but the fourth gives the opposite answers."""
+    judged = simulate_choices(mixed, 1000)
+    people = np.repeat([f"person {name}" for name in "abcde"], 200).astype(object)
+    indices = np.where((people == "person d")[:, None], judged.indices[:, ::-1], judged.indices)
+    judged = Judgments(indices, mixed.items, participants=people)
+    table = pd.DataFrame({"participant": judged.people, "group": ["_old"] * 2 + ["young"] * 3})
+    table = table.assign(trials=200, careless=0.0)
+    for name in ("precision", "lapse", *(f"weight_{x}" for x in mixed.dimensions)):
+        values = np.linspace(0.5, 0.9, 5)
+        table = table.assign(**{name: values, f"{name}_low": 0.4, f"{name}_high": 1.0})
+    return replace(
+        mixed,
+        summary=mixed.summary | {"people": {"careless": [], "sentences": []}},
+        split=Split(judged, judged[:0], judged[:0]),
+        tables={"participants": table},
     )

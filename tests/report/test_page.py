@@ -49,41 +49,6 @@ def test_a_reader_searches_names_and_saves(page, command, fitted, tmp_path):
     assert load_run(tmp_path / "run").dimensions == ("dim_1", name, "dim_3", "dim_4")
 
 
-def sitting(context, folder, names, saved):
-    """Open the report, type some names, save them, and close it."""
-    page = context.new_page()
-    page.goto((folder / "report.html").as_uri())
-    for dimension, name in names.items():
-        page.get_by_label(f"Name for {dimension}").fill(name)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save names").click()
-    download.value.save_as(saved)
-    page.close()
-
-
-def test_names_from_two_sittings_are_all_kept(browser, command, run_folder, tmp_path):
-    command("report", run_folder)
-    laptop, saved = browser.new_context(), tmp_path / "names.csv"
-    sitting(laptop, run_folder, {"dim_1": "food"}, run_folder / "dimension_names.csv")
-    sitting(laptop, run_folder, {"dim_3": "道具"}, run_folder / "dimension_names.csv")
-    assert load_run(run_folder).dimensions == ("food", "dim_2", "道具", "dim_4")
-
-    # Another browser has the old page, and knows nothing of those names.
-    sitting(browser.new_context(), run_folder, {"dim_2": "round", "dim_3": "tools"}, saved)
-    command("report", run_folder, "--names", saved)
-    command("export", run_folder, "--out", tmp_path / "embedding.csv")
-    command("figure", run_folder, "--out", tmp_path / "figure.svg")
-    assert (tmp_path / "embedding.csv").read_text().startswith("item,food,round,tools,dim_4")
-    assert all(
-        f">{n}<" in (tmp_path / "figure.svg").read_text() for n in ("food", "round", "tools")
-    )
-
-    # What the first browser remembers gives way to the run's newer name. A name can be cleared.
-    sitting(laptop, run_folder, {"dim_1": ""}, saved)
-    command("report", run_folder, "--names", saved)
-    assert load_run(run_folder).dimensions == ("dim_1", "round", "tools", "dim_4")
-
-
 def test_missing_and_broken_pictures_are_counted(fitted, tmp_path):
     Image.new("RGBA", (50, 50)).save(tmp_path / "ITEM01.png")
     (tmp_path / "item02.jpg").write_text("not a picture")
@@ -164,7 +129,7 @@ def test_a_run_without_dimensions_still_has_a_page_and_figures(page, command, tm
     assert trouble == []
     refusal = command("figure", tmp_path / "run", "--out", tmp_path / "top.pdf", status=1).err
     assert "no dimension" in refusal
-    assert "map, similarity" in refusal
+    assert "map, remainder, similarity" in refusal
 
     line = align_run(
         load_run(tmp_path / "run"), np.arange(12.0)[:, None], judged, similarity="distance"

@@ -54,7 +54,7 @@ def in_words(run: Run, count: int = 6) -> pd.DataFrame:
     words = pd.DataFrame({"Dimension": table["dimension"], "Kind": table["kind"]})
     if table["share"].notna().any():
         words["Share"] = table["share"].map(lambda x: f"{x:.0%}" if x > 0.005 else "<1%")
-    words["Reliability"] = table["reliability"].map(_correlation)
+    words["Reliability"] = list(map(_correlation, table["reliability"]))
     if "seeds" in run.summary:
         words["Seeds"] = list(map(_correlation, _over_seeds(run)))
     if table["reliability"].notna().any():

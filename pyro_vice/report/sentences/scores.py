@@ -7,13 +7,13 @@ from pyro_vice.phrases import counted
 from pyro_vice.tasks.ceiling import Bounded
 
 
-def describe_ceiling(ceiling: Bounded | None) -> str:
+def describe_ceiling(ceiling: Bounded | None, form: str = "{:.3f}") -> str:
     if ceiling is None:
         return "Too few questions were repeated to give a noise ceiling."
-    span = f"{ceiling.low:.3f} to {ceiling.high:.3f}"
+    span = f"{form.format(ceiling.low)} to {form.format(ceiling.high)}"
     if ceiling.value is None:
         return f"The repeats are too few to fix the noise ceiling (90% interval: {span})."
-    return f"The noise ceiling is {ceiling.value:.3f} (90% interval: {span})."
+    return f"The noise ceiling is {form.format(ceiling.value)} (90% interval: {span})."
 
 
 def explain_excess(ceiling: Bounded | None, accuracy: float, error: float | None) -> str:
@@ -58,15 +58,15 @@ def describe_pair_scores(scores: Mapping[str, Any]) -> list[str]:
     return sentences
 
 
-def score_sentence(scores: Mapping[str, Any], folds: int = 0) -> str:
+def score_sentence(scores: Mapping[str, Any]) -> str:
     """The held-out score of any kind of answer, for a paper."""
-    source = f", from {folds} folds" if folds > 1 else ""
     if "pairs" in scores:
         return (
             f"Before it saw them, the model predicted the mean answers for {scores['pairs']:,} "
-            f"held-out pairs{source} (r = {scores['r']:.2f}, RMSE = {scores['rmse']:.3g})."
+            f"held-out pairs (r = {scores['r']:.2f}, RMSE = {scores['rmse']:.3g})."
         )
+    span = (span := accuracy_interval(scores)) and f"95% interval {span}; "
     return (
         f"Before it saw them, the model predicted {scores['accuracy']:.1%} of "
-        f"{scores['judgments']:,} held-out judgments{source} (chance {scores['chance']:.1%})."
+        f"{scores['judgments']:,} held-out judgments ({span}chance {scores['chance']:.1%})."
     )

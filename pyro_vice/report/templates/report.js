@@ -1,28 +1,69 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent); // weights in hundredths
-const nameFields = [...document.querySelectorAll(".name")];
+const nameFields = [...document.querySelectorAll(".name textarea")];
 const embedding = data.values.map((row) => row.map((value) => value / 100));
 const norms = embedding.map((row) => Math.hypot(...row));
 let shownRow = null;
-let unsaved = false;
 
 // Labels only ever enter the page as text.
 function element(tag, className = "", text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
-function picture(row, holder = element("span", "picture")) {
-  if (!(row in data.pictures)) return [];
-  holder.style.backgroundImage = `url(${data.pictures[row]})`;
-  return [holder];
+function play(row) {
+  const player = byId("player"), video = player.querySelector("video");
+  [player.className, video.src] = [`screen ${data.media[row][0]}`, data.media[row][1]];
+  player.querySelector("p").textContent = data.items[row];
+  player.hidden = false;
+  video.play().catch((error) => {
+    if (error.name !== "NotSupportedError") return;
+    player.querySelector("p").textContent = `${data.items[row]} cannot be played. Its file has moved, or this browser lacks its format.`;
+  });
+}
+
+byId("player").querySelector("button").addEventListener("click", () => {
+  byId("player").hidden = true;
+  byId("player").querySelector("video").pause();
+});
+
+// A browser holds only so many videos, so each has its first frame only while it is in sight.
+const inSight = new IntersectionObserver((changes) => changes.forEach(({ target, isIntersecting }) => {
+  if (isIntersecting) target.src = data.media[target.dataset.of][1];
+  else target.removeAttribute("src");
+  target.load();
+}), { rootMargin: "100%" });
+
+// The item's picture, and a button for its sound or video.
+function stimulus(row) {
+  const parts = [];
+  if (row in data.pictures) {
+    parts.push(element("span", "picture"));
+    parts[0].style.backgroundImage = `url(${data.pictures[row]})`;
+  }
+  if (row in data.media) {
+    const button = element("button", "play", "▶");
+    button.ariaLabel = `Play ${data.items[row]}`;
+    button.addEventListener("click", (event) => {
+      event.stopPropagation();
+      play(row);
+    });
+    if (data.media[row][0] === "video" && !parts.length) {
+      const still = Object.assign(element("video", "picture"), { preload: "metadata" });
+      still.dataset.of = row;
+      inSight.observe(button.appendChild(still));
+    }
+    parts.push(button);
+  }
+  return parts;
 }
 
 function itemButton(row) {
-  const button = element("button", "item");
-  button.dataset.row = row;
-  button.append(...picture(row), element("bdi", "", data.items[row]));
-  return button;
+  const item = element("span", "item"), button = element("button");
+  item.dataset.row = row;
+  button.append(element("bdi", "", data.items[row]));
+  item.append(...stimulus(row), button);
+  return item;
 }
 
 function barRow(label, value, reach, interval) {
@@ -73,7 +114,8 @@ function showItem(row) {
   const nearest = [...values.keys()].filter((index) => index !== row)
     .sort((a, b) => (values[b] - values[a]) * (data.places ? -1 : 1)).slice(0, 10);
   const longest = data.places ? values[nearest.at(-1)] || 1 : 1;
-  byId("found").replaceChildren(...picture(row), element("bdi", "", data.items[row]));
+  byId("found").replaceChildren(...stimulus(row), element("bdi", "", data.items[row]),
+    ...(data.ids ? [element("small", "", data.ids[row])] : []));
   byId("profile").replaceChildren(
     ...[...own.keys()].filter((column) => !isFeature(column)).map((column) => placeRow(column, own[column], interval(column))),
     ...features.map((column) => barRow(labelOf(column), own[column], reach, interval(column))));
@@ -81,84 +123,44 @@ function showItem(row) {
   byId("result").hidden = false;
 }
 
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").replaceAll("_", " ").toLowerCase();
-const foldedItems = data.items.map(folded);
+// Without accents, case, spaces and punctuation, so that "t shirt" finds T-shirt.
+const folded = (text) => text.normalize("NFKD").replace(/[\p{M}\p{P}\s]/gu, "").toLowerCase() || text.trim();
+const foldedItems = data.items.map((item, row) => folded(item) + (data.ids ? ` ${folded(data.ids[row])}` : ""));
+const MATCHES = 8;
 
 byId("search").addEventListener("input", (event) => {
-  const query = folded(event.target.value.trim());
-  const rank = (row) => foldedItems[row].indexOf(query) * 1000 + foldedItems[row].length;
+  const query = folded(event.target.value);
+  const rank = (row) => foldedItems[row].indexOf(query) * 1000 + folded(data.items[row]).length;
   const rows = query ? [...foldedItems.keys()].filter((row) => foldedItems[row].includes(query)) : [];
   rows.sort((a, b) => rank(a) - rank(b));
-  const choices = rows.slice(0, 8).map((row) => {
+  const choices = rows.slice(0, MATCHES).map((row) => {
     const button = element("button", "", data.items[row]);
     button.dataset.row = row;
     return button;
   });
+  if (rows.length > MATCHES) choices.push(`${MATCHES} of ${rows.length.toLocaleString("en")} matches. Type more to narrow them.`);
   byId("matches").replaceChildren(...(query && !rows.length ? ["No item matches."] : choices));
   if (rows.length) showItem(rows[0]);
   else byId("result").hidden = true;
 });
 
 document.addEventListener("click", (event) => {
-  const button = event.target.closest("[data-row]");
-  if (!button) return;
-  showItem(Number(button.dataset.row));
+  const item = event.target.closest("[data-row]");
+  if (!item) return;
+  const row = Number(item.dataset.row);
+  history.replaceState({ row: shownRow }, ""); // for Back, which also restores the place on the page
+  history.pushState({ row }, "");
+  showItem(row);
   byId("found").focus({ preventScroll: true });
   byId("find").scrollIntoView();
 });
+addEventListener("popstate", ({ state }) => Number.isInteger(state?.row) && showItem(state.row));
 
-for (const holder of document.querySelectorAll("[data-picture]")) picture(holder.dataset.picture, holder);
+for (const item of document.querySelectorAll(".item[data-row]")) item.prepend(...stimulus(item.dataset.row));
 
-// The browser remembers what was typed, so that a later sitting starts from the earlier one's names.
-// Each is kept with the run's name at the time, and gives way once the run has another.
-function withStore(use) {
-  try {
-    nameFields.forEach((field, column) => use(field, `pyro-vice ${data.key} ${column}`, localStorage));
-  } catch { /* The browser stores nothing; `report --names` still adds a file's names to the run's. */ }
-}
-
-function restoreNames() {
-  withStore((field, key, store) => {
-    const kept = JSON.parse(store.getItem(key));
-    if (kept?.before === field.defaultValue) field.value = kept.name;
-    else if (field.defaultValue) store.removeItem(key);
-  });
-}
-
-restoreNames();
-addEventListener("focus", restoreNames); // from another tab
-if (nameFields.some((field) => field.value !== field.defaultValue)) {
-  byId("saved").textContent = "Names typed earlier in this browser are filled in. Save names keeps them all.";
-}
-
-for (const field of nameFields) {
-  field.addEventListener("input", () => {
-    unsaved = true;
-    withStore((other, key, store) => other === field &&
-      store.setItem(key, JSON.stringify({ name: field.value, before: field.defaultValue })));
-    if (!byId("result").hidden) showItem(shownRow);
-  });
-}
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
-
-// An apostrophe keeps a spreadsheet from running the text as a formula; pyro-vice removes it.
-const cell = (text) => `"${text.replace(/^(?='*[=+\-@\t\r])/, "'").replaceAll('"', '""')}"`;
-
-byId("save").addEventListener("click", () => {
-  restoreNames();
-  const names = data.dimensions.map((_, column) => nameOf(column));
-  const repeated = names.find((name, column) => names.indexOf(name) !== column);
-  if (repeated !== undefined) {
-    byId("saved").textContent = `Not saved: two dimensions are called “${repeated}”.`;
-    return;
-  }
-  // An empty cell leaves the run's name as it is, so a name that was cleared is saved as the label.
-  const rows = nameFields.map(({ value, defaultValue }, column) =>
-    `${cell(data.dimensions[column])},${cell(value.trim() || defaultValue ? names[column] : "")}\n`);
-  const link = element("a");
-  link.href = URL.createObjectURL(new Blob(["dimension,name\n", ...rows], { type: "text/csv" }));
-  link.download = "dimension_names.csv";
-  link.click();
-  unsaved = false;
-  byId("saved").textContent = "Saved to your downloads. To add the names to the run: pyro-vice report RUN --names FILE";
+let opened = [];
+addEventListener("beforeprint", () => {
+  opened = [...document.querySelectorAll("details:not([open])")];
+  for (const details of opened) details.open = true;
 });
+addEventListener("afterprint", () => opened.forEach((details) => details.removeAttribute("open")));

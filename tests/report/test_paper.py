@@ -1,0 +1,107 @@
+"""The table, the results and the methods say what the run's own files say."""
+
+import json
+import re
+import zipfile
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+
+from pyro_vice import make_figure
+from pyro_vice.report import figures, plots
+from pyro_vice.report.methods import methods_paragraph
+from pyro_vice.report.page import render_report
+from pyro_vice.report.results import results_paragraphs
+from pyro_vice.report.table import save_table
+from pyro_vice.report.unlike import most_unlike
+
+BEST = pd.DataFrame({"property": ["weight_kg"], "r": [-0.8765]}, index=["=R&D <50%"])
+
+
+def test_every_number_in_the_results_is_the_runs(fitted, run_folder):
+    summary = json.loads((run_folder / "summary.json").read_text())
+    table, curve = (pd.read_csv(run_folder / f"{x}.csv") for x in ("dimensions", "dimension_curve"))
+    full, alone = (summary["scores"][key] for key in ("validation", "dimensions_alone"))
+
+    def with_interval(scores):
+        value, margin = 100 * scores["accuracy"], 196 * scores["accuracy_error"]
+        return value, [95, value - margin, value + margin]
+
+    expected = [x for row in table.itertuples() for x in (100 * row.share, row.reliability)]
+    expected.insert(2, 0.5)
+    accuracy, interval = with_interval(full)
+    expected += [accuracy, full["judgments"], *interval, 100 / 3]
+    expected += [100 * full["noise_ceiling"]] if full["noise_ceiling"] else []
+    expected += [90, *(100 * end for end in full["ceiling_interval"])]
+    accuracy, interval = with_interval(alone)
+    share = 100 * summary["remainder"]["dimensions_share"]
+    expected += [accuracy, *interval, len(table), share, 100 - share]
+    expected += [*curve["cross_entropy"].iloc[[0, -1]], curve["full_model"][0]]
+
+    best = pd.DataFrame({"property": ["size"], "r": [0.5]}, index=["dim_1"])
+    text = " ".join(results_paragraphs(fitted, best))
+    written = re.findall(r"(?<![\w.])\d[\d,]*(?<!,)(?:\.\d+)?", text)
+    assert len(written) == len(expected)
+    for number, value in zip(written, expected, strict=True):
+        places = len(number.partition(".")[2])
+        assert float(number.replace(",", "")) == pytest.approx(value, abs=0.501 / 10**places)
+    assert text.startswith("The data show four features, all established.")
+
+
+def test_the_methods_cover_exclusions_seeds_and_halves(fitted):
+    set_aside = {"unanswered": 3, "tie": 1, "excluded participant": 250}
+    data = fitted.summary["data"] | {"reading": {"rows_read": 5254, "set_aside": set_aside}}
+    summary = fitted.summary | {"data": data, "seeds": {"seeds": [0, 1, 2]}}
+    text = methods_paragraph(replace(fitted, summary=summary))[0]
+    assert "set aside 3 as unanswered, 1 as tied and 250 from excluded participants." in text
+    assert "We fitted 3 seeds" in text
+    assert "We split the trials into two halves" in text
+
+
+def test_the_table_is_the_same_in_each_format(mixed, tmp_path):
+    run = replace(mixed, names={"dim_1": "=R&D <50%"})
+    for suffix in ("csv", "docx", "tex"):
+        save_table(run, tmp_path / f"table.{suffix}", BEST)
+    items = "from p00, p01 via p12 to p22, p23"
+    first = ["'=R&D <50%", "continuum", items, 0.52, 0.97, True, "weight_kg", -0.8765]
+    assert list(pd.read_csv(tmp_path / "table.csv").iloc[0]) == first
+
+    document = ElementTree.fromstring(
+        zipfile.ZipFile(tmp_path / "table.docx").read("word/document.xml")
+    )
+    rows = [[cell.text for cell in row.findall(".//{*}t")] for row in document.findall(".//{*}tr")]
+    assert rows[1] == ["=R&D <50%", "continuum", items, "52%", "0.97", "weight_kg (r = -0.88)"]
+    assert rows[4][3:] == ["<1%", "not found†", "none"]
+    latex = (
+        rf"=R\&D \textless{{}}50\% & continuum & {items} & 52\% & 0.97 & weight\_kg (r = -0.88) \\"
+    )
+    assert latex in (tmp_path / "table.tex").read_text(encoding="utf-8").splitlines()
+
+
+def test_a_tables_name_is_checked_before_anything_is_written(command, mixed, tmp_path):
+    mixed.save(run := tmp_path / "run")
+    assert ".docx" in command("report", run, "--table", tmp_path / "t.pdf", status=1).err
+    assert "lost" in command("report", run, "--table", run / "dimensions.csv", status=1).err
+    assert not (run / "report.html").exists()
+
+
+def test_the_most_unlike_participant_is_named_and_labelled(with_people, monkeypatch):
+    unlike = most_unlike(with_people)
+    assert (unlike.participant, unlike.code) == ("person d", "P4")
+    for plot in ("people", "personal-weights"):
+        ax = make_figure(with_people, plot).axes[0]
+        assert [text.get_text() for text in ax.texts] == ["P4"]
+        assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_old", "young"]
+    monkeypatch.setattr(figures, "PLOTS", ())
+    page = render_report(with_people)
+    assert "P4 is the most unlike the others: of their 200 answers" in page
+    assert "person d" not in page
+
+
+def test_a_caption_says_that_the_matrix_is_a_sample(mixed, monkeypatch):
+    (plot,) = (plot for plot in figures.PLOTS if plot.name == "similarity")
+    assert plot.caption(mixed) == "Every pair of items, in the order of dim_1."
+    monkeypatch.setattr(plots, "MAX_MATRIX_ITEMS", 10)
+    assert plot.caption(mixed).startswith("A sample of 10 of the 24 items")
