@@ -1,6 +1,7 @@
 """The default fit at every size of study, on human data, and its honesty on simulated data."""
 
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -14,21 +15,17 @@ from pyro_vice import (
     read_triplets,
     simulate_choices,
 )
+from pyro_vice.diagnostics.mixing import check_chain
 
 # Cross-entropy on the test file, measured once elsewhere: the better of cblearn 0.4.0's SOE and
-# STE, tuned on a tenth of the rows; and a prototype of the remainder alone.
+# STE, tuned on a tenth of the rows.
 RUNGS = {
-    "markers16": {200: (0.686, 0.457), 1000: (0.458, 0.416), 9080: (0.390, 0.380)},
-    "faces36": {
-        220: (0.699, 0.669),
-        1000: (0.624, 0.600),
-        5000: (0.555, 0.548),
-        29563: (0.532, 0.523),
-    },
-    "shapes300": {2000: (0.445, 0.378), 4500: (0.361, 0.342), 14094: (0.319, 0.316)},
-    "shapes64": {1000: (0.674, 0.644), 7212: (0.592, 0.593)},
-    "eggs30": {300: (0.504, 0.471), 3394: (0.474, 0.447)},
-    "words30": {500: (0.599, 0.556), 3346: (0.545, 0.534)},
+    "markers16": {200: 0.686, 1000: 0.458, 9080: 0.390},
+    "faces36": {220: 0.699, 1000: 0.624, 5000: 0.555, 29563: 0.532},
+    "shapes300": {2000: 0.445, 4500: 0.361, 14094: 0.319},
+    "shapes64": {1000: 0.674, 7212: 0.592},
+    "eggs30": {300: 0.504, 3394: 0.474},
+    "words30": {500: 0.599, 3346: 0.545},
 }
 
 
@@ -38,25 +35,50 @@ def study(name: str) -> tuple[Judgments, Judgments]:
 
 
 def ladder() -> str:
-    """Further folds only steady the printed score, so one is enough here."""
-    rows, scores = [], []
+    """Further folds and the halves change neither model, so they are left out here."""
+    rows, scores, chains = [], [], []
     for name, rungs in RUNGS.items():
         train, test = study(name)
-        for size, baselines in rungs.items():
-            run = fit_embedding(train[:size], folds=1)
-            spose = _spose(train[:size], test)
-            ours = [x.score(test).cross_entropy for x in (run, run.dimensions_alone())]
-            scores.append([*ours, spose, *baselines])
-            rows.append((name, f"{size:,}", len(run.dimensions), *_figures(scores[-1])))
+        for size, cblearn in rungs.items():
+            run = fit_embedding(train[:size], folds=1, halves="none")
+            ours = [x.score(test).cross_entropy for x in (run.dimensions_alone(), run)]
+            scores.append([*ours, _spose(train[:size], test), cblearn])
+            chains.append(check_chain(run))
+            kinds = ", ".join(f"{n} x {kind}" for kind, n in Counter(run.posterior.kinds).items())
+            rows.append((name, f"{size:,}", kinds or "none", *_figures(scores[-1])))
     rows.append(("Mean", "", "", *(f"{x:.4f}" for x in np.mean(scores, axis=0))))
-    ahead = sum(row[0] < row[3] for row in scores)
-    header = "Study", "Rows", "Dimensions", "Default", "Dimensions alone", "SPoSE", "cblearn"
-    return f"{table((*header, 'Prototype'), rows)}\n\nAhead of cblearn on {ahead} of {len(scores)}."
+    ahead = np.sum(np.array(scores)[:, :2] < np.array(scores)[:, 3:], axis=0)
+    header = "Study", "Rows", "Found", "Dimensions alone", "Full model", "SPoSE", "cblearn"
+    return (
+        f"{table(header, rows)}\n\nAhead of cblearn, alone and in full: {ahead} of {len(rows) - 1}. "
+        f"Chains that pass their check: {sum(x.passed for x in chains)}; the highest R-hat is "
+        f"{max(x.values['r_hat'] for x in chains):.3f}."
+    )
+
+
+def short_chains() -> str:
+    """How often the check of mixing fails a chain that was cut short."""
+    rows = []
+    for steps in (40, 100, 200):
+        fits = (
+            fit_embedding(
+                study(name)[0][:3000],
+                likelihood="dot,remainder",
+                folds=0,
+                halves="none",
+                sampler_steps=steps,
+            )
+            for name in RUNGS
+        )
+        rows.append((steps, f"{sum(not check_chain(run).passed for run in fits)} of {len(RUNGS)}"))
+    return table(("Steps", "Chains that fail"), rows)
 
 
 def _spose(train: Judgments, test: Judgments) -> float:
     try:
-        return fit_embedding(train, method="spose", folds=1).score(test).cross_entropy
+        return (
+            fit_embedding(train, method="spose", folds=1, halves="none").score(test).cross_entropy
+        )
     except NoDimensionsError:
         return test.tasks[0].chance_cross_entropy
 
@@ -85,7 +107,7 @@ def honesty() -> str:
         for seed in range(10):
             random = np.random.default_rng([seed, size, planted])
             truth = (random.random((30, 4)) < 0.3) * random.uniform(0.8, 2, (30, 4)) * (planted > 0)
-            run = fit_embedding(simulate_choices(truth, size, seed=seed), folds=1)
+            run = fit_embedding(simulate_choices(truth, size, seed=seed), folds=1, halves="none")
             counts.append(len(run.dimensions))
             actual = load_run(truth).similarity().to_numpy()[pairs]
             lower, upper = (x.to_numpy()[pairs] for x in run.similarity_interval(draws=200))
@@ -101,4 +123,4 @@ def honesty() -> str:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, ladder, seconds, honesty)
+    run_sections(__doc__, ladder, short_chains, seconds, honesty)

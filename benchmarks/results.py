@@ -12,7 +12,7 @@ FEATURES = THINGS / "name_features.npy"
 
 
 def fit(rows: int, **options: Any) -> Run:
-    return fit_embedding(things("train")[:rows], **options)
+    return fit_embedding(things("train")[:rows], halves="none", **options)
 
 
 def row(rows: int, name: str, run: Run) -> tuple[Any, ...]:
@@ -28,18 +28,6 @@ def sizes() -> str:
     return table(HEADER, [row(n, "default", fit(n)) for n in (20_000, 67_500, 135_000, 450_000)])
 
 
-def dimensions() -> str:
-    """KL of the dimensions alone over three seeds, with a validation file and without."""
-    rows = []
-    for size in (67_500, 135_000):
-        for name, held_out in (("cross-validated", None), ("20,000 more", things("validation"))):
-            run = fit(size, validation=held_out, seeds=3, likelihood="dot")
-            kls = [Run(seed).score(things("test_repeats")).paper_kl for seed in run.models(True)]
-            count = run.summary["seeds"]["dimensions_mean"]
-            rows.append((f"{size:,}", name, f"{np.mean(kls):.4f}", f"{count:.1f}"))
-    return table(("Rows", "Validation", "KL", "Dimensions"), rows)
-
-
 def spose() -> str:
     return table(HEADER, [row(n, "SPoSE", fit(n, method="spose")) for n in (67_500, 450_000)])
 
@@ -49,9 +37,19 @@ def features() -> str:
     return table(HEADER, [row(n, "with name features", run) for n, run in runs.items()])
 
 
+def shuffled_features() -> str:
+    """Features in the wrong order should change nothing. These are the dimensions alone."""
+    real, rows = np.load(FEATURES), []
+    for seed in range(3):
+        kinds = None, np.random.default_rng(seed).permutation(real), real
+        runs = (fit(67_500, features=x, seed=seed, likelihood="dot,own", folds=1) for x in kinds)
+        rows.append([run.score(things("test_repeats")).paper_kl for run in runs])
+    return table(("No features", "Shuffled", "Real"), [[f"{x:.4f}" for x in np.mean(rows, axis=0)]])
+
+
 def seeds() -> str:
     """The dimensions are found before the remainder joins, so these fits leave it out."""
-    run = fit(450_000, validation=things("validation"), seeds=8, likelihood="dot")
+    run = fit(450_000, seeds=4, likelihood="dot,own", jobs=1)
     facts, published = run.summary["seeds"], np.load(THINGS / "published_vice_embedding.npy")
     matched = [(correlations(published, x.embedding).max(1) > 0.8).sum() for x in run.seeds]
     kls = [Run(seed).score(things("test_repeats")).paper_kl for seed in run.models(True)]
@@ -89,4 +87,4 @@ def new_items() -> str:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, sizes, dimensions, spose, features, seeds, new_items)
+    run_sections(__doc__, sizes, spose, features, shuffled_features, seeds, new_items)
