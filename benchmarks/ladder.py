@@ -50,7 +50,7 @@ def ladder() -> str:
     ahead = np.sum(np.array(scores)[:, :2] < np.array(scores)[:, 3:], axis=0)
     header = "Study", "Rows", "Found", "Dimensions alone", "Full model", "SPoSE", "cblearn"
     return (
-        f"{table(header, rows)}\n\nAhead of cblearn, alone and in full: {ahead} of {len(rows) - 1}. "
+        f"{table(header, rows)}\n\nAhead of cblearn, alone and in full: {ahead} of {len(scores)}. "
         f"Chains that pass their check: {sum(x.passed for x in chains)}; the highest R-hat is "
         f"{max(x.values['r_hat'] for x in chains):.3f}."
     )

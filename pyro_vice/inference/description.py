@@ -16,9 +16,9 @@ from pyro_vice.inference.candidates import STEPS, Candidate
 from pyro_vice.inference.schedule import Schedule
 from pyro_vice.inference.trainer import Trainer
 from pyro_vice.posterior.gradients import similarity_gradients
-from pyro_vice.posterior.pruning import TWIN_COSINE, feature_cosines
+from pyro_vice.posterior.pruning import TWIN_COSINE, feature_cosines, prune_by_threshold
 from pyro_vice.posterior.rules import rule_of
-from pyro_vice.settings import CIRCLE, CONTINUUM
+from pyro_vice.settings import CIRCLE, CONTINUUM, FEATURE
 
 MOST_CONTINUA, FEWEST_ITEMS, COSTLY_ROWS = 5, 6, 50_000
 EVIDENCE = 3.0  # nats of ELBO that a new continuum must gain
@@ -49,38 +49,39 @@ def describe(search: Schedule) -> Description:
     if settings.guided_likelihood != search.trainer.model.likelihood.given:
         search.trainer = search.trainer.forked(settings.guided_likelihood)
         search.refit("own terms", search.span)
-    may_differ = CONTINUUM in settings.kinds or CIRCLE in settings.kinds
-    if not may_differ or len(train.items) < FEWEST_ITEMS:
+    if settings.kinds == FEATURE or len(train.items) < FEWEST_ITEMS:
         return Description(search)
-
     features = _candidate(search, STEPS // 2)
     nothing = features.changed(lambda trainer: trainer.keep([]), STEPS // 3)
     if not (found := _continua(nothing, features, search)).closed:
         return Description(search)
-    defended = _defended(found, search)
 
     def gain(candidate: Candidate) -> float:
         return candidate.foresight - nothing.foresight
 
-    best, chosen = features, search
+    best, chosen, defended = features, search, _defended(found, search)
     if defended.closed:
         lines = _without_features(defended)
         schedule = _beside(lines, features, search)
         mixed = _candidate(schedule, STEPS // 2)
         if gain(mixed) <= (1 + AS_GOOD) * gain(lines):
-            mixed, schedule = lines, search.branch(lines.trainer)
-        lead = (gain(mixed) - gain(features)) / max(
-            gain(mixed), gain(features), LEAST_DIFFERENCE / AS_GOOD
-        )
+            mixed, schedule = lines, _pruned(lines, search)
+        unit = max(gain(mixed), gain(features), LEAST_DIFFERENCE / AS_GOOD)
+        lead = (gain(mixed) - gain(features)) / unit
         # Where there are categories, a continuum that adds little is most likely more of them.
-        least = AS_GOOD if any(_clumps(found)) else -AS_GOOD
-        if mixed.closed and (
-            lead > CLEARLY_BETTER or (_is_simpler(mixed, features) and lead > least)
-        ):
+        is_as_good = lead > (AS_GOOD if any(_clumps(found)) else -AS_GOOD)
+        if lead > CLEARLY_BETTER or (is_as_good and _is_simpler(mixed, features)):
             best, chosen = mixed, schedule
-    if gain(best) < (1 - MOST_LOST) * gain(found):
-        return Description(search.branch(found.trainer), False, True)
+    if gain(best) < (1 - MOST_LOST) * gain(found) and gain(found) > LEAST_DIFFERENCE:
+        return Description(_pruned(found, search), False, True)
     return Description(chosen, True, bool(defended.closed))
+
+
+def _pruned(candidate: Candidate, search: Schedule) -> Schedule:
+    """The search, gone on to those of a candidate's dimensions that have a significant item."""
+    trainer = candidate.trainer.forked()
+    trainer.keep(prune_by_threshold(candidate.posterior, 0, search.settings.fdr))
+    return search.branch(trainer)
 
 
 def _candidate(schedule: Schedule, steps: int) -> Candidate:
@@ -114,7 +115,7 @@ def _merge(trainer: Trainer, stays: int, goes: int) -> None:
 def _continua(nothing: Candidate, features: Candidate, search: Schedule) -> Candidate:
     """The best description by continua and circles alone."""
     best, kinds = nothing, search.settings.kinds
-    while len(best.closed) < MOST_CONTINUA:
+    while len(best.closed) < min(MOST_CONTINUA, search.settings.dimensions):
         search.on_window(search)
         grown = _with_more(best, kinds)
         if grown.elbo < best.elbo + EVIDENCE:
