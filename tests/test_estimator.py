@@ -9,7 +9,7 @@ from sklearn.utils import estimator_checks
 
 from pyro_vice import VICE, InputError, simulate_choices
 
-QUICK = {"likelihood": "dot", "options": {"folds": 0}}
+QUICK = {"likelihood": "dot", "options": {"folds": 0, "halves": "none"}}
 SKETCH = {"likelihood": "dot", "epochs": 1, "dimensions": 2}
 SKETCH["options"] = {"folds": 0, "pruning": "none", "recipe": "paper", "draws": 2}
 SKETCH["options"]["validation_fraction"] = 0.5
@@ -48,13 +48,13 @@ def test_scikit_learns_checks(estimator, check, monkeypatch):
 def test_cross_validation_works_with_a_fold_that_lacks_an_item(judgments, caplog):
     triplets = judgments.indices[:600].copy()
     triplets[:3, 2] = 40
-    model = VICE(options={"sampler_steps": 300})
+    model = VICE(options={"sampler_steps": 300, "folds": 1, "halves": "none"})
     assert cross_val_score(model, triplets, cv=2, error_score="raise").min() > 0.55
     assert "never saw '40'" in caplog.text
 
 
 def test_a_search_prefers_the_setting_that_can_hold_the_truth(judgments):
-    start = VICE(likelihood="dot", epochs=60, options={"folds": 0, "pruning": "none"})
+    start = VICE(likelihood="dot", epochs=60, options=QUICK["options"] | {"pruning": "none"})
     search = GridSearchCV(start, {"dimensions": [1, 6]}, cv=2, refit=False, error_score="raise")
     assert search.fit(judgments.indices[:2000]).best_params_ == {"dimensions": 6}
 

@@ -51,7 +51,7 @@ def test_the_default_grids_are_the_papers_size(judgments):
 
 
 def test_the_quick_search_fits_few_settings_and_finds_a_good_one(judgments, plain):
-    run = tune_prior(judgments, method="spose", jobs=1, folds=0)
+    run = tune_prior(judgments, method="spose", jobs=1, folds=0, halves="none")
     assert sum(fit["fit"] == "full" for fit in run.summary["tuning"]["fits"]) <= 8
     ours, usual = (x.summary["scores"]["validation"]["cross_entropy"] for x in (run, plain))
     assert ours < usual + 0.01

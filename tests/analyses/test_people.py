@@ -19,7 +19,7 @@ from pyro_vice.report.page import render_report
 from pyro_vice.report.sentences.people import group_facts
 
 GROUPS = {"plain": {}, "noisy": {"precision": 0.5}, "<keen>": {"b": 2.5}}
-BRIEF = {"folds": 0, "sampler_steps": 120, "draws": 20, "epochs": 200}
+BRIEF = {"folds": 0, "sampler_steps": 120, "draws": 20, "epochs": 200, "halves": "none"}
 
 
 @pytest.fixture(scope="module")
@@ -174,7 +174,7 @@ def test_simulated_conditions_in_rankings_are_compared_within_people(planted, co
     assert truth["weight_b"][1] == pytest.approx(4 * truth["weight_b"][0], abs=1e-3)
     printed = command(
         *("fit", tmp_path / "study.csv", "--group", "group", "--likelihood", "dot", "--folds", 0),
-        *("--sampler-steps", 400, "--no-report", "--out", tmp_path / "run"),
+        *("--sampler-steps", 400, "--halves", "none", "--no-report", "--out", tmp_path / "run"),
     )
     assert "in several groups for 7 participants" in printed.out
     assert "The groups weigh the dimensions differently" in printed.out
@@ -230,7 +230,7 @@ def test_items_are_placed_in_a_run_of_people_without_a_remainder(planted):
     shows_it = (table == "item01").any(axis=1)
     run = fit_embedding(table[~shows_it], people=True, likelihood="dot", **BRIEF)
     placed = place_items(run, table[shows_it])
-    assert list(placed.tables) == ["participants"]
+    assert list(placed.tables) == list(run.tables) == ["dimension_curve", "participants"]
     assert placed.predict(["item01", "item02", "item20"])["prediction"].item() == "item20"
 
 

@@ -263,6 +263,6 @@ def test_the_informed_prior_names_only_what_follows_its_column(fit_plain, judgme
 
 def test_a_run_with_no_dimension_has_verdicts():
     noise = choices(np.zeros((N, N)), 200)
-    run = fit_embedding(noise, hypothesis=TABLE[["big"]], folds=0, sampler_steps=100)
+    run = fit_embedding(noise, hypothesis=TABLE[["big"]], folds=0, sampler_steps=100, halves="none")
     assert (run.dimensions, run.summary["hypothesis"]) == ((), {"big": None})
     assert run.tables["hypothesis"]["verdict"].item() == "undecided"

@@ -10,17 +10,17 @@ import pytest
 from pyro_vice import load_run, read_triplets, simulate_choices
 from pyro_vice.cli import COMMANDS
 
-QUICK = "--folds", 1, "--sampler-steps", 200
+QUICK = "--folds", 1, "--sampler-steps", 200, "--halves", "none", "--kinds", "feature"
 
 
 def test_the_module_fits_the_authors_folder_and_is_quiet_in_a_log(judgments, tmp_path):
     np.savetxt(tmp_path / "train_90.txt", judgments.indices[:4500], fmt="%d")
     np.savetxt(tmp_path / "test_10.txt", judgments.indices[4500:], fmt="%d")
     arguments = [sys.executable, "-m", "pyro_vice.fit", tmp_path, "--out", tmp_path / "run"]
-    arguments += ["--sampler-steps", "400"]
+    arguments += ["--sampler-steps", "400", "--folds", "1"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
     assert "4 dimensions" in done.stdout
-    assert "On 500 judgments" in done.stdout
+    assert "On 250 judgments" in done.stdout  # the other half of the file chose the dimensions
     assert all(line.startswith("warning: ") for line in done.stderr.splitlines())
     assert load_run(tmp_path / "run").items == tuple(map(str, range(24)))
     assert "The data show four features" in (tmp_path / "run" / "report.html").read_text()

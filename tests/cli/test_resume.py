@@ -13,7 +13,7 @@ from pyro_vice import load_run
 )
 def test_a_killed_fit_resumes_to_the_unbroken_result(command, plain, study_file, tmp_path, stop):
     arguments = ["fit", str(study_file), "--out", str(tmp_path), "--no-report"]
-    arguments += ["--likelihood", "dot", "--folds", "0"]
+    arguments += ["--likelihood", "dot", "--folds", "0", "--halves", "none"]
     process = subprocess.Popen(
         [sys.executable, "-m", "pyro_vice", *arguments, "--checkpoint-every", "0"],
         stdout=subprocess.DEVNULL,

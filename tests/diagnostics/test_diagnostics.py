@@ -53,7 +53,7 @@ def test_a_chain_that_is_cut_short_or_stuck_fails_its_check(fitted, judgments):
     assert whole.passed
     assert whole.values["r_hat"] == pytest.approx(np.median(r_hat(split_chain(fitted.full))))
     assert not any("mixed" in warning for warning in fitted.summary["warnings"])
-    short = fit_embedding(judgments, folds=0, sampler_steps=80)
+    short = fit_embedding(judgments, folds=0, sampler_steps=80, halves="none", kinds="feature")
     assert check_chain(short).passed is False
     assert any("has not mixed" in warning for warning in short.summary["warnings"])
     full = fitted.full

@@ -111,7 +111,7 @@ def test_a_named_prior_has_its_density(judgments, options, density):
 
 
 def test_every_stage_resumes_to_the_same_bits(judgments):
-    problem, states = prepare(judgments, sampler_steps=40).problem, {}
+    problem, states = prepare(judgments[:1500], sampler_steps=40).problem, {}
 
     def keep(schedule):
         if schedule.can_save:

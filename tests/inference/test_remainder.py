@@ -15,7 +15,7 @@ from pyro_vice.models.lean import Normals, Rare, Scales
 from pyro_vice.report.methods import methods_paragraph
 
 CPU = torch.device("cpu")
-BRIEF = {"folds": 1, "sampler_steps": 600, "draws": 60}
+BRIEF = {"folds": 1, "sampler_steps": 600, "draws": 60, "halves": "none", "kinds": "feature"}
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def along_a_line(count, seed):
 
 @pytest.fixture(scope="module")
 def continuum():
-    return fit_embedding(along_a_line(400, 0), sampler_steps=600, draws=60)
+    return fit_embedding(along_a_line(400, 0), sampler_steps=600, draws=60, halves="none")
 
 
 def test_a_continuum_is_predicted_and_mapped_from_few_rows(continuum):

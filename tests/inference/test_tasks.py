@@ -28,9 +28,8 @@ def truth():
 @pytest.mark.parametrize("name", TASKS)
 def test_the_default_finds_the_planted_dimensions(truth, name, command, tmp_path):
     task, count, chance, guessing = TASKS[name]
-    fit_embedding(
-        simulate_choices(truth, count, **task), folds=1, sampler_steps=400, draws=40, out=tmp_path
-    )
+    brief = {"folds": 1, "halves": "none", "sampler_steps": 400, "draws": 40}
+    fit_embedding(simulate_choices(truth, count, **task), out=tmp_path, **brief)
     run = load_run(tmp_path)
     assert np.corrcoef(truth.T, run.embedding.T)[:5, 5:].max(1).min() > 0.9
     assert len(run.dimensions) <= 6

@@ -72,7 +72,7 @@ def test_a_later_fit_scores_only_the_trials_that_were_not_chosen(
         in command("design", "--from", run_folder, *sizes, "--out", batch).out
     )
     answer_lists(planted, batch).to_csv(batch, index=False)
-    quick = "--sampler-steps", 100, "--folds", 2, "--no-report"
+    quick = "--sampler-steps", 100, "--folds", 2, "--recipe", "quick", "--no-report"
     assert "no actively chosen trial" in command("fit", pilot, batch, *quick, "--out", out).out
     run = pyro_vice.load_run(out)
     assert set(run.split.validation.columns["sampling"]) <= {"", "random", "repeat"}

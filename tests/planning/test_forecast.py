@@ -17,7 +17,7 @@ def short_chains(monkeypatch):
 def test_the_forecast_matches_what_a_planted_study_goes_on_to_gain(
     command, planted, judgments, fitted, tmp_path
 ):
-    pilot = pyro_vice.fit_embedding(judgments[:500], folds=1, sampler_steps=800)
+    pilot = pyro_vice.fit_embedding(judgments[:500], folds=1, sampler_steps=800, halves="none")
     pilot.save(tmp_path / "pilot")
     sizes = "--trials", 5000, "--scenarios", 3
     printed = command("plan", tmp_path / "pilot", *sizes, "--out", tmp_path / "plan.csv").out

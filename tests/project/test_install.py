@@ -50,6 +50,7 @@ def test_an_installed_copy_runs_the_example(tmp_path, route):
         printed = call(*program, "example", "--data-only", **outside)
         study = "example-run/simulated_study.csv", "--columns", "left,middle,right"
         options = "--choice", "odd_one", "--folds", "0", "--sampler-steps", "200"
+        options += "--halves", "none", "--kinds", "feature"
         printed += call(*program, "fit", *study, *options, "--out", "example-run", **outside)
     assert "simulated" in printed
     assert "10 dimensions" in printed

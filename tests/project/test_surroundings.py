@@ -32,7 +32,7 @@ def work(judgments, planted, fitted):
     def results():
         run = pyro_vice.fit_embedding(few, people=True, **short)
         own = [
-            pyro_vice.fit_embedding(few, prior=prior, likelihood="dot", **short)
+            pyro_vice.fit_embedding(few, prior=prior, likelihood="dot", halves="none", **short)
             for prior in (SpikeAndSlab(), dist.Normal(0.0, 0.5))
         ]
         return {
