@@ -42,6 +42,7 @@ def cards_of(run: Run, hints: Hints) -> list[dict[str, Any]]:
             card["lower"] = [entry(row, column, rank) for row, rank in weaker.items()]
         else:
             card |= (_ring if kind == CIRCLE else _line)(values, shown)
+            card["is_wordy"] = max(len(run.captions[row]) for row in shown) > 8
             card["order"] = np.argsort(values, kind="stable").tolist()
         cards.append(card)
     return cards

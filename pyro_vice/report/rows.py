@@ -103,7 +103,7 @@ def draw_circle(sheet: Sheet, circle: Dimension, y: float) -> float:
     # From a label's point on the outer ring to its middle, so that it just touches that ring.
     offsets = halves * np.clip(1.6 * towards, -1, 1)
     radius = RADIUS + LEADER
-    while _overlap(radius * towards + offsets, halves + 0.4):
+    while _overlap(radius * towards + offsets, halves + np.array([1.2, 0.5])):
         radius += 0.5
     middles = radius * towards + offsets
     if radius + 2 * halves[:, 0].max() > sheet.room / 2 and len(rows) > 4:

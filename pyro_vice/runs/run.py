@@ -142,9 +142,10 @@ class Run(Record):
         lines = {}
         for column, kind in enumerate(self.posterior.kinds):
             words = [self.captions[row] for row in telling_rows(self.posterior, column, count)]
-            line, end = ", ".join(words), at_each_end(len(words))
+            join = ("; " if any("," in word for word in words) else ", ").join
+            line, end = join(words), at_each_end(len(words))
             if kind == CONTINUUM:
-                low, between, high = map(", ".join, (words[:end], words[end:-end], words[-end:]))
+                low, between, high = map(join, (words[:end], words[end:-end], words[-end:]))
                 line = f"from {low}{f' via {between}' if between else ''} to {high}"
             elif kind == CIRCLE:
                 line = f"round {line} and back"
