@@ -70,10 +70,8 @@ def _remainder_matters(run: Run) -> bool:
 def _similarity_caption(run: Run) -> str:
     most, size = plots.MAX_MATRIX_ITEMS, len(run.items)
     pairs = "Every pair of items" if size <= most else f"A sample of {most:,} of the {size:,} items"
-    ordered = [
-        x for x, bars in zip(run.dimensions, run.posterior.is_feature, strict=True) if not bars
-    ]
-    order = f"in the order of {ordered[0]}" if ordered else "with similar items side by side"
+    leading = plots.leading_order(run)
+    order = f"in the order of {leading}" if leading else "with similar items side by side"
     return f"{pairs}, {order}."
 
 

@@ -107,7 +107,8 @@ def methods_paragraph(run: Run, has_correlates: bool = False) -> tuple[str, list
         tried = "Further dimensions were proposed from the residuals and judged alike, and the"
         opening = tried if settings["pruning"] == "evidence" else "The"
         sentences.append(f"{opening} kept dimensions were refitted.")
-    sentences += _kinds(settings)
+    if kinds := _kinds(settings):  # what came before then holds for the features alone
+        sentences[model:] = [x.replace("dimension", "feature") for x in sentences[model:]] + kinds
     if run.hypothesis is not None:
         names = summary["hypothesis"]
         sentences.append(
@@ -135,8 +136,8 @@ def methods_paragraph(run: Run, has_correlates: bool = False) -> tuple[str, list
         share = f"{settings['validation_fraction']:.0%} of the distinct questions"
         held_out = "the validation judgments" if "validation_reading" in data else share
         sentences.append(
-            f"The dimensions were chosen without {held_out}, and then refitted to all rows. Half "
-            "of those served in pruning, and were not scored."
+            f"We held out {held_out}: half to choose the dimensions, and half to score them. The "
+            "chosen dimensions were then refitted to all rows."
         )
     sentences += _trust(run)
     if (full := run.full) is not None and full.draws is not None:
@@ -159,7 +160,7 @@ def _kinds(settings: Mapping[str, Any]) -> list[str]:
     kinds = settings.get("kinds") or FEATURE  # earlier runs have only features
     others = [f"a {kind}" for kind in (CONTINUUM, CIRCLE) if kind in kinds]
     return bool(others) * [
-        f"Besides such a sparse, non-negative feature, a dimension could be {' or '.join(others)}, "
+        f"Besides a sparse, non-negative feature, a dimension could be {' or '.join(others)}, "
         "on which each item had a position with a Normal prior, and similarity fell with the "
         "logarithm of distance. These were taken where they predicted clearly better than features "
         "alone, or about as well with a clearly higher evidence lower bound."

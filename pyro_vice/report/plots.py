@@ -150,6 +150,12 @@ def plot_pair_means(run: Run, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def leading_order(run: Run) -> str | None:
+    """The name of the continuum or circle with the largest share, if there is one."""
+    table = run.dimension_table[~run.posterior.is_feature]
+    return next(iter(table.sort_values("share", ascending=False, kind="stable")["dimension"]), None)
+
+
 def plot_similarity(run: Run, ax: Axes | None = None, kind: str | None = None) -> Axes:
     """The similarity matrix in the order of the leading continuum or circle, or else clustered.
 
@@ -160,8 +166,8 @@ def plot_similarity(run: Run, ax: Axes | None = None, kind: str | None = None) -
     rows = np.linspace(0, size - 1, min(size, MAX_MATRIX_ITEMS)).round().astype(np.intp)
     kind = kind or ("dot" if run.dimensions else "choice")
     matrix = similarity(run.predictor if kind == "choice" else run.posterior, kind, rows)
-    if ordered := np.flatnonzero(~run.posterior.is_feature).tolist():
-        order = np.argsort(run.posterior.embedding[rows, ordered[0]], kind="stable")
+    if leading := leading_order(run):
+        order = np.argsort(run.embedding[leading].to_numpy()[rows], kind="stable")
     else:
         profiles = run.posterior.embedding[rows] if kind == "dot" else matrix
         order = leaves_list(linkage(pdist(profiles), "ward"))
@@ -169,7 +175,7 @@ def plot_similarity(run: Run, ax: Axes | None = None, kind: str | None = None) -
     width, height = np.array(ax.get_window_extent().size) / ax.figure.dpi * 25.4
     top = float(np.quantile(matrix, 0.995))
     image = ax.imshow(matrix, cmap="cividis", vmax=top, interpolation_stage="data")
-    on_dimensions = "Similarity on the dimensions" if ordered else "Dot product"
+    on_dimensions = "Similarity on the dimensions" if leading else "Dot product"
     label = on_dimensions if kind == "dot" else "Probability of being kept together"
     ax.figure.colorbar(image, ax=ax, label=label, shrink=0.6)
     ax.set_xticks([])

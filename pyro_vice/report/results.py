@@ -48,7 +48,7 @@ def _dimensions(run: Run, best: pd.DataFrame | None) -> list[str]:
     rows = in_words(run, 4).to_dict("records")
     firm = [row for row in rows if row.get("Status") != "tentative"]
     sentences = []
-    for row in (described := rows if len(rows) <= DESCRIBED else firm[:DESCRIBED]):
+    for row in (described := (firm or rows)[:DESCRIBED]):
         name, kind = row["Dimension"], row["Kind"]
         measures = [f"{x.lower()} {row[x]}" for x in ("Share", "Reliability") if x in row]
         status = f"{row['Status']} " if "Status" in row else ""

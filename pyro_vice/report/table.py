@@ -26,6 +26,7 @@ _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "[": "{[}",  # or it would be an argument of the line break before it
     "*": "{*}",
 }
+_WORD_WIDTHS = {"Dimension": 1.3, "Items": 3, "Share": 0.7, "Best correlate": 1.5, "r": 0.6}
 _OPEN_XML = "http://schemas.openxmlformats.org"
 _CONTROLS = re.compile(r"[\x00-\x1f]")  # which XML cannot hold
 
@@ -37,8 +38,8 @@ def paper_table(run: Run, best: pd.DataFrame | None = None) -> pd.DataFrame:
         words["Reliability"] += words.pop("Status").map({"established": "", "tentative": "†"})
     words.insert(2, "Items", words.pop("Items"))
     if best is not None:
-        texts = {name: f"{row['property']} (r = {row['r']:.2f})" for name, row in best.iterrows()}
-        words["Best correlate"] = [texts.get(name, "none") for name in run.dimensions]
+        words["Best correlate"] = [best["property"].get(name, "none") for name in run.dimensions]
+        words["r"] = [f"{best['r'][x]:.2f}" if x in best.index else "" for x in run.dimensions]
     return words
 
 
@@ -64,16 +65,17 @@ def as_latex(run: Run, best: pd.DataFrame | None = None) -> bytes:
 
     table = paper_table(run, best)
     wrapped = r">{\raggedright\arraybackslash}"
-    columns = {"Items": f"{wrapped}X", "Share": "r"}
+    columns = {"Items": f"{wrapped}X", "Share": "r", "r": "r"}
     columns |= dict.fromkeys(("Dimension", "Best correlate"), wrapped + r"p{0.16\linewidth}")
     head, *rows = (" & ".join(map(text, row)) + r" \\" for row in [table.columns, *table.values])
     lines = [
         r"% Needs \usepackage{booktabs,tabularx}",
         r"\begin{table}\footnotesize",
-        rf"\caption{{The dimensions. {text(table_note(run))}}}",
+        r"\caption{The dimensions.}\smallskip",
         rf"\begin{{tabularx}}{{\linewidth}}{{{''.join(columns.get(x, 'l') for x in table)}}}",
-        *(r"\toprule", head, r"\midrule", *rows, r"\bottomrule"),
+        *(r"\toprule", head, r"\midrule", "\n\\addlinespace\n".join(rows), r"\bottomrule"),
         r"\end{tabularx}",
+        rf"\par\smallskip {text(table_note(run))}",
         r"\end{table}",
     ]
     return "".join(f"{line}\n" for line in lines).encode()
@@ -92,7 +94,7 @@ def as_word(run: Run, best: pd.DataFrame | None = None) -> bytes:
         return f"<w:tr>{''.join(f'<w:tc>{style}{paragraph(x)}</w:tc>' for x in cells)}</w:tr>"
 
     table, rule = paper_table(run, best), 'w:val="single" w:sz="6"'
-    shares = [{"Items": 3, "Dimension": 1.4, "Best correlate": 1.7}.get(x, 1) for x in table]
+    shares = [_WORD_WIDTHS.get(x, 1) for x in table]
     grid = "".join(f'<w:gridCol w:w="{9000 * x / sum(shares):.0f}"/>' for x in shares)
     body = (
         f'<w:tbl><w:tblPr><w:tblW w:w="9000" w:type="dxa"/><w:tblBorders><w:top {rule}/>'

@@ -72,11 +72,9 @@ def test_the_table_is_the_same_in_each_format(mixed, tmp_path):
         zipfile.ZipFile(tmp_path / "table.docx").read("word/document.xml")
     )
     rows = [[cell.text for cell in row.findall(".//{*}t")] for row in document.findall(".//{*}tr")]
-    assert rows[1] == ["=R&D <50%", "continuum", items, "52%", "0.97", "weight_kg (r = -0.88)"]
-    assert rows[4][3:] == ["<1%", "not found†", "none"]
-    latex = (
-        rf"=R\&D \textless{{}}50\% & continuum & {items} & 52\% & 0.97 & weight\_kg (r = -0.88) \\"
-    )
+    assert rows[1] == ["=R&D <50%", "continuum", items, "52%", "0.97", "weight_kg", "-0.88"]
+    assert rows[4][3:] == ["<1%", "not found†", "none", None]
+    latex = rf"=R\&D \textless{{}}50\% & continuum & {items} & 52\% & 0.97 & weight\_kg & -0.88 \\"
     assert latex in (tmp_path / "table.tex").read_text(encoding="utf-8").splitlines()
 
 

@@ -99,7 +99,8 @@ def test_only_a_tentative_row_is_marked_and_lettering_has_one_size(mixed):
 
 
 def test_the_matrix_follows_the_leading_continuum_or_circle(mixed):
-    for run, place in ((mixed, numbers), (only(mixed, 1, 2), steps_round)):
+    turned = replace(mixed, summary={"dimensions": [{"share": x} for x in (0.2, 0.3, 0.5, 0)]})
+    for run, place in ((mixed, numbers), (turned, steps_round), (only(mixed, 1, 2), steps_round)):
         labels = plots.plot_similarity(run, Figure().subplots()).get_yticklabels()
         assert list(place(label.get_text() for label in labels)) == list(range(24))
 
