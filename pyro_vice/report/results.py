@@ -9,9 +9,9 @@ from pyro_vice.phrases import counted
 from pyro_vice.report.sentences.dimensions import finding, in_words, seeds_sentence
 from pyro_vice.report.sentences.people import group_sentences
 from pyro_vice.report.sentences.scores import (
-    accuracy_interval,
     describe_ceiling,
     explain_excess,
+    score_interval,
     score_sentence,
     stored_ceiling,
 )
@@ -70,11 +70,9 @@ def _prediction(run: Run) -> list[str]:
             ceiling = ceiling_of(run) if key == "validation" else stored_ceiling(scores)
             sentences += [score_sentence(scores), *_against_ceiling(scores, ceiling)]
     if alone := summary["scores"].get("dimensions_alone") if run.dimensions else None:
-        if "pairs" in alone:
-            sentences.append(f"The dimensions alone reached r = {alone['r']:.2f}.")
-        else:
-            span = (span := accuracy_interval(alone)) and f" (95% interval {span})"
-            sentences.append(f"The dimensions alone predicted {alone['accuracy']:.1%}{span}.")
+        span = (span := score_interval(alone)) and f" (95% interval {span})"
+        score = f"r = {alone['r']:.2f}" if "pairs" in alone else f"{alone['accuracy']:.1%}"
+        sentences.append(f"The dimensions alone reached {score}{span}.")
     return sentences + ([summary["remainder"]["sentence"]] if "remainder" in summary else [])
 
 

@@ -6,14 +6,17 @@ import zipfile
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import pearsonr
 
 from pyro_vice import make_figure
 from pyro_vice.report import figures, plots
 from pyro_vice.report.methods import methods_paragraph
 from pyro_vice.report.page import render_report
 from pyro_vice.report.results import results_paragraphs
+from pyro_vice.report.sentences.scores import score_interval
 from pyro_vice.report.table import save_table
 from pyro_vice.report.unlike import most_unlike
 
@@ -48,6 +51,13 @@ def test_every_number_in_the_results_is_the_runs(fitted, run_folder):
         places = len(number.partition(".")[2])
         assert float(number.replace(",", "")) == pytest.approx(value, abs=0.501 / 10**places)
     assert text.startswith("The data show four features, all established.")
+
+
+def test_the_interval_of_r_is_fishers():
+    x = np.arange(40.0)
+    test = pearsonr(x, x + 30 * np.sin(x))
+    expected = "{:.2f} to {:.2f}".format(*test.confidence_interval())
+    assert score_interval({"pairs": 40, "r": test.statistic}) == expected
 
 
 def test_the_methods_cover_exclusions_seeds_and_halves(fitted):

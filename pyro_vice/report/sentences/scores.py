@@ -1,5 +1,6 @@
 """Scores and the noise ceiling in words, the same wherever they are shown."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,8 +29,11 @@ def explain_excess(ceiling: Bounded | None, accuracy: float, error: float | None
     )
 
 
-def accuracy_interval(scores: Mapping[str, Any]) -> str:
-    """The 95% interval, if the scores have a standard error."""
+def score_interval(scores: Mapping[str, Any]) -> str:
+    """The 95% interval of the accuracy or, by Fisher's z, of the r. Empty if there is none."""
+    if scores.get("pairs", 0) > 3 and abs(scores["r"]) < 1:
+        z, reach = math.atanh(scores["r"]), 1.96 / math.sqrt(scores["pairs"] - 3)
+        return f"{math.tanh(z - reach):.2f} to {math.tanh(z + reach):.2f}"
     if not (error := scores.get("accuracy_error")):
         return ""
     low, high = scores["accuracy"] - 1.96 * error, scores["accuracy"] + 1.96 * error
@@ -60,12 +64,12 @@ def describe_pair_scores(scores: Mapping[str, Any]) -> list[str]:
 
 def score_sentence(scores: Mapping[str, Any]) -> str:
     """The held-out score of any kind of answer, for a paper."""
+    span = (span := score_interval(scores)) and f"95% interval {span}; "
     if "pairs" in scores:
         return (
             f"Before it saw them, the model predicted the mean answers for {scores['pairs']:,} "
-            f"held-out pairs (r = {scores['r']:.2f}, RMSE = {scores['rmse']:.3g})."
+            f"held-out pairs at r = {scores['r']:.2f} ({span}RMSE = {scores['rmse']:.3g})."
         )
-    span = (span := accuracy_interval(scores)) and f"95% interval {span}; "
     return (
         f"Before it saw them, the model predicted {scores['accuracy']:.1%} of "
         f"{scores['judgments']:,} held-out judgments ({span}chance {scores['chance']:.1%})."
