@@ -26,7 +26,7 @@ _REFERENCES = {
 }
 _PRUNING = {
     "evidence": "A dimension was kept if an item's weight on it was above zero {test} and it "
-    "either made held-out choices 1,000 times likelier or improved the training log likelihood "
+    "either made held-out answers 1,000 times likelier or improved the training log likelihood "
     "by more than a penalty for its complexity (the larger of I - 20 and I / 2 + log 1000, where I "
     "is the information in its weights in nats).",
     "clusters": "Dimensions were clustered by their number of items above zero {test}, and the "
