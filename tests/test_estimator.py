@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -108,3 +109,23 @@ def test_importing_it_does_not_import_torch():
         "pyro_vice.VICE(); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_nullable_booleans_are_answers_and_none_is_no_item(anchored, anchors):
+    y = np.arange(len(anchors)) % 3 > 0
+    nullable = pd.Series(y, dtype="boolean")
+    assert anchored.score(anchors, nullable) == anchored.score(anchors, y)
+    with pytest.raises(InputError, match="Row 0 of `y` lacks"):
+        anchored.score(anchors, nullable.shift())
+    with pytest.raises(InputError, match="Row 1 of `X` lacks"):
+        VICE().fit([["a", "b", "c"], ["a", None, "c"]])
+
+
+def test_transform_gives_a_circle_as_its_cosine_and_sine(mixture, monkeypatch):
+    monkeypatch.setattr("pyro_vice.api.fit_embedding", lambda *_, **__: mixture)
+    fitted = VICE().fit(trials := np.arange(36).reshape(12, 3))
+    line, degrees, *features = fitted.embedding_.T
+    angles = np.radians(degrees)
+    vectors = np.column_stack([line, np.cos(angles), np.sin(angles), *features])
+    assert fitted.transform(trials) == pytest.approx(vectors.reshape(12, -1), abs=1e-5)
+    assert list(fitted.kinds_[:2]) == ["continuum", "circle"]

@@ -10,7 +10,6 @@ import pandas as pd
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.phrases import counted, quoted
 from pyro_vice.report.sentences.dimensions import (
-    finding,
     in_words,
     measures_explained,
     seeds_sentence,
@@ -22,6 +21,7 @@ from pyro_vice.report.sentences.scores import (
     explain_excess,
     stored_ceiling,
 )
+from pyro_vice.runs.finding import finding
 from pyro_vice.runs.run import Run
 
 _KINDS = {

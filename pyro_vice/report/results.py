@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pyro_vice.phrases import counted
-from pyro_vice.report.sentences.dimensions import finding, in_words, seeds_sentence
+from pyro_vice.report.sentences.dimensions import in_words, seeds_sentence
 from pyro_vice.report.sentences.people import group_sentences
 from pyro_vice.report.sentences.scores import (
     describe_ceiling,
@@ -15,6 +15,7 @@ from pyro_vice.report.sentences.scores import (
     score_sentence,
     stored_ceiling,
 )
+from pyro_vice.runs.finding import finding
 from pyro_vice.runs.run import Run
 from pyro_vice.tasks.ceiling import Bounded
 

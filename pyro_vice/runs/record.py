@@ -9,6 +9,9 @@ from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.prediction import Predictions
 from pyro_vice.runs.summary import Summary
 
+# The tables that follow from a run's other fields.
+DERIVED = ("embedding", "dimensions", "history", "consensus", "reproducibility", "tuning")
+
 
 @dataclass(frozen=True, eq=False)
 class Record:
@@ -35,6 +38,30 @@ class Record:
     people: dict[str, Floats] = field(default_factory=dict)  # the draws behind participants.csv
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # each is saved as NAME.csv
 
+    def __post_init__(self) -> None:
+        own = {name: table for name, table in self.tables.items() if name not in DERIVED}
+        object.__setattr__(self, "tables", self._derived_tables() | own)
+
+    def _derived_tables(self) -> dict[str, pd.DataFrame]:
+        """As in the folder, where dimensions keep their labels when the user names them."""
+        summary = self.summary
+        tables = {
+            "embedding": _embedding_table(self.posterior),
+            "dimensions": self.dimension_table.assign(dimension=list(self.posterior.dimensions)),
+        }
+        if self.history is not None:
+            tables["history"] = self.history
+        if self.consensus is not None:
+            tables["consensus"] = _embedding_table(self.consensus)
+        is_halved = summary.get("settings", {}).get("halves") in ("participants", "trials")
+        if "seeds" in summary or is_halved:
+            rows = [{**row, "kept": True} for row in summary["dimensions"]]
+            pruned = summary["seeds"]["pruned"] if "seeds" in summary else []
+            tables["reproducibility"] = pd.DataFrame(rows + [{**x, "kept": False} for x in pruned])
+        if "tuning" in summary:
+            tables["tuning"] = pd.DataFrame(summary["tuning"]["fits"])
+        return tables
+
     @property
     def dimension_table(self) -> pd.DataFrame:
         """A row for each dimension: its kind, share, reliability, and whether it is established.
@@ -55,3 +82,10 @@ class Record:
                 "established": facts["established"].eq(True),
             }
         )
+
+
+def _embedding_table(posterior: Posterior) -> pd.DataFrame:
+    frame = pd.DataFrame(posterior.embedding, columns=list(posterior.dimensions))
+    frame.insert(0, "item", posterior.items, allow_duplicates=True)
+    frame.attrs["kinds"] = dict(zip(posterior.dimensions, posterior.kinds, strict=True))
+    return frame

@@ -29,6 +29,7 @@ from pyro_vice.posterior.prediction import (
 )
 from pyro_vice.posterior.scores import score_predictions
 from pyro_vice.posterior.similarity import Rows, similarity, similarity_interval
+from pyro_vice.runs.finding import finding
 from pyro_vice.runs.names import with_labels
 from pyro_vice.runs.record import Record
 from pyro_vice.runs.storage import save_run
@@ -54,6 +55,13 @@ class Run(Record):
 
     def __repr__(self) -> str:
         return f"Run({len(self.items):,} items, {len(self.dimensions)} dimensions, {self.task})"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the finding, and a row for each dimension."""
+        table = self.dimension_table
+        about = f"<p>{len(self.items):,} items. {finding(table)}</p>"
+        table = table.assign(items=list(self.outlines().values())).dropna(axis=1, how="all")
+        return about + (table.round(2).to_html(index=False, na_rep="") if len(table) else "")
 
     @property
     def items(self) -> tuple[str, ...]:

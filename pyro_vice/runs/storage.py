@@ -33,7 +33,7 @@ from pyro_vice.runs.folder import (
 )
 from pyro_vice.runs.names import with_labels, with_names, write_labels, write_names
 from pyro_vice.runs.privacy import shareable
-from pyro_vice.runs.record import Record
+from pyro_vice.runs.record import DERIVED, Record
 from pyro_vice.runs.summary import Summary
 
 log = logging.getLogger(__name__)
@@ -55,9 +55,7 @@ def write_run(run: Record, folder: Path) -> None:
     run = shareable(run)
     posterior, summary = run.posterior, run.summary
     labels: dict[str, Any] = {"items": posterior.items, "dimensions": posterior.dimensions}
-    tables = dict(run.tables) | ({} if run.history is None else {"history": run.history})
-    copies = {"embedding": _embedding_table(posterior)} | _summary_tables(summary)
-    copies["dimensions"] = replace(run, names={}).dimension_table
+    tables = {k: v for k, v in run.tables.items() if k not in DERIVED or k == "history"}
     model = pack(posterior) | pack(run.full, "full_")
     model |= {f"people.{trait}": draws for trait, draws in run.people.items()}
     features = pack(posterior.select(posterior.is_feature))  # all that the authors' format can hold
@@ -78,10 +76,7 @@ def write_run(run: Record, folder: Path) -> None:
     if run.seeds:
         members = {f"seed_{number}": seed for number, seed in enumerate(run.seeds)}
         if run.consensus is not None:
-            members["consensus"], copies["consensus"] = (
-                run.consensus,
-                _embedding_table(run.consensus),
-            )
+            members["consensus"] = run.consensus
         labels["seeds"] = {name: member.dimensions for name, member in members.items()}
         packed = [pack(member, f"{name}_") for name, member in members.items()]
         packed += [pack(full, f"seed_{number}_full_") for number, full in enumerate(run.full_seeds)]
@@ -89,7 +84,7 @@ def write_run(run: Record, folder: Path) -> None:
     # A spreadsheet program changes a CSV file when it saves it, so the run is read from these.
     write_json(folder / "tables.json", {name: _as_lists(table) for name, table in tables.items()})
     write_json(folder / "labels.json", labels)
-    for name, table in (tables | copies).items():
+    for name, table in run.tables.items():
         write_csv(table, folder / f"{name}.csv")
     head: Summary = {
         "format_version": FORMAT_VERSION,
@@ -103,26 +98,6 @@ def write_run(run: Record, folder: Path) -> None:
     if run.labels:
         write_labels(run, folder / LABELS)
     write_json(folder / SUMMARY, head | summary | head)
-
-
-def _embedding_table(posterior: Posterior) -> pd.DataFrame:
-    frame = pd.DataFrame(posterior.embedding, columns=list(posterior.dimensions))
-    frame.insert(0, "item", posterior.items, allow_duplicates=True)
-    return frame
-
-
-def _summary_tables(summary: Summary) -> dict[str, pd.DataFrame]:
-    tables = {}
-    if "seeds" in summary or summary.get("settings", {}).get("halves") in (
-        "participants",
-        "trials",
-    ):
-        rows = [{**row, "kept": True} for row in summary["dimensions"]]
-        pruned = summary["seeds"]["pruned"] if "seeds" in summary else []
-        tables["reproducibility"] = pd.DataFrame(rows + [{**x, "kept": False} for x in pruned])
-    if "tuning" in summary:
-        tables["tuning"] = pd.DataFrame(summary["tuning"]["fits"])
-    return tables
 
 
 def _as_lists(table: pd.DataFrame) -> dict[str, list[Any]]:
