@@ -22,6 +22,7 @@ from pyro_vice.report.results import ceiling_of, results_paragraphs
 from pyro_vice.report.sentences import dimensions, scores
 from pyro_vice.report.sentences.people import group_sentences
 from pyro_vice.report.unlike import most_unlike
+from pyro_vice.runs.finding import finding
 from pyro_vice.runs.folder import REPORT, read_arrays
 from pyro_vice.runs.names import key_of
 from pyro_vice.runs.privacy import shareable
@@ -37,6 +38,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters |= {"count": "{:,}".format, "percent": "{:.1%}".format}
 _TEMPLATES.globals |= {"words": scores, "dimensions": dimensions, "on_groups": group_sentences}
+_TEMPLATES.globals["finding"] = finding
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 

@@ -230,7 +230,7 @@ def test_items_are_placed_in_a_run_of_people_without_a_remainder(planted):
     shows_it = (table == "item01").any(axis=1)
     run = fit_embedding(table[~shows_it], people=True, likelihood="dot", **BRIEF)
     placed = place_items(run, table[shows_it])
-    assert list(placed.tables) == list(run.tables) == ["dimension_curve", "participants"]
+    assert set(placed.tables) == {"embedding", "dimensions", "dimension_curve", "participants"}
     assert placed.predict(["item01", "item02", "item20"])["prediction"].item() == "item20"
 
 
