@@ -21,28 +21,41 @@ from pyro_vice.errors import ViceError
 
 __all__ = ["main"]
 
-COMMANDS = {
-    "example": "write a simulated study and fit it",
-    "design": "write balanced trial lists, or the batch that would teach a run most",
-    "experiment": "write a site that runs the lists in a browser and saves the answers",
-    "plan": "forecast what more trials would buy, from a pilot or from assumed dimensions",
-    "inspect": "show how a file of judgments is read, without fitting",
-    "fit": "fit an embedding to triplet judgments",
-    "tune": "choose the prior's settings, and fit at the best",
-    "curve": "show whether more data would help",
-    "evaluate": "score a run on judgments",
-    "predict": "give choice probabilities for any triplets",
-    "compare": "test which of several runs predicts best",
-    "diagnose": "check a fit, and say how far to trust it",
-    "report": "make a run's report again",
-    "figure": "draw the top items, or another plot, at print size",
-    "align": "compare a run with a network, ratings or another run",
-    "export": "write the embedding or a similarity matrix for another tool",
-    "place": "add new items to a fitted space",
-    "simulate": "simulate choices from an embedding or features",
-    "hints": "list the properties and words that go with each dimension",
-    "identify": "name a concept from its features",
+STAGES = {
+    "To try it": {
+        "example": "write a simulated study and fit it",
+    },
+    "To plan a study and collect the answers": {
+        "design": "write balanced trial lists, or the batch that would teach a run most",
+        "experiment": "write a site that runs the lists in a browser and saves the answers",
+        "plan": "forecast what more trials would buy, from a pilot or from assumed dimensions",
+        "simulate": "simulate choices from an embedding or features",
+    },
+    "To read and fit them": {
+        "inspect": "show how a file of judgments is read, without fitting",
+        "fit": "find the dimensions behind similarity judgments",
+        "tune": "choose the prior's settings, and fit at the best",
+    },
+    "To check the fit": {
+        "diagnose": "check a fit, and say how far to trust it",
+        "evaluate": "score a run on judgments",
+        "compare": "test which of several runs predicts best",
+        "curve": "show whether more data would help",
+    },
+    "To interpret and publish it": {
+        "report": "make a run's report again",
+        "hints": "list the properties and words that go with each dimension",
+        "align": "compare a run with a network, ratings or another run",
+        "figure": "draw the top items, or another plot, at print size",
+        "export": "write the embedding or a similarity matrix for another tool",
+    },
+    "To use it further": {
+        "predict": "predict the answers to any trials",
+        "place": "add new items to a fitted space",
+        "identify": "name a concept from its features",
+    },
 }
+COMMANDS = {name: purpose for stage in STAGES.values() for name, purpose in stage.items()}
 
 
 def program(*command: str) -> int:
@@ -58,12 +71,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
-        prog="pyro-vice", description="Find the dimensions behind triplet judgments."
+        prog="pyro-vice",
+        usage="%(prog)s COMMAND ...",
+        description=_overview(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"pyro-vice {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        dest="command", metavar="COMMAND", required=True, prog=parser.prog, help=argparse.SUPPRESS
+    )
     for name, purpose in COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        command = commands.add_parser(name, description=purpose, allow_abbrev=False)
         if arguments[:1] == [name]:
             module = importlib.import_module(f"pyro_vice.cli.{name}")
             module.add_arguments(command)
@@ -106,6 +124,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, previous)
         log.removeHandler(handler)
     return 0
+
+
+def _overview() -> str:
+    lines = ["Find the dimensions behind similarity judgments. Each command has its own --help."]
+    for stage, commands in STAGES.items():
+        lines += ["", f"{stage}:", *(f"  {name:<12}{text}" for name, text in commands.items())]
+    return "\n".join(lines)
 
 
 class _MessageFormatter(logging.Formatter):
