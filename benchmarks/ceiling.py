@@ -17,6 +17,7 @@ from pyro_vice.posterior.rules import rule_of
 from pyro_vice.tasks.ceiling import Bounded, divergence, noise_ceiling
 
 STUDIES = 5  # of each kind of answers, for each design
+ACTIVE = "2,000 x 2, with some of the hardest x 30"
 DESIGNS = {
     "100 x 2": [2] * 100,
     "1,000 x 2": [2] * 1000,
@@ -60,22 +61,32 @@ def _record(found: list[tuple[Bounded | None, float]]) -> list[str]:
     return [f"{len(errors) / len(found):.0%}", worst, f"{covered:.0%}"]
 
 
+def _estimates(times: np.ndarray, truth: np.ndarray, random: np.random.Generator) -> tuple:
+    """The ceiling and the KL, each beside its true value."""
+    counts, again = random.multinomial(times, truth), times > 1
+    model = softmax(np.log(truth) + random.normal(0, 0.5, truth.shape), 1)
+    best = noise_ceiling([counts]), np.average(truth.max(1), weights=times)
+    kl = divergence([(counts[again], model[again])])
+    return best, (kl, rel_entr(truth, model)[again].sum(1).mean())
+
+
 def ceiling() -> str:
     random, by_row = np.random.default_rng(0), {}
     for design, repeats in DESIGNS.items():
         times = np.array(repeats)
         for _ in range(STUDIES):
             for kind, truth in _truths(len(times), random).items():
-                counts, again = random.multinomial(times, truth), times > 1
-                model = softmax(np.log(truth) + random.normal(0, 0.5, truth.shape), 1)
-                best = noise_ceiling([counts]), np.average(truth.max(1), weights=times)
-                kl = divergence([(counts[again], model[again])])
-                both = best, (kl, rel_entr(truth, model)[again].sum(1).mean())
+                both = _estimates(times, truth, random)
                 for row in (design, kind, "All"):
                     by_row.setdefault(row, []).append(both)
+    for _ in range(STUDIES):
+        for truth in _truths(2000, random).values():
+            is_hard = truth.max(1) <= np.quantile(truth.max(1), 0.3)
+            times = np.where(is_hard & (random.random(len(truth)) < 0.3), 30, 2)
+            by_row.setdefault(ACTIVE, []).append(_estimates(times, truth, random))
     rows = [
         (row, *(cell for found in zip(*by_row[row], strict=True) for cell in _record(list(found))))
-        for row in [*DESIGNS, *_truths(1, random), "All"]
+        for row in [*DESIGNS, *_truths(1, random), "All", ACTIVE]
     ]
     measures = [f"{x}: {y}" for x in ("Ceiling", "KL") for y in ("given", "worst error", "covered")]
     return table(("Questions x repeats, or answers", *measures), rows)

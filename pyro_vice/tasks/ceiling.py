@@ -6,10 +6,13 @@ true probabilities of each question are inferred. Some questions are toss-ups, a
     lead ~ LogNormal(centre, spread)
     probabilities ~ Dirichlet(base for each option, and the lead more for one of them)
 
-A study's base, centre, spread and share of toss-ups are integrated out on a grid.
+A study's base, centre, spread and share of toss-ups are integrated out on a grid. Active sampling
+repeats the hard questions most, so where the answers show that questions asked more often are of
+another sort, those have values of their own.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +27,7 @@ CEILING_MARGIN, KL_MARGIN = 0.03, 0.05  # a figure is withheld if its interval r
 SHARED_ERROR = 0.05  # the share of a question's error that all have alike, since no model is exact
 _DRAWS = 3000
 _BASES, _LEADS = np.exp(np.arange(-3, 4.1, 0.5)), np.exp(np.arange(-3, 7.1, 0.75))
+_BANDS, _OTHER_SORT = (3, 5, 9, 17), np.log(20)  # of repeats; the log Bayes factor that parts them
 _TOSS_UP = 1e7  # a base beside which any lead is nothing
 
 
@@ -53,7 +57,7 @@ def noise_ceiling(tasks: Sequence[Counts]) -> Bounded | None:
 def divergence(tasks: Sequence[tuple[Counts, Floats]]) -> Bounded | None:
     """The mean KL divergence from the questions' true probabilities to the predicted ones.
 
-    It is None where the answers are too few to give it.
+    It is None where the answers are too few to give it, or would put it clearly below zero.
     """
     plain = np.concatenate([plain_divergences(*task) for task in tasks])
     times = np.concatenate([counts.sum(1) for counts, _ in tasks])
@@ -63,8 +67,10 @@ def divergence(tasks: Sequence[tuple[Counts, Floats]]) -> Bounded | None:
     if 1.645 * spread > KL_MARGIN:
         return None
     means = plain.mean() - divergence_bias([counts for counts, _ in tasks])
-    found = _bounded(np.random.default_rng(1).normal(means, spread).clip(0), KL_MARGIN)
-    return None if found.value is None else found
+    draws = np.random.default_rng(1).normal(means, spread)
+    # An estimate that is raised to zero is no surer for it, so its interval moves along.
+    found = _bounded((draws - min(np.median(draws), 0)).clip(0), KL_MARGIN)
+    return None if found.value is None or np.quantile(draws, 0.95) < 0 else found
 
 
 def divergence_bias(tasks: Sequence[Counts]) -> Floats:
@@ -100,21 +106,66 @@ def _posterior_mean(
     random: np.random.Generator,
 ) -> Floats:
     """Draws of the weighted mean, over questions, of a `measure` of their true probabilities."""
+    bands = np.digitize(counts.sum(1), _BANDS)
+    likelihoods = {band: _grid_likelihood(counts[bands == band]) for band in np.unique(bands)}
+    total = np.zeros(_DRAWS)
+    for sort in _sorts(list(likelihoods), likelihoods):
+        own, posterior = np.isin(bands, sort), _grid_posterior(sort, likelihoods)
+        means = _mean_of_sort(measure, counts[own], weights[own], posterior, random)
+        total += weights[own].sum() * means
+    return total / weights.sum()
+
+
+def _sorts(bands: list[int], likelihoods: dict[int, Floats]) -> list[list[int]]:
+    """The bands of repeats, in runs whose questions may come from one population."""
+    from scipy.special import logsumexp
+
+    def evidence(*parts: list[int]) -> float:
+        return sum(logsumexp(_grid_posterior(part, likelihoods)) for part in parts)
+
+    apart = {cut: evidence(bands[:cut], bands[cut:]) for cut in range(1, len(bands))}
+    if max(apart.values(), default=-np.inf) < evidence(bands) + _OTHER_SORT:
+        return [bands]
+    cut = max(apart, key=apart.__getitem__)
+    return _sorts(bands[:cut], likelihoods) + _sorts(bands[cut:], likelihoods)
+
+
+def _grid_likelihood(counts: Counts) -> Floats:
+    """Bases x the studies on the grid: the log likelihood of the counts, but for a constant."""
     from scipy.special import logsumexp, softmax  # reading a file must not wait for SciPy
 
-    # Questions with the same counts, in any order, have the same posterior.
-    groups = pd.DataFrame(np.sort(counts)).assign(weight=weights)
-    tally = groups.groupby(list(range(counts.shape[1])))["weight"].agg(["size", "sum"])
-    patterns, reach = tally.index.to_frame().to_numpy(), tally["sum"].cumsum().to_numpy()
-    some = np.searchsorted(reach, (np.arange(_DRAWS) + 0.5) * reach[-1] / _DRAWS)
-
-    shares, prior = _populations()
-    evidence = []
+    tally, shares, rows = pd.DataFrame(np.sort(counts)).value_counts(), _populations()[0], []
+    patterns = tally.index.to_frame().to_numpy()
     for base in _BASES:
         logs = logsumexp(_log_likelihood(patterns, base), -1)
         fits = np.log(softmax(logs, 1) @ shares + 1e-300) + logsumexp(logs, 1, keepdims=True)
-        evidence.append(tally["size"].to_numpy() @ fits - abs(np.log(base)) / 2)
-    drawn = random.multinomial(_DRAWS, softmax(evidence + np.log(prior)).ravel())
+        rows.append(tally.to_numpy() @ fits)
+    return np.array(rows)
+
+
+def _grid_posterior(bands: list[int], likelihoods: dict[int, Floats]) -> Floats:
+    """The log prior plus the log likelihood of these bands."""
+    bases = np.exp(-abs(np.log(_BASES)) / 2)
+    prior = np.outer(bases / bases.sum(), _populations()[1])
+    return np.log(prior) + sum(likelihoods[band] for band in bands)
+
+
+def _mean_of_sort(
+    measure: Callable[[Floats], Floats],
+    counts: Counts,
+    weights: NDArray[Any],
+    posterior: Floats,
+    random: np.random.Generator,
+) -> Floats:
+    from scipy.special import logsumexp, softmax
+
+    # Questions with the same counts, in any order, have the same posterior.
+    groups = pd.DataFrame(np.sort(counts)).assign(weight=weights)
+    tally = groups.groupby(list(range(counts.shape[1])))["weight"].sum()
+    patterns, reach = tally.index.to_frame().to_numpy(), tally.cumsum().to_numpy()
+    some = np.searchsorted(reach, (np.arange(_DRAWS) + 0.5) * reach[-1] / _DRAWS)
+
+    shares, drawn = _populations()[0], random.multinomial(_DRAWS, softmax(posterior).ravel())
 
     means = []
     for base, times in zip(_BASES, drawn.reshape(len(_BASES), -1), strict=True):
@@ -147,6 +198,7 @@ def _log_likelihood(patterns: Counts, base: float) -> Floats:
     return own.sum(-1, keepdims=True) - own + leading + scale
 
 
+@cache
 def _populations() -> tuple[Floats, Floats]:
     """Components x the studies on the grid, and the prior of each. The last is all guessing."""
     from scipy.special import softmax

@@ -9,7 +9,13 @@ from pyro_vice import Judgments
 from pyro_vice.data.judgments import join
 from pyro_vice.report.page import render_report
 from pyro_vice.report.sentences.scores import describe_ceiling, explain_excess
-from pyro_vice.tasks.ceiling import Bounded, divergence, noise_ceiling, plain_divergences
+from pyro_vice.tasks.ceiling import (
+    CEILING_MARGIN,
+    Bounded,
+    divergence,
+    noise_ceiling,
+    plain_divergences,
+)
 
 
 @pytest.mark.parametrize("spread", [0, 1.2], ids=["random", "structured"])
@@ -32,6 +38,23 @@ def test_the_true_model_has_no_divergence_though_few_votes_suggest_one():
     expected = rel_entr(truth, flat).sum(1).mean()
     assert divergence([(counts, flat)]).value == pytest.approx(expected, abs=0.02)
     assert divergence([(random.multinomial(2, truth[:50]), flat[:50])]) is None
+
+
+def test_hard_questions_that_were_repeated_most_do_not_stand_for_the_others():
+    random = np.random.default_rng(0)
+    truth = softmax(random.normal(0, 1.8, (2000, 2)), 1)
+    times = np.where((truth.max(1) < 0.7) & (random.random(2000) < 0.5), 30, 2)
+    counts = random.multinomial(times, truth)
+    model = softmax(np.log(truth) + random.normal(0, 0.4, truth.shape), 1)
+    _, low, high = divergence([(counts, model)])
+    assert low <= rel_entr(truth, model).sum(1).mean() <= high
+    best = np.average(truth.max(1), weights=times)
+    assert noise_ceiling([counts]).value == pytest.approx(best, abs=CEILING_MARGIN)
+
+
+def test_a_divergence_far_below_zero_is_withheld():
+    counts = np.random.default_rng(0).multinomial(4, [0.5, 0.5], 1000)
+    assert divergence([(counts, counts / 4)]) is None  # a model that has seen the answers
 
 
 def test_each_task_of_a_study_has_its_own_options():
