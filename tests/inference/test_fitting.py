@@ -174,14 +174,17 @@ def test_adam_takes_torchs_steps():
     for _ in range(20):
         stock.zero_grad()
         theirs.pow(4).sum().backward()
-        adam.step(0.1, torch.autograd.grad(ours.pow(4).sum(), ours))
+        adam.step(0.1, *torch.autograd.grad(ours.pow(4).sum(), ours))
         stock.step()
     torch.testing.assert_close(ours, theirs)
 
 
-def test_an_epoch_shows_each_trial_once(judgments):
+def test_an_epoch_repeats_no_trial_and_those_left_over_come_in_the_next_shuffle(judgments):
     batches = Batches(judgments[:103], Design(), 10, 0, torch.device("cpu"))
-    assert sorted(torch.cat([batches[step][0] for step in range(11)]).tolist()) == list(range(103))
+    first, later = (torch.stack([batches[at + k][0] for k in range(11)]) for at in (0, 110))
+    assert first.shape == later.shape == (11, 9)
+    assert len(first.unique()) == len(later.unique()) == 99
+    assert torch.cat([first, later]).unique().tolist() == list(range(103))
 
 
 def test_the_markers_shapes_and_colours_are_found(fit_plain, real_data):

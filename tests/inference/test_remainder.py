@@ -5,7 +5,7 @@ import pyro.distributions as dist
 import pytest
 import torch
 from scipy import stats
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from pyro_vice import Judgments, Settings, fit_embedding, load_run, place_items, simulate_choices
 from pyro_vice.inference.devices import isolated
@@ -68,14 +68,14 @@ def test_the_full_model_predicts_by_its_formula_and_one_option_leaves_it_out(fit
     np.testing.assert_allclose(
         fitted.predict(judgments[:40]).iloc[:, 3:6], np.mean(each, 0), atol=1e-5
     )
-    a, b, c = (
-        np.array(list(fitted.posterior.sample(fitted.draws))).clip(0)[:, rows.T].swapaxes(0, 1)
-    )
-    alone = np.exp(log_softmax([(a * b).sum(-1), (a * c).sum(-1), (b * c).sum(-1)], axis=0))[
-        0
-    ].mean(0)
+    each = []
+    for draw in fitted.posterior.each(fitted.draws):
+        x, own = draw["weights"].clip(0), draw["own"] * draw["own_scale"]
+        s = x @ x.T + own + own.T
+        chances = softmax([s[b, c], s[a, c], s[a, b]], axis=0).T
+        each.append((1 - draw["lapse"]) * chances + draw["lapse"] / 3)
     np.testing.assert_allclose(
-        fitted.dimensions_alone().predict(judgments[:40])["p_odd_3"], alone, atol=1e-5
+        fitted.dimensions_alone().predict(judgments[:40]).iloc[:, 3:6], np.mean(each, 0), atol=1e-5
     )
 
 
@@ -99,7 +99,8 @@ def along_a_line(count, seed):
 
 @pytest.fixture(scope="module")
 def continuum():
-    return fit_embedding(along_a_line(400, 0), sampler_steps=600, draws=60, halves="none")
+    """Only features may be dimensions, so the line is left to the remainder."""
+    return fit_embedding(along_a_line(400, 0), **BRIEF | {"folds": None})
 
 
 def test_a_continuum_is_predicted_and_mapped_from_few_rows(continuum):
