@@ -20,7 +20,6 @@ from pyro_vice.report.lettering import fitted
 
 GAP, BAR, VALUE = 1.6, 1.5, 5.0
 LEADER, RADIUS = 3.0, 13.0  # the length of a line from an item to its place; a ring's least radius
-_THIN = {"color": "#8b949c", "linewidth": 0.4}
 
 
 class Dimension(NamedTuple):
@@ -121,7 +120,7 @@ def draw_circle(sheet: Sheet, circle: Dimension, y: float) -> float:
 
 def _mark(ax: Axes, dimension: Dimension, points: Floats, labels: Floats) -> None:
     leaders = np.stack([labels, points[dimension.shown]], axis=1)
-    ax.add_collection(LineCollection(list(leaders), **_THIN))
+    ax.add_collection(LineCollection(list(leaders), color="#8b949c", linewidth=0.4))
     size = 5 if len(points) <= 100 else 1.5
     ax.scatter(points[:, 0], points[:, 1], size, dimension.dark, linewidths=0, zorder=3)
 
