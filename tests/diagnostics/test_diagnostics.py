@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 import xarray
 from scipy.special import log_softmax
 from scipy.stats import norm
@@ -10,6 +11,7 @@ from pyro_vice import Judgments, Run, fit_embedding, load_run, simulate_choices
 from pyro_vice.diagnostics import conversion, diagnose, sample_nuts, to_arviz
 from pyro_vice.diagnostics.checks import check_repeats, gather_evidence
 from pyro_vice.diagnostics.mixing import check_chain, check_nuts
+from pyro_vice.inference import nuts
 from pyro_vice.inference.nuts import Chains, run_chains
 from pyro_vice.models import FeaturePrior, ViceModel
 from pyro_vice.posterior import Posterior
@@ -127,12 +129,29 @@ def test_nuts_recovers_a_posterior_known_by_quadrature():
     assert chains.weights.mean((0, 1)).ravel() == pytest.approx(exact, abs=0.15)
 
 
-def test_nuts_takes_the_same_steps_on_a_recording(judgments, planted):
+def test_nuts_meets_the_same_energies_and_gradients_on_a_recording(judgments, planted, monkeypatch):
+    """At each point of a chain. Two chains would not do: they part at the first rounding."""
+    real, visited = nuts._replayed, []
+
+    def checked(potential, names):
+        recorded = real(potential, names)
+
+        def energy(values):
+            leaves = {name: x.detach().requires_grad_() for name, x in values.items()}
+            with torch.enable_grad():
+                both = [each(leaves) for each in (recorded, potential)]
+            visited.append([(x, *torch.autograd.grad(x, list(leaves.values()))) for x in both])
+            return recorded(values)
+
+        return energy
+
+    monkeypatch.setattr(nuts, "_replayed", checked)
     model = ViceModel(24, 4, FeaturePrior(planted.to_numpy(np.float32)), likelihood="lapses")
-    given = model, judgments[:200], [{"weights": planted.to_numpy()}], 4, 0
-    plain, replayed = (run_chains(*given, replay=x).weights for x in (False, True))
-    assert np.ptp(plain, axis=1).any()
-    np.testing.assert_allclose(replayed, plain, atol=1e-5)
+    chains = run_chains(model, judgments[:200], [{"weights": planted.to_numpy()}], 4, 0, True)
+    assert np.ptp(chains.weights, axis=1).any()
+    assert len(visited) > 50
+    for ours, theirs in visited:
+        torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4, equal_nan=True)
 
 
 @pytest.mark.parametrize("apart", [0, 0.1])

@@ -147,7 +147,8 @@ def test_a_file_system_without_locks_takes_a_run(plain, tmp_path, monkeypatch, c
 
 def test_the_authors_file_and_a_matrix_load(fitted, run_folder, judgments):
     theirs = load_run(run_folder / "pruned_params.npz", items=fitted.items)
-    assert theirs.score(judgments) == Run(fitted.posterior).score(judgments)
+    weights = Posterior(fitted.posterior.loc, fitted.posterior.scale, fitted.items)  # no own terms
+    assert theirs.score(judgments) == Run(weights).score(judgments)
     assert np.allclose(load_run(run_folder / "embedding.csv").embedding, fitted.embedding)
     with pytest.raises(InputError, match="`items` lists 3"):
         load_run(run_folder / "pruned_params.npz", items=["a", "b", "c"])
@@ -170,5 +171,7 @@ def test_the_exported_embedding_has_names_and_intervals(fitted, tmp_path):
     export_run(replace(fitted, names={"dim_2": "=round"}), tmp_path / "e.csv")
     upper = pd.read_csv(tmp_path / "e_upper.csv", index_col=0)
     assert list(upper)[:2] == ["dim_1", "'=round"]
-    expected = norm.ppf(0.95, fitted.posterior.loc, fitted.posterior.scale).clip(0)
+    posterior = fitted.posterior
+    assert min(posterior.widening) > 1
+    expected = norm.ppf(0.95, posterior.loc, posterior.scale * posterior.widening).clip(0)
     np.testing.assert_allclose(upper, expected, atol=1e-5)
