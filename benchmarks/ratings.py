@@ -26,7 +26,7 @@ PYSRF = {
     "objects92": {2000: 0.728, 53_072: 0.991},
     "rocks360": {5000: 0.203, 20_000: 0.386, 101_914: 0.505},
 }
-N_ITEMS, N_PEOPLE, STUDIES = 24, 30, 2
+N_ITEMS, N_PEOPLE, STUDIES = 24, 30, 1
 
 
 def fit(judgments, **settings):
@@ -170,6 +170,7 @@ def careless() -> str:
         flagged, least = people["careless"] > 0.5, people["precision"].rank() <= is_out.sum()
         counts = is_out, flagged, flagged & is_out, least & is_out
         rows.append([name, len(people), *map(sum, counts)])
+        print(rows[-1], flush=True)
     header = [
         "Study",
         "People",

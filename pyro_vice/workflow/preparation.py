@@ -21,6 +21,8 @@ from pyro_vice.runs.summary import DataFacts
 from pyro_vice.settings import Settings
 from pyro_vice.workflow.membership import check_groups, check_people
 
+FEWEST_PAIRS = 40
+
 
 @dataclass(frozen=True)
 class Study:
@@ -98,6 +100,12 @@ def prepare(
         if "people" not in resolved.likelihood:
             settings = replace(settings, likelihood=(*resolved.likelihood, "people"))
             resolved = settings.resolve(len(judged.items), split.train.total)
+    # An r is over pairs, which may be few however many people rated them.
+    is_narrow = (
+        judged.values is not None and len(split.validation.distinct.questions) < FEWEST_PAIRS
+    )
+    if is_narrow and settings.folds is None and resolved.folds == 1:
+        settings = replace(settings, folds=2)
     if not len(split.choosing) and not resolved.is_sampled:
         raise InputError(
             "The validation data hold fewer than 2 distinct questions, which is too few to fit and "
