@@ -122,7 +122,7 @@ def _continua(nothing: Candidate, features: Candidate, search: Schedule) -> Cand
             break
         # A large study cannot afford to go on where even the strongest improves on no feature.
         if best is nothing and len(best.train) >= COSTLY_ROWS:
-            both = grown.changed(partial(_add_unexplained, features=features))
+            both = grown.changed(partial(_add_unexplained, lines=grown, features=features))
             if not _is_simpler(both, features):
                 return nothing
         best = grown
@@ -217,7 +217,7 @@ def _without_features(candidate: Candidate) -> Candidate:
 def _beside(lines: Candidate, features: Candidate, search: Schedule) -> Schedule:
     """The continua, with any features that are no mere stretches of them."""
     schedule = search.branch(lines.trainer.forked())
-    _add_unexplained(schedule.trainer, features)
+    _add_unexplained(schedule.trainer, lines, features)
     schedule.regrow()
     posterior, closed = schedule.posterior(rough=True), schedule.trainer.model.closed
     stretches = _stretches(posterior.embedding, posterior.loc, closed) & posterior.is_feature
@@ -227,9 +227,8 @@ def _beside(lines: Candidate, features: Candidate, search: Schedule) -> Schedule
     return schedule
 
 
-def _add_unexplained(trainer: Trainer, features: Candidate) -> None:
-    positions = trainer.guide.locs["positions"].detach().cpu().numpy()
-    own = ~_stretches(features.posterior.embedding, positions, trainer.model.closed)
+def _add_unexplained(trainer: Trainer, lines: Candidate, features: Candidate) -> None:
+    own = ~_stretches(features.posterior.embedding, lines.posterior.loc, lines.closed)
     if own.any():
         slots = features.trainer.model.dimensions[own].tolist()
         trainer.add_features(slots, features.posterior.loc[:, own])

@@ -88,8 +88,9 @@ def _finish(description: Description, problem: Problem, factory: Any) -> Fit:
         schedule.refit("all rows", schedule.span)
         posterior = schedule.posterior()
     details |= {"steps": trainer.step, "device": str(trainer.device)}
-    if problem.features is not None and "log_strength" in posterior.sites:
-        details["feature_strength"] = MAP_UNIT * math.exp(posterior.sites["log_strength"].mean())
+    strengths = [x.mean() for name, x in posterior.sites.items() if name.endswith("log_strength")]
+    if problem.features is not None and strengths:
+        details["feature_strength"] = MAP_UNIT * math.exp(max(strengths))
 
     order, prior = by_importance(posterior, settings.fdr), trainer.model.prior
     slots = [None] * len(trainer.model.closed) + schedule.columns()

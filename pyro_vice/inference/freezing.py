@@ -96,7 +96,9 @@ def _frozen(
 
 def _is_weights(model: ViceModel) -> tuple[str, ...]:
     """The sites that are the posterior's columns themselves."""
-    return ("positions", *[model.prior.site] * (type(model.prior).__call__ is Prior.__call__))
+    own, site = type(model.prior), model.prior.site
+    plain = {site: own.__call__ is Prior.__call__, "positions": own.positions is Prior.positions}
+    return tuple(name for name, is_plain in plain.items() if is_plain)
 
 
 def _weights(model: ViceModel, values: Values) -> Tensor:
@@ -104,7 +106,7 @@ def _weights(model: ViceModel, values: Values) -> Tensor:
 
 
 def _exact_scale(model: ViceModel, scales: Values) -> Tensor | None:
-    parts = [scales["positions"] if model.closed else model.positions()]
+    parts = [model.prior.position_scale(scales) if model.closed else model.positions()]
     if len(model.dimensions):
         if (features := model.prior.marginal_scale(scales)) is None:
             return None

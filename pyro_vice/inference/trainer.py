@@ -126,7 +126,7 @@ class Trainer:
         count, model = start.shape[1], self.model
         self._move(model.with_dimensions(model.dimensions, model.closed + (closed,) * count))
         values = {
-            "positions": start,
+            "positions": start / model.prior.position_unit,
             "continuum_gain": np.log(gain),
             "continuum_reach": np.log(REACH[0]),
         }

@@ -55,9 +55,10 @@ class FeaturePrior(Prior):
         weights = components(features) @ map + residual / 2
 
     The residual has the prior `residual`. Features that explain nothing drive the strength to 0.
+    Positions along continua get a map and a strength of their own.
     """
 
-    site = "residual"
+    site, position_unit = "residual", RESIDUAL_SHARE
     # From a start that ignores the features, dimensions die before the map is learned.
     start_spreads: ClassVar[dict[str, float]] = {"map": 1.3, "residual": 0.1}
 
@@ -72,16 +73,27 @@ class FeaturePrior(Prior):
         self.components = MAP_UNIT * _principal_components(features)
 
     def __call__(self, n_items: int, dimensions: Tensor) -> Tensor:
+        mapped = self._mapped("", len(dimensions))
+        return mapped + RESIDUAL_SHARE * super().__call__(n_items, dimensions)
+
+    def positions(self, n_items: int, count: int, device: torch.device) -> Tensor:
+        mapped = self._mapped("continuum_", count)
+        return mapped + RESIDUAL_SHARE * super().positions(n_items, count, device)
+
+    def _mapped(self, prefix: str, count: int) -> Tensor:
         zero = self.components.new_zeros(())
-        strength = pyro.sample("log_strength", dist.Normal(zero, zero + 2)).exp()
-        shape = (self.components.shape[1], len(dimensions))
-        entries = dist.Normal(zero, strength[..., None, None])
-        mapping = pyro.sample("map", entries.expand(strength.shape + shape).to_event(2))
-        return self.components @ mapping + RESIDUAL_SHARE * super().__call__(n_items, dimensions)
+        strength = pyro.sample(f"{prefix}log_strength", dist.Normal(zero, zero + 2)).exp()
+        shape = (*strength.shape, self.components.shape[1], count)
+        entries = dist.Normal(zero, strength[..., None, None]).expand(shape).to_event(2)
+        return self.components @ pyro.sample(f"{prefix}map", entries)
 
     def marginal_scale(self, scales: dict[str, Tensor]) -> Tensor:
         mapped = self.components.square() @ scales["map"].square()
         return (mapped + (RESIDUAL_SHARE * scales[self.site]) ** 2).sqrt()
+
+    def position_scale(self, scales: dict[str, Tensor]) -> Tensor:
+        mapped = self.components.square() @ scales["continuum_map"].square()
+        return (mapped + (RESIDUAL_SHARE * scales["positions"]) ** 2).sqrt()
 
 
 def _principal_components(features: ArrayLike) -> Tensor:

@@ -88,7 +88,9 @@ class ViceModel:
         """A posterior's draw, whose "weights" are all the `columns`, as values of the sites."""
         values = {name: torch.tensor(value, dtype=torch.float32) for name, value in draw.items()}
         positions, weights = values["weights"].tensor_split([len(self.closed)], dim=-1)
-        return values | {"positions": positions, "weights": values.get("latent_weights", weights)}
+        return (
+            {"positions": positions} | values | {"weights": values.get("latent_weights", weights)}
+        )
 
     @property
     def kinds(self) -> tuple[str, ...]:

@@ -76,6 +76,7 @@ class Prior:
     """
 
     site = "weights"  # the latent items x dimensions site
+    position_unit = 1.0  # how far one unit of the site "positions" moves an item
     names: tuple[str, ...] = ()  # of the first dimensions
     start: Tensor | None = None  # items x names: where the named dimensions begin
     start_spreads: ClassVar[dict[str, float]] = {}  # of a site's random start, if not the usual
@@ -104,6 +105,10 @@ class Prior:
             return None
         pair = torch.stack([self.start[:, column].cpu(), torch.tensor(weights)])
         return self.names[column] if pair.corrcoef()[0, 1] >= FOLLOWS else None
+
+    def position_scale(self, scales: dict[str, Tensor]) -> Tensor:
+        """The positions' scale under independent Normal sites."""
+        return scales["positions"]
 
     def marginal_scale(self, scales: dict[str, Tensor]) -> Tensor | None:
         """The weights' scale under independent Normal sites; None if it has to be sampled."""

@@ -11,6 +11,8 @@ from scipy.stats import spearmanr
 
 from pyro_vice import InputError, Judgments, fit_embedding, load_run
 from pyro_vice.inference import shapes
+from pyro_vice.inference.fitting import fit_once
+from pyro_vice.workflow.preparation import prepare
 
 SIZE = 24
 ITEMS = tuple(f"item{row:02}" for row in range(SIZE))
@@ -83,6 +85,15 @@ def test_a_mixture_gives_each_kind():
     assert run.posterior.kinds == ("continuum", "feature")
     assert abs(np.corrcoef(run.embedding["dim_1"], PLACES)[0, 1]) > 0.97
     assert np.corrcoef(run.embedding["dim_2"], MEMBERS)[0, 1] > 0.95
+
+
+def test_features_that_know_a_continuum_sharpen_it():
+    judged, known = answers(LINE, 250), np.column_stack([PLACES, ANGLES])
+    plain = prepare(judged, likelihood="dot,own", folds=0, halves="none").problem
+    found = [fit_once(x).posterior for x in (plain, replace(plain, features=known))]
+    assert [each.kinds for each in found] == [("continuum",)] * 2
+    without, informed = (1 - np.corrcoef(x.loc[:, 0], PLACES)[0, 1] ** 2 for x in found)
+    assert informed < without / 2
 
 
 def test_categories_that_resemble_each_other_do_not_pass_for_a_line():
