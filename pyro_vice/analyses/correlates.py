@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,8 @@ def hints_from(table: pd.DataFrame, top: int = 5) -> dict[str, list[tuple[str, f
 
 def read_properties(tables: Any, items: Sequence[str]) -> pd.DataFrame:
     """Items x (kind, property), with NaN where no table says."""
-    raters, parts, covered, labels = {}, [], np.zeros(len(items), dtype=bool), []
+    raters, parts, covered = {}, [], np.zeros(len(items), dtype=bool)
+    labels: list[str] = []
     sources = list(tables) if isinstance(tables, list | tuple) else [tables]
     for number, source in enumerate(sources):
         table = Cells.read(source, items, complete=False)
@@ -87,7 +89,7 @@ def read_properties(tables: Any, items: Sequence[str]) -> pd.DataFrame:
             )
         places = np.array(positions_of(items, table.rows, table.where))
         covered, labels = covered | (places >= 0), [*labels, *table.rows]
-        found = pd.concat(table.usable(lambda at, table=table: _column(table, at)), axis=1)
+        found = pd.concat(table.usable(partial(_column, table)), axis=1)
         found = found.reindex(places).set_axis(list(items))
         if BINARY in found and found[BINARY][places >= 0].map(is_yes).to_numpy().any():
             name = table.where if table.where not in raters else f"{table.where} ({number + 1})"

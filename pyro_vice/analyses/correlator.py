@@ -61,4 +61,4 @@ def _as_turns(column: Floats) -> Floats:
         period = np.ptp(distinct) * len(distinct) / (len(distinct) - 1)
         points = np.exp(2j * np.pi * column[known] / period)
         turns[known] = (points - points.mean()) / len(points)
-    return turns  # type: ignore[return-value]
+    return turns

@@ -1,5 +1,7 @@
 """The heat map of the dimensions' correlations with the items' properties."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -36,7 +38,7 @@ def correlates_figure(table: pd.DataFrame) -> Figure:
             text = f"{value:.2f}".replace("0.", ".").replace("-", "\N{MINUS SIGN}")
             colour = "white" if abs(value) > 0.6 else "black"
             ax.text(column + 0.5, row + 0.5, text, color=colour, size=6, ha="center", va="center")
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
         for axis, labels, style in ((ax.xaxis, r.columns, slant), (ax.yaxis, r.index, {})):
             short = [shortened(str(label), 32, 7) for label in labels]
             axis.set_ticks(np.arange(len(short)) + 0.5, short, size=7, parse_math=False, **style)
