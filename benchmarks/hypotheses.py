@@ -1,4 +1,4 @@
-"""The error rates of hypothesis tests and of comparisons between runs (docs/hypotheses.md)."""
+"""The error rates of hypothesis tests and of comparisons between runs (docs/error-rates.md)."""
 
 import itertools
 import tempfile

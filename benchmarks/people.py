@@ -1,4 +1,4 @@
-"""People and groups: the figures of docs/people.md."""
+"""People and groups: the figures of docs/error-rates.md."""
 
 import tempfile
 from dataclasses import replace

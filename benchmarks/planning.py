@@ -1,4 +1,4 @@
-"""The figures in docs/planning.md: balance, forecasts, active choice and speed."""
+"""Planning: balance, forecasts, active choice and speed (docs/error-rates.md)."""
 
 import tempfile
 from collections.abc import Callable
