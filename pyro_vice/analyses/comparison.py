@@ -248,8 +248,10 @@ def _test(
     mean, (error, freedom) = difference.mean, _error(difference)
     t = mean / error if error else np.sign(mean) * np.inf if mean else 0.0
     p, margin = 2 * stdtr(freedom, -abs(t)), stdtrit(freedom, 0.975) * error
+    if measure == "squared_error":  # a small gain in nats is half the share by which this falls
+        noise *= first.mean + second.mean
     clear = p < 0.05 and abs(mean) > noise
-    better = a if (mean > 0) != (measure == "kl") else b
+    better = a if (mean > 0) != (measure in ("kl", "squared_error")) else b
     values = a, b, measure, first.mean, second.mean, mean, error, t, p
     return dict(zip(COLUMNS, values, strict=True)) | {
         "triplets": len(first.judged.distinct.questions),

@@ -55,13 +55,19 @@ def _examples(triplets: Judgments) -> str:
         for row, at in zip(some, np.arange(len(triplets))[rows], strict=False):
             items = [triplets.items[item] for item in row]
             if task.response.is_numeric and triplets.values is not None:
-                lines.append(f"  {' and '.join(items)}: {task.name} {triplets.values[at]:.4g}")
+                lines.append(f"  {' and '.join(items)}: {_number(task, triplets.values[at])}")
                 continue
             tally = (
                 "" if triplets.votes is None else f" ({counted(int(triplets.votes[at]), 'vote')})"
             )
             lines.append(f"  {_in_words(task, items)}{tally}")
     return "\n".join(lines)
+
+
+def _number(task: Task, value: float) -> str:
+    if task.name == "sort":
+        return "in one pile" if value else "in different piles"
+    return f"{'distance' if task.name == 'arrangement' else task.name} {value:.4g}"
 
 
 def _in_words(task: Task, items: list[str]) -> str:

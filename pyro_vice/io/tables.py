@@ -20,10 +20,10 @@ __all__ = ["read_items", "read_labelled_table", "read_matrix"]
 
 log = logging.getLogger(__name__)
 
-_UNNAMED = re.compile(r"unnamed0|")
+UNNAMED = re.compile(r"unnamed0|")
 _LABEL_HEADING = re.compile(
     rf"{NAME_HEADING.pattern}|(item|image|img|stim|stimulus|object|word|concept)(id|nr|number)"
-    rf"|id|word|concept|object|image|{_UNNAMED.pattern}"
+    rf"|id|word|concept|object|image|{UNNAMED.pattern}"
 )
 
 
@@ -112,7 +112,7 @@ def _open(source: Any, items: Sequence[str] | None = None) -> Table:
         first = [cell_text(cell) for cell in source.iloc[:, 0]]
         is_reordered = index.sort_values().equals(pd.RangeIndex(len(index)))
         are_ids = _has_all(first, items) if items else is_reordered and all(map(is_integer, first))
-        is_labelled = are_ids or _is_mostly_text(first) or (heading and _heads_labels(heading))
+        is_labelled = are_ids or is_mostly_text(first) or (heading and _heads_labels(heading))
         has_labels = is_labelled and len(set(first)) == len(first)
         # Filtering leaves rising numbers, which are no ids if the items have names.
         is_filtered = items and not all(map(is_integer, items)) and index.is_monotonic_increasing
@@ -136,7 +136,7 @@ def _table_cells(table: Table) -> NDArray[Any]:
 
 def _has_row_numbers(header: Sequence[str], first: Sequence[str]) -> bool:
     """Whether pandas or R numbered the rows, before a column that has the labels."""
-    is_unnamed = len(header) > 2 and _UNNAMED.fullmatch(plain_name(header[0])) and header[1]
+    is_unnamed = len(header) > 2 and UNNAMED.fullmatch(plain_name(header[0])) and header[1]
     return bool(is_unnamed and _heads_labels(header[1]) and all(map(str.isdecimal, first)))
 
 
@@ -158,8 +158,8 @@ def _split(
     else:
         grid = _table_cells(table)
         corner, *others = top = list(grid[0])
-        is_heading = _heads_labels(corner) or (_is_mostly_text([corner]) and _counts_up(others))
-        has_header = (is_heading and corner not in items) or _is_mostly_text(others or [corner])
+        is_heading = _heads_labels(corner) or (is_mostly_text([corner]) and _counts_up(others))
+        has_header = (is_heading and corner not in items) or is_mostly_text(others or [corner])
         body = grid[int(has_header) :]
 
     def texts(at: int) -> list[str]:
@@ -179,7 +179,7 @@ def _split(
     labels = None
     if has_header and with_items and len(top) > 1:
         labels = with_items[0]
-    elif 0 in named or has_index or _is_mostly_text(first) or (has_header and top[1:] and are_ids):
+    elif 0 in named or has_index or is_mostly_text(first) or (has_header and top[1:] and are_ids):
         labels = 0
     elif table.has_header is None and top[1:] and len(first) > 3 and _counts_up(first):
         raise InputError(
@@ -189,7 +189,7 @@ def _split(
     rows = None if labels is None else distinct_labels(table.name, texts(labels), "row")
     # A table may have both ids and names.
     keys = {at: texts(at) for at in named if rows and len(set(texts(at))) == len(body) > 2}
-    aside = [at for at, key in keys.items() if _is_mostly_text(key) or all(map(is_integer, key))]
+    aside = [at for at, key in keys.items() if is_mostly_text(key) or all(map(is_integer, key))]
     values = [at for at in range(len(top)) if at != labels and at not in aside]
     columns = (
         distinct_labels(table.name, [top[at] for at in values], "column") if has_header else None
@@ -201,7 +201,7 @@ def _counts_up(cells: list[str]) -> bool:
     return len(cells) > 2 and id_base_of(cells) is not None
 
 
-def _is_mostly_text(cells: list[str]) -> bool:
+def is_mostly_text(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
     return 2 * sum(map(is_word, filled)) > len(filled)
 

@@ -48,6 +48,13 @@ def test_a_lead_that_all_people_share_is_named(command, planted, runs, tmp_path)
     assert abs(kl) < 0.03 < runs["sure"].score(test).paper_kl  # it is the true model
 
 
+def test_of_ratings_the_smaller_squared_error_is_preferred(planted, runs):
+    test = simulate_choices(planted, 3000, task="similarity")
+    table = compare_runs(runs, test).set_index("measure")
+    assert table["difference"]["squared_error"] < 0
+    assert table["preferred"].to_dict() == {"log_score": "sure", "squared_error": "sure"}
+
+
 def test_single_fits_of_a_small_study_must_differ_by_more_than_seeds_can(planted):
     train, test = simulate_choices(planted, 300, seed=1), simulate_choices(planted, 8000)
     near = {"sure": load_run(planted), "timid": load_run(planted * 0.85)}

@@ -25,6 +25,11 @@ def spelt(judged):
         (f"word1,word2,rating/{PAIRS}", {"task": "dissimilarity"}, "dissimilarity"),
         (PAIRS, {"task": "similarity"}, "similarity"),
         (f"p,q,r/{PAIRS}", {"task": "similarity", "columns": "p,q", "choice": "r"}, "similarity"),
+        (
+            f"this,that,similarity/{PAIRS}".replace("1", "1 - unlike").replace("7", "7 (alike)"),
+            {},
+            "similarity",
+        ),
         (MATRIX, {"task": "similarity"}, "similarity"),
         ("distance,a,b,c,d/a,0/b,1,0/c,4,7,0/d,2,3,5,0", {}, "dissimilarity"),
         ("similarity,a,b,c,d/d,0,0,0,0/b,0,0,7,3/c,0,0,0,5/a,0,1,4,2", {}, "similarity"),
@@ -75,6 +80,16 @@ def test_an_asymmetric_matrix_keeps_both_orders_and_says_so(saved):
         (f"item_1,item_2,similarity/{PAIRS}/a,e,-1", {}, "row 8 has -1"),
         (f"item_1,item_2,similarity/{PAIRS}", {"rating_scale": "1,3"}, "3 rows cannot be used"),
         (f"item_1,item_2,similarity/{PAIRS}", {"rating_scale": "7,1"}, "takes the lowest"),
+        (MATRIX.replace("d,2", "d,99"), {"task": "similarity"}, "row 5 has 99"),
+        ("/".join([",".join("123456789")] * 9), {}, "matrix of items by items"),
+        ("item_1,item_2,similarity/a,b,low/a,c,high/b,c,low", {}, "'low'. Write each .* number"),
+        ("item_1,item_2,similarity,n/a,b,1,5/a,c,2,3", {"counts": "n"}, "only for choices"),
+        (
+            "item_1,item_2,rating,task/a,b,1,similarity/a,c,2,dissimilarity",
+            {},
+            "row 3 has the task dissimilarity",
+        ),
+        ("participant,item,group/p,a,1/p,b,2", {}, "Check `task` and `columns`"),
         ("item_1,item_2,similarity/a,b,2/a,c,2", {}, "are the same"),
         ("item,pile/a,1/b,1/c,2/a,1/b,2/c,2", {}, "'a', which stands twice"),
         ("who,what,where/p,a,1/p,b,2", {"task": "sort"}, "in the order item, pile"),
@@ -92,6 +107,36 @@ def test_slips_are_set_aside_and_counted(saved):
     assert judged.tasks[0].scale == (0, 10, 10)
     reasons = "catch trial (one item twice)", "off the scale", "unanswered", "unreadable"
     assert judged.reading.set_aside == dict.fromkeys(reasons, 1)
+
+
+def test_files_on_different_scales_are_not_pooled_in_silence(saved):
+    def rated(name, highest):
+        pairs = itertools.combinations("abcdefg", 2)
+        rows = [f"{a},{b},{1 + n % 7 * (highest - 1) / 6:g}" for n, (a, b) in enumerate(pairs)]
+        return saved("/".join(["item_1,item_2,similarity", *rows]), name)
+
+    files = [rated("likert.csv", 7), rated("slider.csv", 97)]
+    with pytest.raises(InputError, match=r"7 in .*likert.csv, but 97 in .* `rating_scale='1,97'`"):
+        read_triplets(files)
+    assert len(read_triplets(files, rating_scale="1,97").tasks) == 1
+    apart = read_triplets([read_triplets(file) for file in files])
+    assert [task.scale for task in apart.tasks] == [(1, 7, 6), (1, 97, 6)]
+    assert len(read_triplets([files[0], rated("timid.csv", 4)]).tasks) == 1
+
+
+def test_other_raters_are_not_passed_over_in_silence():
+    table = pd.DataFrame(itertools.combinations("abcdefg", 2), columns=["item_1", "item_2"])
+    table["ann"], table["bob"] = np.arange(21) % 7, np.arange(21) * 2 % 7
+    read = {"task": "similarity", "columns": "item_1,item_2,ann"}
+    assert "'bob' may hold answers" in read_triplets(table, **read).reading.warnings[0]
+    table = table.drop(columns="bob").assign(ID=np.arange(21) // 7)
+    assert "`participant='ID'`" in read_triplets(table, **read).reading.warnings[0]
+
+
+def test_each_file_is_a_sort_of_its_own_and_a_pile_may_be_called_none(saved):
+    first = saved("participant,item,pile/p,a,none/p,b,none/p,c,x", "monday.csv")
+    second = saved("participant,item,pile/p,a,x/p,b,none/p,c,x", "friday.csv")
+    assert read_triplets([first, second]).values.tolist() == [1, 0, 0, 0, 1, 0]
 
 
 def test_a_rater_passes_a_catch_trial_by_calling_it_alike(saved):

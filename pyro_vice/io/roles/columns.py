@@ -99,6 +99,8 @@ def _how_to_name(header: Header, options: Options, shown: Sequence[int], counts:
         return f"Its header lists them, as if each column were a question. {RECIPES}"
     if any(cell.startswith('["{') for at in shown for cell in header.sample(at)[:1]):
         return f"Its trials may be nested in a list. {RECIPES} {header.listing()}"
+    if len(shown) > 8 and len(header.table.cells()) - len(shown) in (0, 1):
+        return f"Is it a matrix of items by items? {WHICH_WAY} If not, name them with `columns`."
     if len(shown) in range(6, 999, 3) and shapes.holds_more_trials(header, shown[:3], shown[:3]):
         return (
             "They look like several trials side by side, three columns each. If so, add "

@@ -27,7 +27,8 @@ def find_roles(
     if roles := numeric_roles(header, given, options, for_model):
         roles.others |= _usual_others(header, options, roles.shown) | given.others
         _add_sessions(header, roles)
-        roles.others.pop("task", None)
+        answered = replace(roles, choice=tuple(x for k, x in roles.others.items() if k == "value"))
+        roles.warnings += [f"In {table.name}, {x}" for x in shapes.other_people(header, answered)]
     else:
         roles = _choice_roles(header, given, options.for_choices(), items, needs_choice)
     roles.names, roles.header_rows = tuple(map(header.name, range(table.width))), header.depth
@@ -118,8 +119,8 @@ def _usual_others(header: Header, options: Options, shown: Sequence[int]) -> dic
     if not options.participant:
         if misnamed := [at for at in header.matching(PARTICIPANT) if at in shown]:
             raise InputError(
-                f"`columns` includes {header.cells[misnamed[0]]!r}, which in {header.source} seems "
-                f"to name participants, not items. Columns count from 1. {header.listing()}"
+                f"In {header.source}, {header.cells[misnamed[0]]!r} seems to name participants, "
+                f"not items. Check `task` and `columns`, which count from 1. {header.listing()}"
             )
         if found := [at for at in header.participants() if at not in shown]:
             others["participant"] = found[0]

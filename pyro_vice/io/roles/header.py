@@ -33,9 +33,8 @@ ANSWER = re.compile(r"chosen|winner|answer|choice|selected|picked|clicks|ranking
 OUTCOME = re.compile(rf"{ODD.pattern}|winner|loser|chosen|positive|negative")
 SIDE = re.compile(r"left|middle|right")
 ITEM = re.compile(r"item|image|img|stim|stimulus|object|word|option|opt|ref|reference|o|s")
-NOT_AN_ITEM = re.compile(
-    rf"{PARTICIPANT.pattern}|{TIME.pattern}|trial(id|nr|num|number|index)?|timestamp|session"
-)
+TRIAL = re.compile(r"trial(id|nr|num|number|index)?")
+NOT_AN_ITEM = re.compile(rf"{PARTICIPANT.pattern}|{TIME.pattern}|{TRIAL.pattern}|timestamp|session")
 _HEADING = re.compile(
     "|".join(one.pattern for one in (NOT_AN_ITEM, OUTCOME, SIDE, ANCHOR, CENTRE, ANSWER))
     + r"|(item|image|img|stim|stimulus|object|word|option|pair|similar|col|column|v|x)[123abc]"

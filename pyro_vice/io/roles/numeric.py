@@ -16,8 +16,9 @@ from pyro_vice.io.roles import header as words
 from pyro_vice.io.roles import shapes
 from pyro_vice.io.roles.header import Header
 from pyro_vice.io.roles.known import Roles, families
+from pyro_vice.io.sources.dialect import BY_PERSON
 from pyro_vice.io.sources.table import FrameTable, Table
-from pyro_vice.io.tables import is_word, to_numbers
+from pyro_vice.io.tables import UNNAMED, is_mostly_text, to_numbers
 from pyro_vice.phrases import plain_name, quoted
 
 DIRECTIONS = {"similarity": "similarity"} | dict.fromkeys(
@@ -29,14 +30,12 @@ WHICH_WAY = (
     "`task='dissimilarity'` if it means less."
 )
 _VALUE = re.compile(r"ratings?|score|slider|value|answer|resp(onse)?")
-_BLANK = re.compile(r"|unnamed0")
-_TRIAL = re.compile(r"trial(id|nr|num|number|index)?")
 
 
 def numeric_roles(header: Header, given: Roles, options: Options, for_model: bool) -> Roles | None:
     """Return None for choices. A model's task only counts where the table does not name its own."""
     stated = options.numeric_tasks
-    if (options.task and not (stated or for_model)) or given.counts:
+    if (for_model and given.counts) or (options.task and not (stated or for_model)):
         return None
     presence, columns = header.present, range(header.table.width)
     if presence is None:  # words above numbers, or a heading that is known, make a header
@@ -45,6 +44,11 @@ def numeric_roles(header: Header, given: Roles, options: Options, for_model: boo
         header.present = is_heading and not _is_numeric(header.cells[-1:])
     roles = _layout(header, given, options) or _rating(header, given, options, for_model)
     header.present = header.present if roles else presence
+    if roles and (given.counts or options.keys or options.side_by_side):
+        raise InputError(
+            f"{header.source} holds {roles.task} answers, but `counts`, `keys` and `side_by_side` "
+            "are only for choices. Give it a row for each answer."
+        )
     if stated and not for_model and not (roles and roles.task in stated):
         if roles:
             raise InputError(
@@ -55,7 +59,7 @@ def numeric_roles(header: Header, given: Roles, options: Options, for_model: boo
             order = ", ".join(LAYOUTS.get(stated[0], ("item", "rating")))
             raise InputError(
                 f"Name the columns of {header.source} with `columns`, in the order item, {order}. "
-                f"{header.listing()}"
+                f"{header.listing()} {BY_PERSON}"
             )
     return roles
 
@@ -69,7 +73,7 @@ def _layout(header: Header, given: Roles, options: Options) -> Roles | None:
         if len(columns) - len(names) in (1, 2):
             *trial, item = columns[: -len(names)]
             others = dict(zip(names, columns[-len(names) :], strict=True))
-            others |= dict(zip(["layout"], trial or header.matching(_TRIAL), strict=False))
+            others |= dict(zip(["layout"], trial or header.matching(words.TRIAL), strict=False))
             return Roles((item,), task, others=others)
     return None
 
@@ -80,9 +84,10 @@ def _rating(header: Header, given: Roles, options: Options, for_model: bool) -> 
     pair, value = columns[:2], columns[2:]
     if len(columns) not in (2, 3) or list_separator(header.sample(pair[1]), "" if value else ";|"):
         return None
-    if not all(_is_numeric(header.sample(at)) for at in value):
-        return None
     names = [plain_name(header.name(at)) for at in value]
+    is_sure = DIRECTIONS.keys() & names or (len(stated) == len(options.task) > 0 and not for_model)
+    if not (is_sure or all(_is_numeric(header.sample(at)) for at in value)):
+        return None
     names += header.sample(given.others["task"])[:1] if "task" in given.others else []
     names += stated if not value or options.numeric_tasks == options.task else []
     names += [*options.numeric_tasks, "similarity"] if for_model and not value else []  # questions
@@ -93,7 +98,7 @@ def _rating(header: Header, given: Roles, options: Options, for_model: bool) -> 
 def _pair(header: Header, given: Roles, is_likely: bool) -> tuple[int, ...]:
     """Find two columns of items and, if there is one, the column of their ratings."""
     aside = {*given.others.values(), *header.participants(), *header.matching(words.NOT_AN_ITEM)}
-    free = [at for at in range(header.table.width) if at not in aside | {*header.matching(_BLANK)}]
+    free = [at for at in range(header.table.width) if at not in aside | {*header.matching(UNNAMED)}]
     named = given.choice or [at for at, name in enumerate(header.plain) if name in DIRECTIONS]
     value = named or [at for at in header.matching(_VALUE) if at in free]
     if header.matching(words.OUTCOME) or header.matching(words.ANCHOR) or value[1:]:
@@ -108,8 +113,7 @@ def _pair(header: Header, given: Roles, is_likely: bool) -> tuple[int, ...]:
 
 
 def _is_numeric(cells: Sequence[str]) -> bool:
-    filled = [cell for cell in cells if not looks_missing(cell)]
-    return 2 * sum(not is_word(cell) for cell in filled) >= len(filled)
+    return not is_mostly_text([cell for cell in cells if not looks_missing(cell)])
 
 
 def labelled(source: Any) -> Any:
@@ -168,4 +172,5 @@ def matrix_as_pairs(table: Table, options: Options, for_model: bool) -> Table | 
     pairs = pd.DataFrame(people | {"item_1": one, "item_2": other, task: values[row, column]})
     unfolded = FrameTable(table.name, pairs)
     unfolded.remarks = tuple(remarks)
+    unfolded.numbers = np.r_[0, row] + table.first_number + len(grid) - len(cells)
     return unfolded

@@ -87,8 +87,7 @@ def unused_columns(header: Header, roles: Roles, needs_choice: bool) -> Iterator
             f"the order of the items is read as the answer, but the unused "
             f"{header.name(found[0])!r} looks like one. If so, add `choice={header.listed(found)}`."
         )
-    if "participant" not in roles.others:
-        yield from _other_people(header, roles, used)
+    yield from other_people(header, roles)
     answers = {cell for at in roles.choice for cell in header.sample(at)}
     is_by_side = answers and answers.isdisjoint(header.sample(shown[-1]))
     for at in sorted(set(range(header.table.width)) - used) if is_by_side else ():
@@ -101,9 +100,12 @@ def unused_columns(header: Header, roles: Roles, needs_choice: bool) -> Iterator
             )
 
 
-def _other_people(header: Header, roles: Roles, used: Collection[int]) -> Iterator[str]:
+def other_people(header: Header, roles: Roles) -> Iterator[str]:
     """Without a column of participants, people may have a column each, or an unknown heading."""
-    free = {at: header.sample(at) for at in range(header.table.width) if at not in used}
+    if "participant" in roles.others:
+        return
+    unused = set(range(header.table.width)) - {*roles.trial, *roles.others.values()}
+    free = {at: header.sample(at) for at in sorted(unused)}
     if like := [at for at in free if len(roles.choice) == 1 and _is_like_answer(header, at, roles)]:
         yield (
             f"the unused {quoted(map(header.name, like))} may hold answers like those in "

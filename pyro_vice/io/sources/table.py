@@ -45,6 +45,7 @@ class Table(ABC):
     width: int
     has_header: bool | None = None  # None where the source does not say
     first_number = 1  # of the first row, as an editor or a spreadsheet counts
+    numbers: NDArray[Any] | None = None  # of every row, where they do not count up from that
     separator: str | None = None
     remarks: tuple[str, ...] = ()
     _loaded: Loaded | None = None

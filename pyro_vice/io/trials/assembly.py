@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pyro_vice.data.judgments import Judgments, Reading
+from pyro_vice.data.judgments import NO_NAME, Judgments, Reading
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import column_of, commonest, mapped
 from pyro_vice.io.labels import label_warnings, spelt_alike, whole_number
@@ -72,7 +72,7 @@ def assemble(
 
 
 def _name_people(trials: TrialTable, options: Options) -> None:
-    people = mapped(trials.cells["participant"], lambda text: whole_number(text) or "(no name)")
+    people = mapped(trials.cells["participant"], lambda text: whole_number(text) or NO_NAME)
     is_named = trials.kept & trials.having("participant")
     trials.warnings += spelt_alike(commonest(people[is_named]), "participant")
     for name in reversed(options.participant[:-1]):

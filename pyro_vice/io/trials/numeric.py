@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.data.tasks import Task
+from pyro_vice.data.tasks import TASKS, Task
 from pyro_vice.errors import InputError
-from pyro_vice.io.cells import Mask, looks_missing, mapped, numbers, where
+from pyro_vice.io.cells import Mask, lacks_category, looks_missing, mapped, numbers, where
 from pyro_vice.io.labels import as_meant, whole_number
 from pyro_vice.io.options import Options
 from pyro_vice.io.roles.numeric import LAYOUTS
@@ -25,6 +26,8 @@ from pyro_vice.tasks import layouts
 from pyro_vice.tasks.rating import Scale, stray_values
 
 _FEWEST_MIRRORED = 6
+_FEWEST_FOR_A_SCALE = 20  # answers in a file
+_STEP_LABEL = re.compile(r"(?<=\d)\s*[-\u2013=:(]\s*[^\W\d]\D*$")  # as in "7 - very similar"
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
@@ -37,6 +40,13 @@ def sift_numbers(trials: TrialTable, options: Options, wanted: Wanted) -> Ordere
         columns = LAYOUTS.get(name, [name])
         raise InputError(f"{trials.source} has no rows with answers, in {quoted(columns)}.")
     apply_filters(trials, options)
+    if (tasks := trials.cells.get("task")) is not None and (
+        others := trials.kept & where(tasks, (TASKS.keys() - {name}).__contains__)
+    ).any():
+        raise InputError(
+            f"{trials.place(others)} has the task {tasks[others.argmax()]}, but the file is read "
+            f"as {name}. Give each task a file of its own."
+        )
     label_items(trials, options, wanted.known)
     trials.remove("not a trial", np.asarray(~trials.shown.all(axis=0)))
     values = np.array([_read_values(trials, role, options) for role in roles])
@@ -52,17 +62,16 @@ def sift_numbers(trials: TrialTable, options: Options, wanted: Wanted) -> Ordere
 
 def _read_values(trials: TrialTable, role: str, options: Options) -> NDArray[Any]:
     column = trials.cells[role]
-    blank = where(column, lambda x: looks_missing(x) or {x, whole_number(x)} & {*options.missing})
+    is_gap = lacks_category if role == "pile" else looks_missing
+    blank = where(column, lambda x: is_gap(x) or {x, whole_number(x)} & {*options.missing})
     trials.remove("unanswered", blank)
     if role == "pile":
         trials.remove("unreadable", where(column, _SPREADSHEET_ERROR.fullmatch))
         return mapped(column, as_meant).codes
-    values = numbers(column, f"A number in {trials.source}")
-    wrong = ~np.isfinite(values)
-    fix = "Mend the rows, or name a value that stands for no answer with `missing`."
-    _set_aside(
-        trials, "unreadable", wrong, f"has {column[(wrong & trials.kept).argmax()]!r}", fix, options
-    )
+    values = numbers(mapped(column, partial(_STEP_LABEL.sub, "")), f"A number in {trials.source}")
+    wrong = trials.kept & ~np.isfinite(values)
+    fix = "Write each answer as a number, or name a value that stands for none with `missing`."
+    _set_aside(trials, "unreadable", wrong, f"has {column[wrong.argmax()]!r}", fix, options)
     return values
 
 
@@ -99,9 +108,24 @@ def _find_scale(trials: TrialTable, values: NDArray[Any], options: Options) -> S
         )
     elif not np.ptp(values[trials.kept]):
         raise InputError(f"All the answers in {trials.source} are the same. Check `columns`.")
+    else:
+        _refuse_two_scales(trials, values[trials.kept])
     scale = Scale.of(values[trials.kept], options.rating_scale)
     trials.remarks.append(f"{'the given' if options.rating_scale else 'a'} scale from {scale}")
     return scale
+
+
+def _refuse_two_scales(trials: TrialTable, answers: NDArray[Any]) -> None:
+    """On one scale, ratings from 1 to 7 would all lie at the bottom of a slider's 0 to 100."""
+    files = pd.Series(answers).groupby(trials.cells["file"][trials.kept], observed=True)
+    tops, low = files.max()[files.size() >= _FEWEST_FOR_A_SCALE], answers.min()
+    if 3 * (tops.min() - low) < tops.max() - low:
+        raise InputError(
+            f"The answers reach {tops.min():g} in {tops.idxmin()}, but {tops.max():g} in "
+            f"{tops.idxmax()}. If the scale was the same, add `rating_scale='{low:.9g},"
+            f"{answers.max():.9g}'`. If not, bring them to one scale or, in Python, read each with "
+            "read_triplets and fit the list."
+        )
 
 
 def remove_doubles(trials: TrialTable, ordered: Ordered, options: Options) -> None:
@@ -141,7 +165,7 @@ def remove_doubles(trials: TrialTable, ordered: Ordered, options: Options) -> No
 
 def _layouts(trials: TrialTable) -> NDArray[np.intp]:
     """Number each participant's trials."""
-    roles = [x for x in trials.cells if x.split()[0] in ("participant", "layout", "carry")]
+    roles = [x for x in trials.cells if x.split()[0] in ("file", "participant", "layout", "carry")]
     keys = {role: mapped(trials.cells[role], whole_number).codes for role in roles}
     return pd.DataFrame(keys | {"": trials.layout}).groupby([*roles, ""]).ngroup().to_numpy()
 

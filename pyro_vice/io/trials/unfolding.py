@@ -39,7 +39,7 @@ def gather(table: Table, roles: Roles, options: Options, person: str | None) -> 
     if "file" in options.participant[:-1]:
         trials.cells.setdefault("within file", constant(person or "", len(trials.kept)))
     trials.layouts = [replace(roles, task=options.task_name(roles.task, roles.size))]
-    if "task" in trials.cells:
+    if "task" in trials.cells and not roles.is_numeric:
         tasks = [task for task in TASKS if task in trials.cells["task"].categories]
         codes = trials.cells.pop("task").set_categories(tasks).codes
         trials.layouts = [replace(roles, task=task) for task in tasks]
@@ -64,7 +64,10 @@ def _load(table: Table, roles: Roles) -> TrialTable:
         is_row &= np.any([loaded[at] != name for at, name in headings.items()], axis=0)
     size, start = len(is_row), table.first_number
     others = {role: loaded[at] for role, at in roles.others.items()}
-    rows, layout = np.arange(start, start + size, dtype=np.int32), np.zeros(size, dtype=np.int8)
+    rows = (
+        np.arange(start, start + size, dtype=np.int32) if table.numbers is None else table.numbers
+    )
+    layout = np.zeros(size, dtype=np.int8)
     trials = TrialTable(table.name, [], others, rows, layout, is_row, is_row, np.zeros_like(blank))
     trials.cells["file"] = constant(table.name, size)
     trials.remarks += [*table.remarks, *[f"the table starts in row {start}"] * (start > 1)]
