@@ -11,8 +11,6 @@ import pandas as pd
 
 from pyro_vice.analyses.correlator import Correlator
 from pyro_vice.errors import InputError
-from pyro_vice.identification.hints import check_coverage, collocations, shares_of
-from pyro_vice.identification.ratings import is_yes, is_yes_or_no, read_ratings
 from pyro_vice.io.cells import lacks_category
 from pyro_vice.io.labels import positions_of
 from pyro_vice.io.properties import Cells, UnusableError, is_free_text
@@ -78,6 +76,10 @@ def hints_from(table: pd.DataFrame, top: int = 5) -> dict[str, list[tuple[str, f
 
 def read_properties(tables: Any, items: Sequence[str]) -> pd.DataFrame:
     """Items x (kind, property), with NaN where no table says."""
+    # Not at the top: they bring in scikit-learn, which a report without hints should not wait for.
+    from pyro_vice.identification.hints import check_coverage, shares_of
+    from pyro_vice.identification.ratings import is_yes, read_ratings
+
     raters, parts, covered = {}, [], np.zeros(len(items), dtype=bool)
     labels: list[str] = []
     sources = list(tables) if isinstance(tables, list | tuple) else [tables]
@@ -104,6 +106,8 @@ def read_properties(tables: Any, items: Sequence[str]) -> pd.DataFrame:
 
 def _column(table: Cells, at: int) -> pd.DataFrame:
     """One column of a table as columns by kind and name. Yes and no stay text."""
+    from pyro_vice.identification.ratings import is_yes_or_no
+
     name, texts = (table.columns or ())[at], table.texts(at)
     if is_yes_or_no(texts):
         return pd.DataFrame({(BINARY, name): texts}, dtype=object)
@@ -129,6 +133,8 @@ def _words(captions: Sequence[str]) -> pd.DataFrame:
 
 
 def _correlates(run: Run, family: pd.DataFrame) -> pd.DataFrame:
+    from pyro_vice.identification.hints import collocations
+
     posterior, values = run.posterior, family.to_numpy(float)
     kinds, names = (family.columns.get_level_values(level).to_numpy() for level in (0, 1))
     r, p = _tested(posterior, values)

@@ -23,7 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "plot of the report",
     )
     add("--width", metavar="MM", help="single (85 mm), double (175 mm), or millimetres")
-    add("--dimensions", nargs="+", metavar="NAME", help="by name or number, as in 1-4,9 food")
+    add(
+        "--dimensions",
+        nargs="+",
+        metavar="NAME",
+        help="by name or number, as in 1-4,9 food; or established",
+    )
     add("--top", type=int, metavar="N", help="items a dimension (default: what fits a line)")
     add("--images", metavar="DIR", help="pictures named after the items, to show in their place")
     add("--item", metavar="NAME", help="the item whose profile to draw")

@@ -116,7 +116,7 @@ def describe_scores(scores: Mapping[str, Any], rows: str, model: str) -> str:
         )
     if interval := scores.get("kl_interval"):
         lines.append(
-            f"  KL {scores['kl']:.4f} (90% interval: {interval[0]:.3f} to {interval[1]:.3f}) on "
+            f"  KL {scores['kl']:.3f} (90% interval: {interval[0]:.3f} to {interval[1]:.3f}) on "
             f"{counted(scores['repeated_triplets'], 'repeated triplet')}; 0 is a perfect match"
         )
     if ceiling := stored_ceiling(scores):

@@ -165,7 +165,11 @@ PLOTS = (
         "importances",
         plots.plot_importances,
         "Importance",
-        "Items clearly above zero. Colours and rules show the paper's Gaussian-mixture clusters.",
+        lambda run: (
+            "The number of items whose weight is clearly above zero."
+            + " Colours and rules show the paper's Gaussian-mixture clusters."
+            * plots.was_clustered(run)
+        ),
         _has_features,
     ),
     Plot(
@@ -214,7 +218,7 @@ def make_figure(
     Args:
         plot: "top-items", "profile", "map", "similarity", or another plot of the report.
         width: "single" (85 mm), "double" (175 mm), or millimetres.
-        dimensions: For "top-items" and "profile": which, by name or by number from 1.
+        dimensions: For "top-items" and "profile": which, by name or number, or "established".
         top: For "top-items": how many items each dimension shows.
         images: For "top-items" and "map": a folder of pictures named after the items.
         item: For "profile": whose.

@@ -130,7 +130,10 @@ def _draw_map(
     ax.spines[:].set_visible(True)
     ax.set_aspect("equal", adjustable="datalim")
     ax.margins(0.14 if few else 0.04)
-    figure.draw_without_rendering()  # settles where each point lies on the paper
+    # Settle where each point lies on the paper.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    ax.apply_aspect()
     to_paper = ax.transData + Affine2D().scale(25.4 / figure.dpi)
     places, frame = to_paper.transform(points), to_paper.transform(ax.viewLim.get_points())
     order = _spread_out(places, MOST_TRIED)

@@ -1,6 +1,7 @@
 """A methods paragraph, filled in from a run."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from pyro_vice.analyses.correlates import LEVEL, SHUFFLES
@@ -36,7 +37,8 @@ _PRUNING = {
     "none": "No dimension was pruned.",
 }
 _LIKELIHOODS = {
-    "dot": "",
+    "dot": "Two items' similarity was the dot product of their weights, with negative ones taken "
+    "as zero.",
     "own": "Each item had an additive term of its own, and a learned share of the answers were "
     "taken to be random lapses.",
     "distance": "Similarity was the negative Euclidean distance on the dimensions.",
@@ -51,6 +53,10 @@ _SET_ASIDE = {  # the reasons that do not read well after "as"
     "an item placed twice": "for placing an item twice",
     "copy of the same pair in the other order": "for repeating a pair in the other order",
 }
+_CHOICES = (
+    "Each choice was modelled by a softmax over the options, so that an option was the likelier "
+    "the more similar the items that it kept together."
+)
 _REMAINDER = (
     "For prediction, the model was extended by a remainder: a learned gain for each feature, "
     "a position in 16 signed dimensions compared by Euclidean distance and an additive term for "
@@ -75,6 +81,8 @@ def methods_paragraph(run: Run, has_correlates: bool = False) -> tuple[str, list
     method = "VICE (Muttenthaler et al., 2022)"
     if settings["method"] == "spose":
         method = "SPoSE (Zheng et al., 2019)"
+    if _kinds(settings) or run.full is not None:
+        method = f"an extension of {method}"
     people = (
         f" from {counted(data['participants'], 'participant')}" if "participants" in data else ""
     )
@@ -90,12 +98,15 @@ def methods_paragraph(run: Run, has_correlates: bool = False) -> tuple[str, list
             else f"; {data['validation_rows']:,} more were held out and scored."
         ),
         *_exclusions(data.get("reading", {})),
-        *dict.fromkeys(task.response.methods for task in run.posterior.design.tasks),
+        *dict.fromkeys(
+            task.response.methods or _CHOICES * (not task.response.is_numeric)
+            for task in run.posterior.design.tasks
+        ),
     ]
     model = len(sentences)
     sentences += [
-        f"The weights had {_prior(settings)} and a {settings['guide']} approximation to their "
-        "posterior.",
+        f"Each item had a weight on each dimension, with {_prior(settings)} and a "
+        f"{settings['guide']} approximation to the posterior.",
         *(_LIKELIHOODS.get(part, f"The choice rule was our own ({part}).") for part in _parts(run)),
         f"From {settings['dimensions']} starting dimensions, we took "
         f"{summary['training']['steps']:,} Adam steps on batches of up to "
@@ -139,18 +150,18 @@ def methods_paragraph(run: Run, has_correlates: bool = False) -> tuple[str, list
             f"We held out {held_out}: half to choose the dimensions, and half to score them. The "
             "chosen dimensions were then refitted to all rows."
         )
-    sentences += _trust(run)
+    sentences += [*_trust(run), _CORRELATES * has_correlates]
+    prediction = len(sentences)
     if (full := run.full) is not None and full.draws is not None:
         sentences.append(_REMAINDER * ("remainder" in full.likelihood))
         sentences.append(people_model(run))
         sentences.append(_SAMPLER.format(**summary["training"], draws=len(full.draws)))
     if (folds := data.get("folds", 0)) > 1:
         sentences.append(
-            f"To score prediction, we repeated the whole search in {folds} folds, each of which "
-            "held out other questions."
+            f"To score prediction, we ran the whole search in {folds} folds, including the one "
+            "above, each of which held out other questions."
         )
-    sentences.append(_CORRELATES * has_correlates)
-    paragraphs = [sentences[:model], sentences[model:checks], sentences[checks:]]
+    paragraphs = [sentences[a:b] for a, b in pairwise([0, model, checks, prediction, None])]
     paragraphs += [[hypothesis_methods(run)], people_methods(run)]
     text = "\n".join(filter(None, (" ".join(filter(None, each)) for each in paragraphs)))
     return text, sorted(work for key, work in _REFERENCES.items() if key in text)
@@ -177,10 +188,11 @@ def _trust(run: Run) -> list[str]:
     if table["reliability"].notna().any():
         sentences.append(
             f"We split the {halved(run)} into two halves and refitted the dimensions to each. A "
-            "dimension's reliability is the lowest of its correlations between the two halves and "
-            f"the whole. It counted as established if this was at least {RELIABLE} and a search "
-            f"from scratch in either half found it again (r ≥ {FOUND}), and otherwise as "
-            "tentative. The weights' intervals were widened by how far the halves disagreed."
+            "dimension's reliability is its correlation between the halves or, if lower, between "
+            f"either half and the whole. It counted as established if this was at least "
+            f"{RELIABLE} and a search from scratch in either half found it again (r ≥ {FOUND}), "
+            "and otherwise as tentative. The weights' intervals were widened by how far the halves "
+            "disagreed."
         )
     elif "halves" in run.summary:
         sentences.append(f"We also fitted each of two halves of the {halved(run)}.")

@@ -1,5 +1,6 @@
 """The report: one HTML file that needs no network."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -35,6 +36,7 @@ _TEMPLATES = jinja2.Environment(
     autoescape=True,
     trim_blocks=True,
     lstrip_blocks=True,
+    optimized=False,  # a page is rendered once
 )
 _TEMPLATES.filters |= {"count": "{:,}".format, "percent": "{:.1%}".format}
 _TEMPLATES.globals |= {"words": scores, "dimensions": dimensions, "on_groups": group_sentences}
@@ -111,6 +113,12 @@ def render_report(
         "pictures": pictures,
         "places": None if has_cosines else places_of(run).astype(float).round(3).tolist(),
     }
+    if (unlike := most_unlike(run)) and unlike.code != unlike.participant:
+        logging.getLogger("pyro_vice").info(  # the page is for sharing, so it has only the code
+            "The report calls the participant who is most unlike the others %s; their id is %s.",
+            unlike.code,
+            unlike.participant,
+        )
     methods, references = methods_paragraph(run, has_correlates=best is not None)
     return _TEMPLATES.get_template("report.html").render(
         run=run,
@@ -118,7 +126,7 @@ def render_report(
         warnings=warnings,
         ceiling=ceiling_of(run),
         cards=cards,
-        unlike=most_unlike(run),
+        unlike=unlike,
         table=table.paper_table(run, best),
         table_note=table.table_note(run),
         downloads={

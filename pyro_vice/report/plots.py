@@ -1,15 +1,11 @@
 """The report's plots. Each draws on a Matplotlib `ax`, or on a new figure, and returns the axes."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter
-from scipy.cluster.hierarchy import leaves_list, linkage
-from scipy.spatial.distance import pdist
-from scipy.stats import laplace, norm
 
 from pyro_vice.errors import InputError
 from pyro_vice.posterior.frozen import Floats, Posterior
@@ -67,8 +63,12 @@ def plot_dimension_curve(run: Run, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def was_clustered(run: Run) -> bool:
+    return run.summary.get("settings", {}).get("pruning") == "clusters"
+
+
 def plot_importances(run: Run, ax: Axes | None = None) -> Axes:
-    """Each feature's importance, kept or pruned, coloured by its Gaussian-mixture cluster."""
+    """Each feature's importance, kept or pruned, coloured by its cluster if those pruned it."""
     ax, fdr = _axes(ax), run.summary.get("settings", {}).get("fdr", 0.05)
     features = _features(run)
     counts = importance(features, fdr)
@@ -77,7 +77,7 @@ def plot_importances(run: Run, ax: Axes | None = None) -> Axes:
         counts = np.concatenate([counts, np.delete(importance(run.unpruned, fdr), columns)])
     order = np.argsort(-counts, kind="stable")
     counts, kept, ranks = counts[order], order < len(features.kinds), np.arange(len(order)) + 1
-    clusters = cluster_importances(counts)
+    clusters = cluster_importances(counts) if was_clustered(run) else np.zeros(len(counts), int)
     colours = np.array(COLOURS)[clusters.max() - clusters]
     for edge in np.flatnonzero(np.diff(clusters)):
         ax.axvline(edge + 1.5, color="#dddddd", linewidth=0.8, zorder=0)
@@ -121,7 +121,12 @@ def _prior_density(run: Run, grid: Floats) -> Floats | None:
     if run.summary.get("features", {}).get("used"):
         return None
     name, folded = settings.get("prior", ""), 2 if run.posterior.is_point else 1
-    family = partial((laplace if name.startswith("laplace") else norm).pdf, grid, 0)
+
+    def family(scale: float) -> Floats:
+        if name.startswith("laplace"):
+            return np.exp(-abs(grid) / scale) / (2 * scale)
+        return np.exp(-((grid / scale) ** 2) / 2) / (scale * np.sqrt(2 * np.pi))
+
     if name in ("laplace", "normal"):
         return folded * family(settings["scale"] or 1 / settings["l1"])
     if name in ("spike-and-slab", "laplace-spike-and-slab", "hypothesis"):
@@ -169,8 +174,11 @@ def plot_similarity(run: Run, ax: Axes | None = None, kind: str | None = None) -
     if leading := leading_order(run):
         order = np.argsort(run.embedding[leading].to_numpy()[rows], kind="stable")
     else:
+        from scipy.cluster.hierarchy import leaves_list, ward  # slow to import
+        from scipy.spatial.distance import pdist
+
         profiles = run.posterior.embedding[rows] if kind == "dot" else matrix
-        order = leaves_list(linkage(pdist(profiles), "ward"))
+        order = leaves_list(ward(pdist(profiles)))
     rows, matrix = rows[order], matrix[np.ix_(order, order)]
     width, height = np.array(ax.get_window_extent().size) / ax.figure.dpi * 25.4
     top = float(np.quantile(matrix, 0.995))

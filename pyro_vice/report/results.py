@@ -38,9 +38,9 @@ def results_paragraphs(run: Run, best: pd.DataFrame | None = None) -> list[str]:
 
 
 def ceiling_of(run: Run) -> Bounded | None:
-    """That of choices is worked out again, since earlier releases stored a biased one."""
+    """That of choices is worked out again if an earlier release stored it, which was biased."""
     scores = run.summary.get("scores", {}).get("validation", {})
-    if "pairs" in scores or run.split is None:
+    if "pairs" in scores or "ceiling_interval" in scores or run.split is None:
         return stored_ceiling(scores)
     return run.study_of(run.split.validation).ceiling
 
@@ -48,11 +48,11 @@ def ceiling_of(run: Run) -> Bounded | None:
 def _dimensions(run: Run, best: pd.DataFrame | None) -> list[str]:
     rows = in_words(run, 4).to_dict("records")
     firm = [row for row in rows if row.get("Status") != "tentative"]
-    sentences = []
+    sentences = ["We describe those that are established."] * (0 < len(firm) < len(rows))
     for row in (described := (firm or rows)[:DESCRIBED]):
         name, kind = row["Dimension"], row["Kind"]
         measures = [f"{x.lower()} {row[x]}" for x in ("Share", "Reliability") if x in row]
-        status = f"{row['Status']} " if "Status" in row else ""
+        status = "tentative " * (not firm)
         sentence = (
             f"The {status}{kind} “{name}” ({', '.join(measures)}) {_VERBS[kind]} {row['Items']}"
         )
@@ -61,7 +61,8 @@ def _dimensions(run: Run, best: pd.DataFrame | None) -> list[str]:
                 f"; its best correlate was {best['property'][name]} (r = {best['r'][name]:.2f})"
             )
         sentences.append(f"{sentence}.")
-    return sentences + ["The table gives the others."] * (len(described) < len(rows))
+    others = "the tentative ones" if firm and described == firm else "the others"
+    return sentences + [f"The table also gives {others}."] * (len(described) < len(rows))
 
 
 def _prediction(run: Run) -> list[str]:

@@ -22,7 +22,7 @@ from pyro_vice.report.rows import (
     draw_continuum,
     draw_feature,
 )
-from pyro_vice.report.sentences.dimensions import tentative
+from pyro_vice.report.sentences.dimensions import in_words, tentative
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import CIRCLE, CONTINUUM, FEATURE
 
@@ -48,7 +48,9 @@ def plot_top_items(
     assert figure is not None
     width, kinds, doubted = figure.get_figwidth() * 25.4, run.posterior.kinds, tentative(run)
     names = {c: fitted(run.dimensions[c], max(0.16 * width, 16), weight="bold") for c in columns}
-    notes = {c: [kinds[c]] * (kinds[c] != FEATURE) + ["tentative"] * doubted[c] for c in columns}
+    shares = list(in_words(run).get("Share", [""] * len(kinds)))
+    trust = {c: ", ".join(filter(None, [shares[c], "tentative" * doubted[c]])) for c in columns}
+    notes = {c: [*filter(None, [kinds[c] * (kinds[c] != FEATURE), trust[c]])] for c in columns}
     under = {c: fitted("", 99)._replace(lines=(*notes[c],)) for c in columns if notes[c]}
     left = MARGIN + max(label.width for label in (*names.values(), *under.values())) + 1.5 * GAP
     room = width - left - MARGIN
@@ -95,7 +97,7 @@ def plot_top_items(
     if height > PAGE_HEIGHT + 15:
         warn(
             f"The figure is {height:.0f} mm tall, which is more than a page. Choose fewer "
-            "`dimensions`, or lower `top`."
+            '`dimensions`, such as "established", or lower `top`.'
         )
     figure.set_layout_engine("none")
     figure.set_figheight(height / 25.4)
@@ -104,7 +106,10 @@ def plot_top_items(
 
 
 def chosen_dimensions(run: Run, wanted: Sequence[str | int] | str | None) -> list[int]:
-    """The columns of dimensions that are given by name, by number from 1, or as a range `1-5`."""
+    """The columns of dimensions that are given by name, by number from 1, or as a range `1-5`.
+
+    "established" stands for all that are.
+    """
     count = len(run.dimensions)
     if wanted is None:
         return list(range(count))
@@ -117,6 +122,12 @@ def chosen_dimensions(run: Run, wanted: Sequence[str | int] | str | None) -> lis
             first, _, last = part.partition("-")
             if part in known:
                 columns.append(known[part])
+            elif part == "established":
+                if not (firm := np.flatnonzero(run.dimension_table["established"]).tolist()):
+                    raise InputError(
+                        "No dimension of this run is established. Leave out `dimensions`."
+                    )
+                columns += firm
             elif first.isdecimal() and last.isdecimal() and 1 <= int(first) <= int(last) <= count:
                 columns += range(int(first) - 1, int(last))
             else:
@@ -152,6 +163,7 @@ def _key(run: Run, columns: list[int]) -> str:
         f"Dots: the places of all {len(run.items):,} items.": kinds != {FEATURE},
         "Bars and numbers: the item's weight on the feature.": FEATURE in kinds,
         "Dark lines: its 90% interval.": FEATURE in kinds and not run.posterior.is_point,
+        "Percentages: the prediction that is lost without the dimension.": "Share" in in_words(run),
         "Grey rows are tentative: they may not recur in a new study.": any(
             np.array(tentative(run))[columns]
         ),

@@ -49,9 +49,8 @@ def most_unlike(run: Run) -> Unlike | None:
     ids = run.tables["participants"]["participant"] if "participants" in run.tables else None
     code = codes_for(list(map(str, judged.people if ids is None else ids)))[person]
     facts = counted(int(counts[person]), "answer"), agreement[person], agreement.median()
-    sentence = (
-        f"{code} is the most unlike the others: {claim.format(*facts)} for the median person."
-    )
+    sentence = f"Participant {code} is the most unlike the others: {claim.format(*facts)}"
+    sentence += " for the median person."
     if ids is None and code != person:
         sentence += " People are numbered in the order of the data."
     return Unlike(person, code, sentence)

@@ -128,8 +128,8 @@ class Rating(Response):
     def methods(self) -> str:
         return self.derived + (
             f"Each pair's {self.name} value (from {self.scale}) was modelled by an ordered logit "
-            "of its similarity, with learned thresholds and, where participants were known, an "
-            "offset, a range and a precision for each."
+            "of the model's similarity, with learned thresholds and, for each known participant, "
+            "an offset, a range and a precision."
         )
 
     def on(self, scale: tuple[float, ...]) -> "Rating":

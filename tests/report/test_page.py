@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -73,6 +75,15 @@ def test_the_methods_paragraph_is_the_runs_own(fitted, tmp_path):
     assert f"trained on {len(fitted.split.train):,} odd-one-out judgments" in text
     assert "Muttenthaler, L." in text
     assert "SPoSE" not in text
+
+
+def test_a_report_does_not_wait_for_libraries_that_it_does_not_need(run_folder, tmp_path):
+    script = (
+        "import sys; from pyro_vice.cli import main; assert main(sys.argv[1:]) == 0;"
+        "assert not {'sklearn', 'scipy.stats', 'matplotlib.pyplot'} & sys.modules.keys()"
+    )
+    arguments = "report", run_folder, "--out", tmp_path / "page.html"
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True)
 
 
 def test_plots_draw_the_runs_numbers_on_a_given_ax(fitted):

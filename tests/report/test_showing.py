@@ -52,7 +52,7 @@ def test_the_terminal_gives_the_finding_the_table_and_the_curve(mixed):
 
 def test_the_seeds_count_is_that_of_the_table(mixed):
     rows = zip(mixed.summary["dimensions"], (0.95, 0.85, 0.7, 0.0), strict=True)
-    seeds = {"seeds": [0, 1, 2], "dimensions_mean": 4, "dimensions_sd": 1}
+    seeds = {"seeds": [0, 1, 2], "dimensions_mean": 4, "dimensions_sd": 1, "pruned": []}
     facts = {"dimensions": [row | {"reproducibility": r} for row, r in rows], "seeds": seeds}
     text = describe_run(replace(mixed, summary=mixed.summary | facts | {"seed": 1}))
     assert "Of the 4 reported, 2 recurred" in text
@@ -92,10 +92,13 @@ def test_the_main_figure_draws_a_line_and_a_ring(mixed):
 
 
 def test_only_a_tentative_row_is_marked_and_lettering_has_one_size(mixed):
-    for dimensions, marks in (("1-3", 0), (None, 1)):
-        texts = make_figure(mixed, dimensions=dimensions).axes[0].texts
-        assert [text.get_text() for text in texts].count("tentative") == marks
-    assert {text.get_fontsize() for text in texts} == {7}
+    firm = ["continuum\n52%", "circle\n31%", "12%"]
+    for dimensions, notes in (("established", firm), (None, [*firm, "<1%, tentative"])):
+        *texts, key = make_figure(mixed, dimensions=dimensions).axes[0].texts
+        assert [text.get_text() for text in texts if "%" in text.get_text()] == notes
+    assert {text.get_fontsize() for text in [*texts, key]} == {7}
+    with pytest.raises(InputError, match="No dimension of this run is established"):
+        make_figure(only(mixed, 0), dimensions="established")
 
 
 def test_the_matrix_follows_the_leading_continuum_or_circle(mixed):

@@ -77,6 +77,8 @@ def test_a_run_shows_one_ceiling(fitted, judgments, study_file, run_folder, plan
     assert float(re.search(r"the ceiling is (0\.\d+)", printed)[1]) > ceiling.high
 
 
-@pytest.mark.parametrize(("accuracy", "why"), [(0.6, "^$"), (0.64, "sampling"), (0.8, "trained")])
+@pytest.mark.parametrize(
+    ("accuracy", "why"), [(0.6204, "^$"), (0.64, "sampling"), (0.8, "trained")]
+)
 def test_an_accuracy_above_the_ceiling_is_explained(accuracy, why):
     assert re.search(why, explain_excess(Bounded(0.62, 0.6, 0.63), accuracy, 0.01))

@@ -1,14 +1,20 @@
 """What a run says of its participants and their groups."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
-from pyro_vice.analyses.careless import Screening
-from pyro_vice.analyses.groups import Groups
 from pyro_vice.analyses.permutation import ALPHA
 from pyro_vice.phrases import counted, p_value, quoted
 from pyro_vice.runs.run import Run
 from pyro_vice.runs.summary import GroupFacts, PeopleFacts
+
+if TYPE_CHECKING:  # they bring in torch
+    from pyro_vice.analyses.careless import Screening
+    from pyro_vice.analyses.groups import Groups
 
 
 def people_facts(screening: Screening, n_dimensions: int) -> PeopleFacts:

@@ -19,7 +19,8 @@ def describe_ceiling(ceiling: Bounded | None, form: str = "{:.3f}") -> str:
 
 def explain_excess(ceiling: Bounded | None, accuracy: float, error: float | None) -> str:
     """Why an accuracy with this standard error lies above the ceiling; nothing if it does not."""
-    if ceiling is None or accuracy <= (ceiling.value or ceiling.high):
+    # Both are shown to three places, and what looks equal needs no explanation.
+    if ceiling is None or round(accuracy, 3) <= round(ceiling.value or ceiling.high, 3):
         return ""
     if accuracy - 2 * (error or 0) <= ceiling.high:
         return "The accuracy lies above it, but within the sampling error of the two."
