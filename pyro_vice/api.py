@@ -10,7 +10,8 @@ import pandas as pd
 from pyro_vice.analyses.hypotheses.verdicts import judge
 from pyro_vice.errors import InputError, warn
 from pyro_vice.io.hypothesis import read_hypothesis
-from pyro_vice.io.reading import misreading_signs, read_triplets
+from pyro_vice.io.misreading import misreading_signs
+from pyro_vice.io.reading import read_triplets
 from pyro_vice.report.sentences.hypotheses import verdict_table
 from pyro_vice.runs.folder import OutputFolder
 from pyro_vice.runs.run import Run

@@ -54,11 +54,6 @@ def partners(r: Floats) -> tuple[NDArray[np.intp], Floats]:
     return found, values
 
 
-def match(own: Floats, other: Floats) -> tuple[NDArray[np.intp], Floats]:
-    """The `partners` of `own`'s columns among `other`'s, by Pearson's r."""
-    return partners(correlations(own, other))
-
-
 def aligned(posterior: Posterior, column: int, onto: Floats) -> tuple[Floats, Floats]:
     """One dimension's loc and scale, with what the data leave free set to match the loc `onto`."""
     loc, scale, kind = posterior.loc[:, column], posterior.scale[:, column], posterior.kinds[column]

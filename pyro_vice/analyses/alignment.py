@@ -1,6 +1,5 @@
 """A run beside other descriptions of its items: networks, word vectors, ratings or other runs."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -20,7 +19,7 @@ from pyro_vice.analyses.item_statistics import (
     mean_over_items,
 )
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.io import files
 from pyro_vice.io.properties import Picked
 from pyro_vice.phrases import by_reason, counted, quoted
@@ -33,8 +32,6 @@ from pyro_vice.runs.run import Run
 from pyro_vice.tasks.ceiling import Bounded
 from pyro_vice.tasks.choice import shared_credit
 from pyro_vice.tasks.pair_scores import pair_means
-
-log = logging.getLogger(__name__)
 
 SIMILARITIES = ("dot", "cosine", "correlation", "distance")
 FEWEST_ITEMS, MOST_ITEMS = 10, 5000
@@ -205,18 +202,18 @@ def _judgments(
         judged, chances = run.read(test, **reading), None
         source = judged.reading.source or "the test data"
         if judged.reading.set_aside:
-            log.warning(f"Set aside in {source}: {by_reason(judged.reading.set_aside)}.")
+            warn(f"Set aside in {source}: {by_reason(judged.reading.set_aside)}.")
     elif run.split is not None and len(run.split.validation):
         judged, source = run.split.validation, "the run's held-out data"
         chances = run.predictions(judged).chances
     else:
-        log.warning("The run holds no held-out judgments, so no answers are scored. Add `test`.")
+        warn("The run holds no held-out judgments, so no answers are scored. Add `test`.")
         return nothing
     position = pd.Index(items).get_indexer(pd.Index(run.items))
     task, is_scored = judged.by_response()[0]
     rows = np.flatnonzero(is_scored & (position[judged.indices] >= 0).all(1))
     if judged.weights[rows].sum() < FEWEST_ROWS:
-        log.warning(
+        warn(
             f"Only {counted(len(rows), 'row')} of {source} show nothing but the shared items, "
             "which is too few to score. Give more with `test`."
         )
@@ -232,7 +229,7 @@ def _judgments(
     else:
         chances = predict(run.models(), judged, run.draws).chances
         if (share := run.seen(judged).mean()) > 0.01:
-            log.warning(f"The run was trained on {share:.0%} of these trials, which flatters it.")
+            warn(f"The run was trained on {share:.0%} of these trials, which flatters it.")
     return replace(judged, indices=position[judged.indices], items=items), chances, source, ceiling
 
 
@@ -242,7 +239,7 @@ def _warn_if_trained_on(
     if other.run is not None and judged is not None:
         asked = replace(judged, indices=np.array(places)[judged.indices], items=other.labels)
         if (share := other.run.seen(asked).mean()) > 0.01:
-            log.warning(
+            warn(
                 f"{name} was trained on {share:.0%} of the questions that are scored. If it had "
                 "the same answers too, that flatters its score as it is."
             )

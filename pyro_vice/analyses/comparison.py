@@ -1,7 +1,6 @@
 """Paired comparisons of runs on held-out judgments."""
 
 import itertools
-import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,15 +11,13 @@ from scipy.special import stdtr, stdtrit
 
 from pyro_vice.analyses.clusters import clustered_variance
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.posterior.prediction import Predictions, predict
 from pyro_vice.runs.run import UNAVERAGED, Run
 from pyro_vice.runs.summary import DIMENSIONS, FULL_MODEL
 from pyro_vice.tasks.ceiling import divergence_bias
 from pyro_vice.tasks.choice import correct
-
-log = logging.getLogger(__name__)
 
 # The t-test treats two fits as fixed, but one seed may find a weak dimension that another misses.
 # Two seeds were measured to differ by up to this many nats an item, over all training judgments...
@@ -87,7 +84,7 @@ def compare_runs(
     set_aside: dict[str, int] = {}
     if test is None:
         if average and any(run.is_cross_validated and run.seeds for run in runs.values()):
-            log.warning(UNAVERAGED)
+            warn(UNAVERAGED)
             average = False
         judged, predictions = _shared_held_out(runs, average)
     else:
@@ -143,7 +140,7 @@ def _unseen(
     set_aside = dict(judged.reading.set_aside)
     for name, run in runs.items():
         if run.split is None:
-            log.warning(f"{name} does not record its training rows, so they cannot be set aside.")
+            warn(f"{name} does not record its training rows, so they cannot be set aside.")
         known = np.asarray(np.isin(judged.items, run.items)[judged.indices].all(1))
         if not known.all() and reading.get("unknown") != "skip":
             raise InputError(

@@ -1,6 +1,5 @@
 """Other descriptions of a run's items, joined to it by item."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,20 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.io import files
 from pyro_vice.io.cells import cell_text, looks_missing
+from pyro_vice.io.items import read_items
 from pyro_vice.io.labels import positions_of
 from pyro_vice.io.properties import Cells
-from pyro_vice.io.tables import read_items, to_numbers
+from pyro_vice.io.tables import to_numbers
 from pyro_vice.phrases import quoted
 from pyro_vice.posterior.frozen import Floats
 from pyro_vice.runs.folder import read_arrays
 from pyro_vice.runs.kinds import require_features
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.run import Run
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +74,7 @@ def _similarities(name: str, cells: Any, rows: Any, columns: Any) -> Floats | No
             "that with the highest value for similarities, or with 0 for distances."
         )
     sign = 1 if values.diagonal().mean() > values.mean() else -1
-    log.warning(
+    warn(
         f"{name} is a matrix of items by items. By its diagonal, it is read as "
         f"{'similarities' if sign > 0 else 'distances'}"
         f"{'' if np.allclose(values, values.T) else ', with the two orders of a pair averaged'}."
@@ -108,7 +106,7 @@ def _labels_of_bare(
             f"{advice}"
         )
     if labels is None:
-        log.warning(
+        warn(
             f"{name} has no labels, so its rows are taken in the run's order: {quoted(listed, 3)}. "
             "If they are in another, list their items with `feature_items`."
         )

@@ -17,10 +17,10 @@ from pyro_vice.data.splits import Split
 from pyro_vice.errors import InputError
 from pyro_vice.inference.conditional import infer
 from pyro_vice.io.files import is_path
+from pyro_vice.io.items import read_items
 from pyro_vice.io.labels import positions_of
 from pyro_vice.io.properties import read_features
 from pyro_vice.io.reading import read_triplets
-from pyro_vice.io.tables import read_items
 from pyro_vice.models.lean import Normals
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.phrases import counted, quoted

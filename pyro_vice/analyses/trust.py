@@ -53,9 +53,8 @@ def _discord(whole: Posterior, first: Posterior, second: Posterior, column: int)
     squares = (a - b) ** 2 / np.maximum(a_scale**2 + b_scale**2, 1e-12)
     if whole.kinds[column] == FEATURE:  # below zero, a weight's value means nothing
         squares = squares[(loc > 2 * scale) & (a > 0) & (b > 0)]
-    return (
-        float(np.sqrt(np.median(squares) / 0.455)) if len(squares) else 1.0
-    )  # chi-square's median
+    # 0.455 is the median of chi-square.
+    return float(np.sqrt(np.median(squares) / 0.455)) if len(squares) else 1.0
 
 
 def shares(folds: Sequence[Fit]) -> Floats:

@@ -31,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pyro_vice.io.reading import misreading_signs, read_triplets
+    from pyro_vice.io.misreading import misreading_signs
+    from pyro_vice.io.reading import read_triplets
     from pyro_vice.workflow.membership import check_groups, check_people
 
     options = {"carry": args.group, "group_table": args.group_table, **reading_options(args)}

@@ -7,8 +7,8 @@ import numpy as np
 from pyro_vice.cli.opening import RUN_HELP, open_run
 from pyro_vice.cli.output import add_overwrite_argument, named_inputs
 from pyro_vice.cli.reading import add_reading_arguments, reading_options
+from pyro_vice.io.items import read_items
 from pyro_vice.io.properties import table_source
-from pyro_vice.io.tables import read_items
 from pyro_vice.runs.folder import OutputFolder
 from pyro_vice.runs.opening import load_run
 from pyro_vice.runs.storage import write_run

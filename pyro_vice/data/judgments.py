@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pyro_vice.data.provenance import Reading
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.limits import MAX_ITEMS, MAX_JUDGMENTS, MAX_ROWS
-from pyro_vice.phrases import from_ranges
 from pyro_vice.tasks.ceiling import Bounded, Counts, noise_ceiling
 
 Rows = slice | NDArray[Any]
@@ -23,44 +23,6 @@ SAMPLING, ACTIVE = "sampling", "active"  # the column that says how a trial was 
 SCALE_SLACK = 0.22  # of a scale's length; 1 to 9 is not taken for 1 to 7
 NO_NAME = "(no name)"  # stands for the participant where a row names nobody
 NUMBERS_BY_ROW = ("screen", "votes", "kinds", "values", "worth")  # the optional arrays
-
-
-class Session(NamedTuple):
-    """One person's way through one list, on a site that `write_experiment` wrote."""
-
-    participant: str
-    list: int
-    answered: int
-    length: int  # of the list
-    is_used: bool  # false if the person was excluded or filtered out
-    site_lists: str  # the numbers of all the site's lists, such as "1 to 30"
-
-    @property
-    def is_finished(self) -> bool:
-        return self.answered >= self.length
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How a source was read, in a form that is printed and stored with a run."""
-
-    source: str = ""
-    layout: str = ""
-    rows_read: int = 0
-    set_aside: Mapping[str, int] = field(default_factory=dict)  # reason -> rows
-    excluded_participants: Mapping[str, str] = field(default_factory=dict)  # who -> why
-    warnings: tuple[str, ...] = ()
-    id_base: int | None = None  # the first item's id, if ids were positions in a list of items
-    ids: tuple[str, ...] = ()  # or each item's id, if a table of items gave others
-    files: tuple[str, ...] = ()  # the absolute path of each file and folder that was read
-    exclusion_rules: tuple[str, ...] = ()  # each goes on from "participants who"
-    sessions: tuple[Session, ...] = ()
-
-    @property
-    def open_lists(self) -> list[int]:
-        """The site's lists that nobody finished, or only people who were left out."""
-        lists = {number for one in self.sessions for number in from_ranges(one.site_lists)}
-        return sorted(lists - {x.list for x in self.sessions if x.is_finished and x.is_used})
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,12 @@
 """The table that puts words into domains, such as birds and tools."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.identification.ratings import label_key
 from pyro_vice.io.sources.table import open_table
 from pyro_vice.phrases import counted, plain_name, quoted
-
-log = logging.getLogger(__name__)
 
 NO_DOMAIN = "(no domain)"
 
@@ -43,8 +40,6 @@ def read_domains(source: Any, words: Sequence[str]) -> dict[str, list[str]]:
         )
     placed = set().union(*domains.values())
     if others := [word for word in words if word not in placed]:
-        log.warning(
-            f"{table.name} has no domain for {counted(len(others), 'word')}: {quoted(others)}."
-        )
+        warn(f"{table.name} has no domain for {counted(len(others), 'word')}: {quoted(others)}.")
         domains[NO_DOMAIN] = others
     return domains

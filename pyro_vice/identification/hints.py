@@ -1,6 +1,5 @@
 """Hints for naming an embedding's dimensions: the features that go with each, by collocation."""
 
-import logging
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any
@@ -9,11 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.identification.ratings import Ratings, label_key, read_ratings
 from pyro_vice.phrases import quoted
-
-log = logging.getLogger(__name__)
 
 
 def dimension_hints(
@@ -79,7 +76,7 @@ def check_coverage(
             "The first column must hold the items' labels."
         )
     if missing := list(compress(items, ~matched)):
-        log.warning(
+        warn(
             f"{len(missing):,} of {len(items):,} items are in no feature table, so the hints "
             f"rest on the other {matched.sum():,}. Missing: {quoted(missing)}."
         )

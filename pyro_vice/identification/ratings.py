@@ -1,6 +1,5 @@
 """Word-by-feature tables, one a rater, matched by label."""
 
-import logging
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,14 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.identification.collocation import Floats, Indices
 from pyro_vice.io.cells import is_number
 from pyro_vice.io.files import is_path
 from pyro_vice.io.tables import read_labelled_table
 from pyro_vice.phrases import counted, quoted, suggestion
-
-log = logging.getLogger(__name__)
 
 _YES = ("yes", "y", "true", "t", "x", "\N{CHECK MARK}")
 _NO = ("no", "n", "false", "f")
@@ -145,9 +142,9 @@ def _read_answers(source: Any, name: str) -> pd.DataFrame:
             "domains goes in `domains`."
         )
     for place in places:
-        log.warning(f"{place}, which is neither yes nor no. It counts as unknown.")
+        warn(f"{place}, which is neither yes nor no. It counts as unknown.")
     if more := slips.sum() - len(places):
-        log.warning(f"{name} has {counted(more, 'more such cell')}, which count as unknown too.")
+        warn(f"{name} has {counted(more, 'more such cell')}, which count as unknown too.")
     if not (values == 1).any():
         raise InputError(f"{name} has no yes in it. Mark a word's features with 1, yes or TRUE.")
     _resolve_blanks(values, name)
@@ -190,7 +187,7 @@ def _resolve_blanks(values: Floats, name: str) -> None:
     # A row or column left wholly blank was skipped, and says nothing of what a blank means.
     scattered = blank[np.ix_(~blank.all(axis=1), ~blank.all(axis=0))].sum()
     if not noes:
-        log.warning(f"{name} holds only ticks and blanks, so a blank counts as no.")
+        warn(f"{name} holds only ticks and blanks, so a blank counts as no.")
         values[blank & ~blank.all(axis=1, keepdims=True)] = 0
     elif scattered > noes:
         raise InputError(
@@ -198,7 +195,7 @@ def _resolve_blanks(values: Floats, name: str) -> None:
             "blank could mean either no or unknown. Fill them with 0 for no or NA for unknown."
         )
     else:
-        log.warning(f"{name} has {counted(blank.sum(), 'blank cell')}; a blank counts as unknown.")
+        warn(f"{name} has {counted(blank.sum(), 'blank cell')}; a blank counts as unknown.")
 
 
 def _warn_of_gaps_and_copies(ratings: Ratings) -> None:
@@ -210,13 +207,13 @@ def _warn_of_gaps_and_copies(ratings: Ratings) -> None:
             if lacks.any():
                 # A misspelt label is one that this table has and some other lacks.
                 odd_ones = names[~lacks & gaps.any(axis=0)]
-                log.warning(
+                warn(
                     f"{rater} has no answers for {counted(lacks.sum(), kind)} of the other "
                     f"tables: {quoted(names[lacks])}.{suggestion(names[lacks][0], odd_ones)}"
                 )
     for first, second in combinations(range(len(ratings.raters)), 2):
         if np.array_equal(ratings.values[first], ratings.values[second], equal_nan=True):
-            log.warning(
+            warn(
                 f"{ratings.raters[first]} and {ratings.raters[second]} hold the same answers. "
                 "If one is a copy, leave it out: it would inflate the accuracy."
             )

@@ -1,6 +1,5 @@
 """Read the list of items: names alone, or a table of names and ids."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.io.cells import cell_text, is_number
 from pyro_vice.io.files import is_path
 from pyro_vice.io.labels import is_integer, whole_number
@@ -18,8 +17,6 @@ from pyro_vice.io.sources.table import FrameTable, Table, open_table, text_file
 from pyro_vice.io.spreadsheet import unescape_formula
 from pyro_vice.limits import MAX_ITEMS
 from pyro_vice.phrases import plain_name, quoted
-
-log = logging.getLogger(__name__)
 
 Labels = tuple[str, ...]
 
@@ -114,10 +111,10 @@ def _from_lines(name: str, lines: Sequence[str]) -> ItemList:
         return ItemList(rest)
     start, shapes = f"The first line of {name}, {quoted(names[:1])},", set(map(_shape, rest))
     if rest and re.fullmatch(rf"{_THING}s?|files?|pictures?|sounds?", first):
-        log.warning(f"{start} is read as a header. If it is an item, put the line 'item' above it.")
+        warn(f"{start} is read as a header. If it is an item, put the line 'item' above it.")
         return ItemList(rest)
     if len(rest) > 2 and len(shapes) == 1 and _shape(names[0]) not in shapes:
-        log.warning(f"{start} is read as an item, though unlike the rest. Remove it if a header.")
+        warn(f"{start} is read as an item, though unlike the rest. Remove it if a header.")
     return ItemList(names, file=name)
 
 

@@ -1,6 +1,5 @@
 """Turn the texts in a file into labels, and match labels, in the one way that all readers do."""
 
-import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -11,10 +10,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from pyro_vice.errors import warn
 from pyro_vice.io.cells import looks_missing
 from pyro_vice.phrases import counted, quoted
-
-log = logging.getLogger(__name__)
 
 _FOLDER_OR_ENDING = re.compile(r"(?i).*[/\\]|\.(jpe?g|png|webp|gif|bmp|tiff?|svg|wav|mp3|mp4)$")
 _SPACING = re.compile(r"(?<!\d)\s|\s(?!\d)|\.$")  # but 1 12 is not 11 2
@@ -69,7 +67,7 @@ def positions_of(
     labels: Sequence[str],
     items: Sequence[str],
     source: str = "",
-    warn: Callable[[str], object] = log.warning,
+    tell: Callable[[str], object] = warn,
 ) -> list[int]:
     """Find each label's position in `items`, or -1.
 
@@ -87,7 +85,7 @@ def positions_of(
         found |= {label: found[theirs[key]] for key, label in ours.items() if key in theirs}
     loose = [x for x in distinct if x in found and as_seen(x) != as_seen(items[found[x]])]
     if loose and source:
-        warn(
+        tell(
             f"{source}: {counted(len(loose), 'label')} matched apart from case, spacing, folder "
             f"or file ending, such as {loose[0]!r} and {items[found[loose[0]]]!r}."
         )

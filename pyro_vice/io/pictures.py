@@ -6,7 +6,7 @@ from typing import Any
 
 from pyro_vice.errors import InputError
 from pyro_vice.io.files import is_path
-from pyro_vice.io.tables import read_items
+from pyro_vice.io.items import read_items
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 

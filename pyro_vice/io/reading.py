@@ -8,14 +8,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pyro_vice.data.judgments import Judgments, Reading, join
+from pyro_vice.data.judgments import Judgments, join
+from pyro_vice.data.provenance import Reading
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.files import is_path
 from pyro_vice.io.folders import authors_folder, file_people, find_files
 from pyro_vice.io.items import ItemList, read_item_list
 from pyro_vice.io.labels import in_natural_order
-from pyro_vice.io.misreading import misreading_signs
 from pyro_vice.io.options import Options
 from pyro_vice.io.participants import with_groups
 from pyro_vice.io.roles.finding import find_roles, like_first, refuse_other_order
@@ -25,8 +25,6 @@ from pyro_vice.io.trials.assembly import assemble
 from pyro_vice.io.trials.placing import UNKNOWN_ITEM, Wanted, place_labels, unknown_items
 from pyro_vice.io.trials.table import TrialTable, pool
 from pyro_vice.io.trials.unfolding import gather
-
-__all__ = ["authors_folder", "misreading_signs", "read_for", "read_questions", "read_triplets"]
 
 Unknown = Literal["error", "skip"]
 
@@ -169,19 +167,7 @@ def _pool_judgments(parts: Sequence[Judgments], options: Options, wanted: Wanted
     parts = [_relabel(part, options, wanted) for part in parts]
     if len(parts) == 1:
         return parts[0]
-    readings = [part.reading for part in parts]
-    reading = Reading(
-        source=" and ".join(filter(None, (one.source for one in readings))),
-        layout=" | ".join(dict.fromkeys(filter(None, (one.layout for one in readings)))),
-        rows_read=sum(one.rows_read for one in readings),
-        set_aside=dict(sum((Counter(one.set_aside) for one in readings), Counter[str]())),
-        excluded_participants={k: v for r in readings for k, v in r.excluded_participants.items()},
-        warnings=tuple(warning for one in readings for warning in one.warnings),
-        files=tuple(dict.fromkeys(file for one in readings for file in one.files)),
-        exclusion_rules=tuple(dict.fromkeys(rule for r in readings for rule in r.exclusion_rules)),
-        sessions=tuple(session for one in readings for session in one.sessions),
-    )
-    return replace(join(parts), reading=reading)
+    return replace(join(parts), reading=Reading.pooled([part.reading for part in parts]))
 
 
 def _relabel(judgments: Judgments, options: Options, wanted: Wanted) -> Judgments:

@@ -9,8 +9,6 @@ import pandas as pd
 
 from pyro_vice.atomic import atomic_path
 
-__all__ = ["write_csv"]
-
 # Text that already has apostrophes before such a sign gains one too, so the step can be undone.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 

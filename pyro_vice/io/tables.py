@@ -1,6 +1,5 @@
 """Tables about items: their names, their features, an embedding, a hypothesis."""
 
-import logging
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -9,16 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pyro_vice.errors import InputError
+from pyro_vice.errors import InputError, warn
 from pyro_vice.io.cells import cell_text, decimal_mark, number_in
-from pyro_vice.io.items import NAME_HEADING, Labels, distinct_labels, id_base_of, read_items
+from pyro_vice.io.items import NAME_HEADING, Labels, distinct_labels, id_base_of
 from pyro_vice.io.labels import is_integer, positions_of
 from pyro_vice.io.sources.table import FrameTable, Table, open_table
 from pyro_vice.phrases import plain_name, quoted, suggestion
-
-__all__ = ["read_items", "read_labelled_table", "read_matrix"]
-
-log = logging.getLogger(__name__)
 
 UNNAMED = re.compile(r"unnamed0|")
 _LABEL_HEADING = re.compile(
@@ -95,7 +90,7 @@ def read_cells(
                 f"{table.name} has {len(cells):,} rows without labels for {len(items):,} items. "
                 "Give one row an item in item order (`items` sets it), or a first column of labels."
             )
-        log.warning(f"{table.name} has a column for each item, not a row, so it is transposed.")
+        warn(f"{table.name} has a column for each item, not a row, so it is transposed.")
         cells = cells.T
     is_numbered = has_index and _counts_up(list(columns or ()))
     return table.name, cells, rows, None if is_numbered else columns

@@ -11,9 +11,10 @@ import pandas as pd
 import torch
 
 from pyro_vice.analyses.profiles import for_the_typical_person
-from pyro_vice.data.judgments import Design, Judgments, Reading
+from pyro_vice.data.judgments import Design, Judgments
+from pyro_vice.data.provenance import Reading
 from pyro_vice.errors import InputError
-from pyro_vice.io.tables import read_items
+from pyro_vice.io.items import read_items
 from pyro_vice.limits import MAX_ROWS
 from pyro_vice.phrases import quoted
 from pyro_vice.planning.questions import Questions

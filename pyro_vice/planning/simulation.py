@@ -9,12 +9,13 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from pyro_vice.data.judgments import Design, Judgments, Reading, join
+from pyro_vice.data.judgments import Design, Judgments, join
+from pyro_vice.data.provenance import Reading
 from pyro_vice.data.tasks import TASKS
 from pyro_vice.errors import InputError
+from pyro_vice.io.items import read_items
 from pyro_vice.io.lists import read_lists
 from pyro_vice.io.properties import read_features
-from pyro_vice.io.tables import read_items
 from pyro_vice.limits import MAX_ROWS
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.models.trials import Trials

@@ -61,10 +61,8 @@ def predict(
     return average(predict(member, judgments, draws, seed) for member in posteriors)
 
 
-def expected_answers(
-    posteriors: Sequence[Posterior], judgments: Judgments, draws: int, mass: float = 0.9
-) -> Floats:
-    """Rows x 3: the mean of an answer that is a number, and the ends of its credible interval.
+def expected_answers(posteriors: Sequence[Posterior], judgments: Judgments, draws: int) -> Floats:
+    """Rows x 3: the mean of an answer that is a number, and the ends of its 90% interval.
 
     It is the mean of the row's own person if the model knows them, and otherwise of everyone.
     """
@@ -81,10 +79,9 @@ def expected_answers(
         for rows, trials in own.parts() if len(known) else ():
             of_each = trials.task.response.expected_of_each
             for draw, rule in zip(values, rules, strict=True):
-                draw[known[rows]] = np.vstack([of_each(rule, x) for x in in_chunks(rule, trials)])[
-                    :, 0
-                ]
-        blocks.append(np.column_stack([values.mean(0), *central_interval(values, mass)]))
+                means = np.vstack([of_each(rule, chunk) for chunk in in_chunks(rule, trials)])
+                draw[known[rows]] = means[:, 0]
+        blocks.append(np.column_stack([values.mean(0), *central_interval(values, 0.9)]))
     return np.vstack(blocks)
 
 

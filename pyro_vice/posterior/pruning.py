@@ -20,6 +20,7 @@ Integers = NDArray[np.intp]
 
 MIN_WEIGHT = 0.1  # SPoSE's threshold
 TWIN_COSINE = 0.7
+MOST_CLUSTERS = 6
 # Noise reaches this likelihood ratio at most 1 time in 1,000, and a fit tries dozens of dimensions.
 HELD_OUT_EVIDENCE = math.log(1000)
 ALLOWANCE = 20  # nats; in a small study, a real dimension can gain this much less than it holds
@@ -58,13 +59,13 @@ def prune_by_magnitude(posterior: Posterior, fdr: float = 0.05) -> Integers:
     return order[posterior.loc.max(0)[order] > MIN_WEIGHT]
 
 
-def cluster_importances(importances: Integers, max_clusters: int = 6) -> Integers:
+def cluster_importances(importances: Integers) -> Integers:
     """The paper's second step: Gaussian-mixture clusters by BIC, numbered from the lowest."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture
 
     values = np.asarray(importances, dtype=float)[:, None]
-    most = min(max_clusters, len(np.unique(values)))
+    most = min(MOST_CLUSTERS, len(np.unique(values)))
     if most == 1:
         return np.zeros(len(values), dtype=np.intp)
     with warnings.catch_warnings():

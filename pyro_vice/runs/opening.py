@@ -9,7 +9,8 @@ import numpy as np
 from pyro_vice.data.judgments import Design
 from pyro_vice.errors import InputError, RunFolderError
 from pyro_vice.io.files import is_path
-from pyro_vice.io.tables import read_items, read_matrix
+from pyro_vice.io.items import read_items
+from pyro_vice.io.tables import read_matrix
 from pyro_vice.phrases import quoted
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.protection import recorded

@@ -13,10 +13,9 @@ import pandas as pd
 from pyro_vice.data.judgments import Judgments
 from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError, warn
-from pyro_vice.io.items import read_item_list
+from pyro_vice.io.items import read_item_list, read_items
 from pyro_vice.io.labels import is_integer, positions_of
 from pyro_vice.io.reading import Unknown, read_for, read_questions, read_triplets
-from pyro_vice.io.tables import read_items
 from pyro_vice.phrases import by_reason, captions, quoted, suggestion
 from pyro_vice.posterior.frozen import Floats, Posterior
 from pyro_vice.posterior.layout import at_each_end, telling_rows

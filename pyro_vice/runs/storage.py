@@ -1,7 +1,6 @@
 """The run folder's format. docs/run-folder.md describes it."""
 
 import hashlib
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import astuple, replace
@@ -14,7 +13,7 @@ import pandas as pd
 from pyro_vice.data.judgments import NUMBERS_BY_ROW, Judgments
 from pyro_vice.data.splits import Split
 from pyro_vice.data.tasks import Task
-from pyro_vice.errors import RunFolderError
+from pyro_vice.errors import RunFolderError, warn
 from pyro_vice.io.spreadsheet import write_csv
 from pyro_vice.posterior.frozen import Posterior
 from pyro_vice.posterior.packing import Arrays, as_text, from_text, pack, unpack, unpack_full
@@ -35,8 +34,6 @@ from pyro_vice.runs.names import with_labels, with_names, write_labels, write_na
 from pyro_vice.runs.privacy import shareable
 from pyro_vice.runs.record import DERIVED, Record
 from pyro_vice.runs.summary import Summary
-
-log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 3
 HISTORY = ("step", "epoch", "stage", "loss", "validation_cross_entropy", "dimensions")
@@ -222,7 +219,7 @@ def _check_files(folder: Path, hashes: dict[str, str]) -> None:
         path = folder / Path(name).name
         if path.suffix == ".csv":
             if path.is_file() and _hash(path) != expected:
-                log.warning(
+                warn(
                     f"{path} was changed, or is from another run. This run is not read from it, "
                     "so its results may differ from that file."
                 )

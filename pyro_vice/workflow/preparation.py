@@ -11,10 +11,12 @@ from pyro_vice.data.splits import Split, hold_out
 from pyro_vice.errors import InputError
 from pyro_vice.inference.problem import Problem
 from pyro_vice.io.files import is_path
+from pyro_vice.io.folders import authors_folder
 from pyro_vice.io.hypothesis import read_hypothesis
+from pyro_vice.io.misreading import misreading_signs
 from pyro_vice.io.options import Options
 from pyro_vice.io.properties import read_features
-from pyro_vice.io.reading import authors_folder, misreading_signs, read_for, read_triplets
+from pyro_vice.io.reading import read_for, read_triplets
 from pyro_vice.phrases import by_reason, counted, quoted, suggestion
 from pyro_vice.protection import Input, recorded
 from pyro_vice.runs.summary import DataFacts

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from pyro_vice.errors import InputError
 from pyro_vice.io import files
-from pyro_vice.io.reading import authors_folder, read_triplets
+from pyro_vice.io.folders import authors_folder
+from pyro_vice.io.reading import read_triplets
 from pyro_vice.io.sources import table
 
 TRIALS = [["3", "1", "20"], ["1", "20", "4"], ["4", "3", "1"]]

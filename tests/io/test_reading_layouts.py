@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from pyro_vice.errors import InputError
-from pyro_vice.io.reading import misreading_signs, read_triplets
+from pyro_vice.io.misreading import misreading_signs
+from pyro_vice.io.reading import read_triplets
 
 VOCABULARIES = [
     ["ice cream", "a,b", 'say "hi"', "x;y", "é.png", "#f00", "it's", "null"],

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from pyro_vice.io.reading import misreading_signs, read_triplets
+from pyro_vice.io.misreading import misreading_signs
+from pyro_vice.io.reading import read_triplets
 
 CATCH = "catch trial (one item twice)"
 JSPSYCH = {"columns": "stimulus,choices", "choice": "response"}

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from pyro_vice import Judgments
-from pyro_vice.io.misreading import CLEAR, direction
-from pyro_vice.io.reading import misreading_signs, read_triplets
+from pyro_vice.io.misreading import CLEAR, direction, misreading_signs
+from pyro_vice.io.reading import read_triplets
 
 
 @pytest.fixture(scope="module")

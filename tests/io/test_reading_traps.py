@@ -10,8 +10,10 @@ import pytest
 from scipy.io import savemat
 
 from pyro_vice.errors import InputError
-from pyro_vice.io.reading import misreading_signs, read_for, read_triplets
-from pyro_vice.io.tables import read_items, read_labelled_table, read_matrix
+from pyro_vice.io.items import read_items
+from pyro_vice.io.misreading import misreading_signs
+from pyro_vice.io.reading import read_for, read_triplets
+from pyro_vice.io.tables import read_labelled_table, read_matrix
 
 NAMES = ("ant", "bee", "cow", "doe")
 IDS = "0 1 2/1 3 0"

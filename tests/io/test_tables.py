@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 
 from pyro_vice.errors import InputError
+from pyro_vice.io.items import read_items
 from pyro_vice.io.labels import positions_of
 from pyro_vice.io.lists import read_lists
 from pyro_vice.io.reading import read_for, read_triplets
-from pyro_vice.io.tables import read_items, read_labelled_table, read_matrix
+from pyro_vice.io.tables import read_labelled_table, read_matrix
 
 
 @pytest.fixture

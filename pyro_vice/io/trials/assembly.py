@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pyro_vice.data.judgments import NO_NAME, Judgments, Reading
+from pyro_vice.data.judgments import NO_NAME, Judgments
+from pyro_vice.data.provenance import Reading
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import column_of, commonest, mapped
 from pyro_vice.io.labels import label_warnings, spelt_alike, whole_number

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pyro_vice.data.judgments import Session
+from pyro_vice.data.provenance import Session
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import mapped
 from pyro_vice.io.labels import whole_number
