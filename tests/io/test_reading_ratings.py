@@ -89,6 +89,11 @@ def test_an_asymmetric_matrix_keeps_both_orders_and_says_so(saved):
             {},
             "row 3 has the task dissimilarity",
         ),
+        (
+            "item_1,item_2,item_3,answer,task/a,b,c,a,odd-one-out/a,b,,2,similarity",
+            {},
+            "row 3 has the task similarity",
+        ),
         ("participant,item,group/p,a,1/p,b,2", {}, "Check `task` and `columns`"),
         ("item_1,item_2,similarity/a,b,2/a,c,2", {}, "are the same"),
         ("item,pile/a,1/b,1/c,2/a,1/b,2/c,2", {}, "'a', which stands twice"),

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyro_vice.data.judgments import Judgments
-from pyro_vice.data.tasks import TASKS, Task
+from pyro_vice.data.tasks import Task
 from pyro_vice.errors import InputError
 from pyro_vice.io.cells import Mask, lacks_category, looks_missing, mapped, numbers, where
 from pyro_vice.io.labels import as_meant, whole_number
@@ -40,13 +40,6 @@ def sift_numbers(trials: TrialTable, options: Options, wanted: Wanted) -> Ordere
         columns = LAYOUTS.get(name, [name])
         raise InputError(f"{trials.source} has no rows with answers, in {quoted(columns)}.")
     apply_filters(trials, options)
-    if (tasks := trials.cells.get("task")) is not None and (
-        others := trials.kept & where(tasks, (TASKS.keys() - {name}).__contains__)
-    ).any():
-        raise InputError(
-            f"{trials.place(others)} has the task {tasks[others.argmax()]}, but the file is read "
-            f"as {name}. Give each task a file of its own."
-        )
     label_items(trials, options, wanted.known)
     trials.remove("not a trial", np.asarray(~trials.shown.all(axis=0)))
     values = np.array([_read_values(trials, role, options) for role in roles])

@@ -176,7 +176,7 @@ def _why_unreadable(trials: TrialTable, row: int, picks: Picks) -> tuple[str, st
 
 
 def apply_filters(trials: TrialTable, options: Options) -> None:
-    """Set aside the rows that `keep` and `drop` say to, and mark those that were mirrored."""
+    """Follow `keep`, `drop` and `mirrored`. The rows left must be of a task that is read."""
     for keyword in ("keep", "drop", "mirrored"):
         for name, values in getattr(options, keyword):
             column = mapped(written := trials.cells[f"{keyword} {name}"], _folded)
@@ -194,6 +194,13 @@ def apply_filters(trials: TrialTable, options: Options) -> None:
                 trials.cells["mirrored"] = column_of(matches.astype(int), ["", "yes"])
             else:
                 trials.remove(f"filtered by {name}", ~matches if keyword == "keep" else matches)
+    if (tasks := trials.cells.get("task")) is not None:
+        read = dict.fromkeys(roles.task for roles in trials.layouts)
+        if (others := trials.kept & where(tasks, (TASKS.keys() - read).__contains__)).any():
+            raise InputError(
+                f"{trials.place(others)} has the task {tasks[others.argmax()]}, but the file is "
+                f"read as {' and '.join(read)}. Give that task a file of its own."
+            )
 
 
 def label_items(trials: TrialTable, options: Options, known: Sequence[str]) -> Mask:

@@ -40,9 +40,10 @@ def gather(table: Table, roles: Roles, options: Options, person: str | None) -> 
         trials.cells.setdefault("within file", constant(person or "", len(trials.kept)))
     trials.layouts = [replace(roles, task=options.task_name(roles.task, roles.size))]
     if "task" in trials.cells and not roles.is_numeric:
-        tasks = [task for task in TASKS if task in trials.cells["task"].categories]
-        codes = trials.cells.pop("task").set_categories(tasks).codes
-        trials.layouts = [replace(roles, task=task) for task in tasks]
+        named = trials.cells["task"]
+        tasks = [x for x in TASKS if x in named.categories and not TASKS[x].response.is_numeric]
+        codes = named.set_categories(tasks).codes
+        trials.layouts = [replace(roles, task=task) for task in tasks] or trials.layouts
         trials.layout, trials.broken = codes.clip(min=0), trials.broken | (codes < 0)
     return trials
 
