@@ -48,7 +48,7 @@ def ceiling_of(run: Run) -> Bounded | None:
 def _dimensions(run: Run, best: pd.DataFrame | None) -> list[str]:
     rows = in_words(run, 4).to_dict("records")
     firm = [row for row in rows if row.get("Status") != "tentative"]
-    sentences = ["We describe those that are established."] * (0 < len(firm) < len(rows))
+    sentences = []
     for row in (described := (firm or rows)[:DESCRIBED]):
         name, kind = row["Dimension"], row["Kind"]
         measures = [f"{x.lower()} {row[x]}" for x in ("Share", "Reliability") if x in row]
