@@ -16,7 +16,6 @@ def followed_columns(
     """For each column or category, its r with the dimension that follows it; None if none does."""
     values, names = membership(hypothesis)
     r = correlations(values, posterior.embedding)
-    best = np.where(posterior.is_feature, r, abs(r)).max(
-        1, initial=0
-    )  # a continuum runs either way
+    # A continuum runs either way.
+    best = np.where(posterior.is_feature, r, abs(r)).max(1, initial=0)
     return {name: float(r) if r >= FOLLOWS else None for name, r in zip(names, best, strict=True)}
