@@ -95,7 +95,9 @@ class Cells(NamedTuple):
         rows = np.array(self.rows or range(1, len(texts) + 1), dtype=object)
         known = np.array([not lacks_category(text) for text in texts])
         if is_free_text(list(texts)):
-            raise UnusableError("is free text, or gives nearly every item a word of its own")
+            raise UnusableError(
+                f"is free text, or its {len({*texts[known]}):,} categories are too many"
+            )
         if not known.any() or (not gaps and _are_many(~known)):
             raise UnusableError(f"has no value for {counted((~known).sum(), 'item')}")
         if not gaps and not known.all():

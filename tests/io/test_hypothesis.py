@@ -44,7 +44,7 @@ def test_each_kind_of_column_is_joined_by_item(read):
         ("1,0,,1", "row 'cow', column 'x' has no value"),
         ("1,0,inf,1", "row 'cow', column 'x' holds 'inf'"),
         ("5 cm,1 m,5 cm,2 m", "several units: 'cm', 'm'"),
-        ("a,b,c,d", "every item a word of its own"),
+        ("a,b,c,d", "free text, or its 4 categories are too many"),
         ("1,0,1", "no row for 1 of the 4 items: 'dog'"),
     ],
 )

@@ -61,10 +61,11 @@ def test_a_folder_of_an_earlier_release(tmp_path, folder):
     summary["data"]["reading"]["excluded_participants"] = excluded
     (old / "summary.json").write_text(json.dumps(summary))
     run = load_run(old)
-    people = run.tables["participants"].assign(
-        participant=lambda x: x.index.map("5f3a9c0b{}".format)
-    )
-    page = render_report(replace(run, tables=run.tables | {"participants": people}))
+    secret, table = np.frompyfunc("5f3a9c0b{}".format, 1, 1), run.tables["participants"]
+    tables = run.tables | {"participants": table.assign(participant=secret(table["participant"]))}
+    train = replace(run.split.train, participants=secret(run.split.train.participants))
+    page = render_report(replace(run, tables=tables, split=replace(run.split, train=train)))
+    assert "is the most unlike the others" in page
     assert not SECRET.findall(with_figures(page))
     assert "In study.csv, a row is cut off." in page
 
