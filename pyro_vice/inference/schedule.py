@@ -93,7 +93,8 @@ class Schedule:
     def refit(self, stage: str, length: int, share: float = GENTLE) -> None:
         """Train on, after the search."""
         self.begin(stage)
-        self._settle(length, share)
+        if self.trainer.optimiser.parameters:  # plain VICE has none without a dimension
+            self._settle(length, share)
 
     def sampling(self) -> Callable[[float], None]:
         """Begin a chain. Returns what tells the watcher how far that has come."""

@@ -42,12 +42,13 @@ def most_unlike(run: Run) -> Unlike | None:
     else:
         agreement = pd.Series(shared_credit(chances) * own.weights).groupby(people).sum() / counts
         claim = "of their {}, {:.0%} are those that the dimensions predict, against {:.0%}"
-    agreement = agreement[counts >= FEWEST_ROWS].dropna()
+    ids = run.tables["participants"]["participant"] if "participants" in run.tables else None
+    codes = codes_for(list(map(str, judged.people if ids is None else ids)))
+    agreement = agreement[(counts >= FEWEST_ROWS) & counts.index.isin(codes)].dropna()
     if len(agreement) < FEWEST_PEOPLE:
         return None
     person = str(((agreement - agreement.median()) * np.sqrt(counts)).idxmin())
-    ids = run.tables["participants"]["participant"] if "participants" in run.tables else None
-    code = codes_for(list(map(str, judged.people if ids is None else ids)))[person]
+    code = codes[person]
     facts = counted(int(counts[person]), "answer"), agreement[person], agreement.median()
     sentence = f"Participant {code} is the most unlike the others: {claim.format(*facts)}"
     sentence += " for the median person."

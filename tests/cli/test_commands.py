@@ -20,7 +20,7 @@ def test_the_module_fits_the_authors_folder_and_is_quiet_in_a_log(judgments, tmp
     arguments += ["--sampler-steps", "400", "--folds", "1"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
     assert "4 dimensions" in done.stdout
-    assert "On 250 judgments" in done.stdout  # the other half of the file chose the dimensions
+    assert "on 250 judgments" in done.stdout  # the other half of the file chose the dimensions
     assert all(line.startswith("warning: ") for line in done.stderr.splitlines())
     assert load_run(tmp_path / "run").items == tuple(map(str, range(24)))
     assert "The data show four features" in (tmp_path / "run" / "report.html").read_text()
@@ -76,7 +76,7 @@ def test_random_choices_predict_chance_and_say_why(command, tmp_path):
     assert "too few" in command(*arguments, "--likelihood", "dot", "--no-report", status=1).err
     assert not (tmp_path / "run" / "summary.json").exists()
     printed = command(*arguments, "--sampler-steps", 500)
-    assert "No dimension" in printed.out
+    assert "The data show no dimension." in printed.out
     assert "not clearly better than chance" in printed.err
     run = load_run(tmp_path / "run")
     assert run.embedding.shape == (12, 0)

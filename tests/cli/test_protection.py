@@ -46,6 +46,7 @@ SLIPS = [
     "diagnose run --netcdf study.csv",
     "figure run --images pictures --out pictures/item00.png",
     "align run features.csv --out features.csv",
+    "hints run features.csv --out features.csv",
     "design items.txt --trials 5 --out items.txt",
     "experiment lists.csv --stimuli pictures --out pictures",
     "design --from run --trials 5 --out study.csv",
@@ -67,6 +68,7 @@ WRITERS = {
     "export RUN --out e.mat": "e.mat",
     "report RUN --out report.html": "report.html",
     "report RUN --out p.html --figures f": "f/map.pdf f/training.pdf",
+    "report RUN --out p.html --table t.docx": "t.docx",
     "simulate RUN --trials 5 --people 2 --out s.csv --truth t.csv": "s.csv t.csv",
     "predict RUN DATA --out p.csv": "p.csv",
     "compare RUN RUN2 --out c.csv": "c.csv",
@@ -74,6 +76,7 @@ WRITERS = {
     "figure RUN --out f.svg": "f.svg",
     "align RUN RUN2 --out a.csv": "a.csv a_dimensions.csv a.pdf a.png",
     "align RUN RUN2 --out o": "o/alignment.csv o/alignment.png",
+    "hints RUN RATER --out o": "o/correlates.csv o/correlates.pdf o/correlates.png",
     "design --from RUN --trials 5 --out l.csv": "l.csv",
     "design ITEMS --trials 20 --out l.json": "l.json",
     "experiment LISTS --out s": "s/index.html s/page/trial.js",
@@ -231,6 +234,6 @@ def test_a_runs_own_report_and_the_example_may_be_made_again(command, plain, tmp
     with pytest.raises(InputError, match="would be replaced"):
         write_report(replace(plain, posterior=plain.posterior.select([0])), page)
     command("report", tmp_path)
-    assert "4 dimensions" in page.read_text(encoding="utf-8")
+    assert "The data show four features" in page.read_text(encoding="utf-8")
     for _ in range(2):
         command("example", "--out", tmp_path / "example", "--data-only")

@@ -30,7 +30,7 @@ def test_keywords_become_flags_that_the_command_takes(keywords, flags):
     assert as_flags(keywords, parser) == flags
 
 
-@pytest.mark.parametrize("text", ["`halves`", "`pyro-vice fit`", "`task=)`", "`task='a', top=1`"])
+@pytest.mark.parametrize("text", ["`people`", "`pyro-vice fit`", "`task=)`", "`task='a', top=1`"])
 def test_anything_else_stays(text):
     curve.add_arguments(parser := argparse.ArgumentParser())
     assert as_flags(text, parser) == text
