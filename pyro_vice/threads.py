@@ -2,13 +2,11 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -73,24 +71,3 @@ def share_out(work: Callable[[int], None], shards: int) -> None:
 def _helpers(process_id: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child inherits a pool without its threads."""
     return ThreadPoolExecutor(thread_name_prefix="pyro_vice")
-
-
-def worker_pool() -> AbstractContextManager[Any]:
-    """Within this, joblib's workers have one thread each, and do not outlive this process."""
-    from joblib import parallel_config
-
-    return parallel_config(
-        "loky", inner_max_num_threads=1, initializer=end_with, initargs=(os.getpid(),)
-    )
-
-
-def end_with(parent: int) -> None:
-    """In a worker: end when `parent` does, however it ends, and whether busy or idle."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    if os.name == "posix":  # elsewhere an orphan keeps its parent's id
-        threading.Thread(target=watch, daemon=True).start()

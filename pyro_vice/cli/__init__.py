@@ -18,6 +18,7 @@ from functools import partial
 from pyro_vice._version import __version__
 from pyro_vice.cli.spelling import as_flags
 from pyro_vice.errors import ViceError
+from pyro_vice.workers import stop_workers
 
 __all__ = ["main"]
 
@@ -63,6 +64,7 @@ def program(*command: str) -> int:
     # Python would search torch's many objects for garbage as they load, and again at the exit.
     gc.set_threshold(200_000)
     status = main([*command, *sys.argv[1:]])
+    stop_workers()
     gc.freeze()
     return status
 

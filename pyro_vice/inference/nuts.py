@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from pyro_vice.models.model import ViceModel
 from pyro_vice.models.trials import trials_of
 from pyro_vice.posterior.frozen import Draw, Floats, Posterior
 from pyro_vice.speed.tape import Replayed
-from pyro_vice.threads import worker_pool
+from pyro_vice.workers import shared_out, usable_cores
 
 MAX_TREE_DEPTH = 6
 _CPU = torch.device("cpu")
@@ -49,13 +50,12 @@ def run_chains(
 
     `replay` is for a model whose course does not depend on its tensors' values.
     """
-    from joblib import Parallel, cpu_count, delayed
 
-    with worker_pool():
-        results = Parallel(min(cpu_count(), len(starts)), max_nbytes=None)(
-            delayed(_chain)(model, train, start, samples, seed, number, replay)
-            for number, start in enumerate(starts)
-        )
+    def run(number: int, _process: int) -> tuple[int, Any]:
+        return number, _chain(model, train, starts[number], samples, seed, number, replay)
+
+    finished = dict(shared_out([partial(run, k) for k in range(len(starts))], usable_cores()))
+    results = [finished[number] for number in range(len(starts))]
     draws = [values for chain, _ in results for values in chain]
     with isolated(_CPU):
         posterior = freeze_draws(model, latent_sites(model), train.items, draws, len(starts))

@@ -1,6 +1,7 @@
 """The fast path behind the choice rule, on the CPU: which rules suit it, and how it is called."""
 
 import weakref
+from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -32,7 +33,7 @@ from pyro_vice.speed.sweep import (
     can_compile,
     compiled_sweep,
 )
-from pyro_vice.speed.tape import opaque
+from pyro_vice.speed.tape import opaque, varies
 from pyro_vice.tasks.choice import Choice
 from pyro_vice.threads import share_out
 
@@ -85,8 +86,8 @@ def fused_prediction(rule: ChoiceRule, trials: Trials) -> tuple[Tensor, Tensor]:
     """The first choice's probabilities, and `rule.log_answer(trials)` times the votes."""
     layout, parameters = _packed(rule, trials)
     rows = torch.arange(len(trials), device="cpu")
-    log_answers, chances = _Sweep(layout, trials, "chances")(rows, None, *parameters)
-    return chances, log_answers
+    log_answers, chances = _swept(layout, trials, "chances", rows, parameters)
+    return chances.mT.reshape(-1, chances.shape[1])[: len(rows)], log_answers
 
 
 def with_similarities(rule: ChoiceRule, trials: Trials, rows: Tensor) -> ChoiceRule | None:
@@ -182,79 +183,84 @@ def _check_bounds(trials: Trials, parameters: list[Tensor], n_sides: int, n_peop
         raise IndexError(f"A trial is out of range; the model has {len(matrix)} items.")
 
 
-class _Sweep:
-    """The kernel, bound to some trials. It gives their log answers, then what `output` names:
-    the "chances", or the "gradient" for each parameter.
+def _swept(
+    layout: Layout,
+    trials: Trials,
+    output: str | None,
+    rows: Tensor,
+    parameters: Sequence[Tensor],
+    factors: Tensor | None = None,
+) -> Sequence[Tensor]:
+    """The log answers times any `factors`, then what `output` names: the "chances", in blocks of
+    options x trials, or the "gradient" for each parameter.
     """
+    given = dict(zip([x for x in PARAMETERS if x in layout.given], parameters, strict=True))
+    given |= {} if factors is None else {"factors": factors.contiguous()}
+    return opaque(_Sweep(layout, trials, output, len(rows), given), rows, *given.values())
 
-    def __init__(self, layout: Layout, trials: Trials, output: str | None) -> None:
-        self.layout, self.trials, self.output = layout, trials, output
-        self.names = [name for name in PARAMETERS if name in layout.given]
-        self.outputs = {"chances": ["chances"], "gradient": [f"{x}_gradient" for x in self.names]}
-        self.data = {
+
+class _Sweep:
+    """The kernel, bound to `count` of some trials and to the memory for its results."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        trials: Trials,
+        output: str | None,
+        count: int,
+        given: dict[str, Tensor],
+    ) -> None:
+        # The shards depend on the sizes alone, so the sum is the same on any number of threads.
+        shards = min(max(count // max(MIN_SHARD, 12 * given["matrix"].shape[0]), 1), MAX_SHARDS)
+        shards -= shards == 3
+        length = BLOCK * -(-count // (BLOCK * shards))
+        shapes: dict[str, tuple[int, ...]] = {"log_answers": (length,)}
+        if output == "chances":
+            shapes["chances"] = (length // WIDE, len(layout.task.options), WIDE)
+        elif output == "gradient":
+            shapes |= {
+                f"{name}_gradient": given[name].shape for name in PARAMETERS if name in given
+            }
+        make = torch.empty if count else torch.zeros
+        self._own = {
+            k: make((shards, *x), dtype=torch.float32, device="cpu") for k, x in shapes.items()
+        }
+        self._data = {
             name: (values.float() if name == "votes" else values.int()).contiguous()
             for name in ("items", "people", "sides", "votes")
             if (values := getattr(trials, name)) is not None
         }
-        self.table = [(self.data[k].data_ptr() if k in self.data else 0, 0) for k in ARRAYS]
-        self.n_rows, self.given = (
-            len(trials),
-            layout.given.union(self.outputs.get(output or "", ())),
+        self._counts = np.array([min(length, count - k * length) for k in range(shards)], np.int64)
+        places = {name: (x.data_ptr(), 0) for name, x in self._data.items()}
+        places |= {name: (x.data_ptr(), 4 * x.stride(0)) for name, x in self._own.items()}
+        places |= {
+            "count": (self._counts.ctypes.data, 8),
+            "rows": (0, 8 * length),
+            "factors": (0, 4 * length),
+        }
+        self._table = np.array([places.get(name, (0, 0)) for name in ARRAYS], np.int64)
+        self._places, self._n_rows = [_ROW[name] for name in ("rows", *given)], len(trials)
+        kernel = compiled_sweep(
+            layout._replace(given=layout.given.union(given, shapes.keys() - {"log_answers"}))
         )
+        self._run = partial(
+            share_out, partial(kernel, self._table.ctypes.data), shards if count else 0
+        )
+        log_answers, *others = self._own.values()
+        self._parts = [x.unbind() for x in others] if output == "gradient" else []
+        others = [parts[0] for parts in self._parts] or [x.flatten(0, 1) for x in others]
+        self._results = [log_answers.view(-1)[:count], *others]
 
-    def __call__(self, rows: Tensor, factors: Tensor | None, *parameters: Tensor) -> list[Tensor]:
-        order = np.ascontiguousarray(rows.numpy(), np.int64)
-        count, options = len(order), len(self.layout.task.options)
-        if count and order.view(np.uint64).max() >= self.n_rows:
-            raise IndexError(f"A row is out of range; there are {self.n_rows} trials.")
-        # The shards depend on the sizes alone, so the sum is the same on any number of threads.
-        shards = min(max(count // max(MIN_SHARD, 12 * parameters[0].shape[0]), 1), MAX_SHARDS)
-        shards -= shards == 3
-        length = BLOCK * -(-count // (BLOCK * shards))
-        counts = np.array([min(length, count - k * length) for k in range(shards)], np.int64)
-        shapes: dict[str, tuple[int, ...]] = {"log_answers": (length,)}
-        if self.output == "chances":
-            shapes["chances"] = (length // WIDE, options, WIDE)
-        elif self.output == "gradient":
-            shapes |= zip(self.outputs["gradient"], (x.shape for x in parameters), strict=True)
-        make = torch.empty if count else torch.zeros
-        own = [make((shards, *x), dtype=torch.float32, device="cpu") for x in shapes.values()]
-        table, given = self.table.copy(), self.given
-        for name, x in zip(shapes, own, strict=True):
-            table[_ROW[name]] = x.data_ptr(), 4 * x.stride(0)
-        for name, x in zip(self.names, parameters, strict=True):
-            table[_ROW[name]] = x.data_ptr(), 0
-        table[_ROW["count"]], table[_ROW["rows"]] = (
-            (counts.ctypes.data, 8),
-            (order.ctypes.data, 8 * length),
-        )
-        if factors is not None:
-            factors, given = factors.contiguous(), given | {"factors"}
-            table[_ROW["factors"]] = factors.data_ptr(), 4 * length
-        if count:
-            places, kernel = (
-                np.array(table, np.int64),
-                compiled_sweep(self.layout._replace(given=given)),
-            )
-            share_out(partial(kernel, places.ctypes.data), shards)
-        log_answers, *others = own
-        if self.output == "chances":
-            others = [others[0].mT.reshape(-1, options)[:count]]
-        else:
-            others = [x[0] if shards == 1 else reduce(Tensor.add_, x.unbind()) for x in others]
-        return [log_answers.view(-1)[:count], *others]
-
-    def gradients(self, rows: Tensor, upstream: Tensor, *saved: Tensor) -> list[Tensor]:
-        """From the parameters, followed by the gradients of the plain sum."""
-        parameters, plain, values = (
-            saved[: len(self.names)],
-            saved[len(self.names) :],
-            upstream.numpy(),
-        )
-        # An ELBO weighs all trials alike, and then the forward pass has done the work.
-        if plain and len(values) and (not values.strides[0] or (values == values[0]).all()):
-            return [gradient * float(values[0]) for gradient in plain]
-        return self(rows, upstream, *parameters)[1:]
+    def __call__(self, rows: Tensor, *given: Tensor) -> list[Tensor]:
+        rows = rows.long().contiguous()
+        if len(rows) and rows.numpy().view(np.uint64).max() >= self._n_rows:
+            raise IndexError(f"A row is out of range; there are {self._n_rows} trials.")
+        for place, x in zip(self._places, (rows, *given), strict=True):
+            self._table[place, 0] = x.data_ptr()
+        self._run()
+        for parts in self._parts:
+            reduce(Tensor.add_, parts)
+        return self._results
 
 
 class _Fused(torch.autograd.Function):
@@ -262,16 +268,28 @@ class _Fused(torch.autograd.Function):
     def forward(
         ctx: Any, layout: Layout, trials: Trials, rows: Tensor, *parameters: Tensor
     ) -> Tensor:
-        ctx.sweep = _Sweep(layout, trials, "gradient" if any(ctx.needs_input_grad) else None)
         # A lone option's score goes on through torch, which weighs each trial differently.
-        first = ctx.sweep if len(trials.task.options) > 1 else _Sweep(layout, trials, None)
-        log_answers, *ctx.gradients = opaque(first, rows, None, *parameters)
+        output = "gradient" if any(ctx.needs_input_grad) and len(trials.task.options) > 1 else None
+        log_answers, *ctx.gradients = _swept(layout, trials, output, rows, parameters)
+        ctx.layout, ctx.trials = layout, trials
         ctx.save_for_backward(rows, *parameters)
         return log_answers
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        # An ELBO weighs all trials alike, and then the forward pass has done the work.
+        if (
+            ctx.gradients
+            and len(upstream)
+            and not varies(upstream)
+            and (upstream == upstream[0]).all()
+        ):
+            return None, None, None, *(x * float(upstream[0]) for x in ctx.gradients)
         rows, *parameters = ctx.saved_tensors
-        gradients = opaque(ctx.sweep.gradients, rows, upstream, *parameters, *ctx.gradients)
-        return None, None, None, *gradients
+        return (
+            None,
+            None,
+            None,
+            *_swept(ctx.layout, ctx.trials, "gradient", rows, parameters, upstream)[1:],
+        )

@@ -1,5 +1,8 @@
 """Whether a chain has mixed, judged on similarities, which no order of its columns can change."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from pyro_vice.posterior.frozen import Floats, Posterior
@@ -12,12 +15,17 @@ def similarity_draws(posterior: Posterior, draws: int, seed: int = 0) -> Floats:
     """Draws x pairs among some of the items, less each draw's mean, which no choice reveals."""
     import torch
 
-    from pyro_vice.posterior.rules import rule_of
+    from pyro_vice.posterior.rules import for_any_draw
 
     rows = torch.tensor(np.random.default_rng(0).permutation(len(posterior.items))[:ITEMS])
     pairs = np.triu_indices(len(rows), 1)
-    rules = (rule_of(posterior, draw) for draw in posterior.each(draws, seed, mirrored=False))
-    values = np.array([rule.similarities(rows)[:, rows].numpy()[pairs] for rule in rules], float)
+
+    def among(rule: Any) -> list[torch.Tensor]:
+        terms = tuple(replace(term, vectors=term.vectors[rows]) for term in rule.terms)
+        return [rule.replace(terms=terms).similarities(torch.arange(len(rows)))]
+
+    read, each = for_any_draw(posterior, among), posterior.each(draws, seed, mirrored=False)
+    values = np.array([read(draw)[0].numpy()[pairs] for draw in each], float)
     return values - values.mean(1, keepdims=True)
 
 

@@ -40,11 +40,11 @@ def predict_each(
     posterior: Posterior, judgments: Judgments, draws: Iterable[Draw]
 ) -> Iterator[Predictions]:
     """What each of some of `posterior`'s draws predicts, by the rule that was fitted."""
-    from pyro_vice.posterior.rules import Asked, rule_of
+    from pyro_vice.posterior.rules import Asked
 
-    asked = Asked(judgments, posterior.design)
-    for turn, draw in enumerate(draws):
-        yield Predictions(*asked.predict(rule_of(posterior, draw), turn))
+    return (
+        Predictions(*x) for x in Asked(judgments, posterior.design).predict_each(posterior, draws)
+    )
 
 
 def predict(

@@ -3,7 +3,7 @@
 This needs torch, so the other modules here import it on first use.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +20,8 @@ from pyro_vice.models.model import rule_from
 from pyro_vice.models.rule import ChoiceRule
 from pyro_vice.models.trials import Trials, trials_of
 from pyro_vice.posterior.frozen import Draw, Floats, Posterior
-from pyro_vice.settings import CIRCLE, FEATURE
+from pyro_vice.settings import CIRCLE, FEATURE, is_built_in
+from pyro_vice.speed.tape import Replayed
 from pyro_vice.threads import usual_torch
 
 _CHUNK_VALUES = 4_000_000
@@ -46,8 +47,21 @@ class _FromDraw(Messenger):
 
 @usual_torch()
 @torch.no_grad()
-def rule_of(posterior: Posterior, draw: Draw) -> ChoiceRule:
+def rule_of(posterior: Posterior, draw: Mapping[str, Any]) -> ChoiceRule:
     return as_fitted(posterior, draw)
+
+
+def for_any_draw(
+    posterior: Posterior, read: Callable[[ChoiceRule], Sequence[torch.Tensor]]
+) -> Callable[[Draw], Sequence[torch.Tensor]]:
+    """What `read` takes from a draw's rule, recorded once unless the likelihood is a user's own."""
+    sites = [*posterior.sites, "weights"]
+
+    def step(*values: torch.Tensor) -> Sequence[torch.Tensor]:
+        return read(rule_of(posterior, dict(zip(sites, values, strict=True))))
+
+    run = Replayed(step, ()) if is_built_in(posterior.likelihood) else step
+    return lambda draw: run(*(_tensor(draw[name]) for name in sites))
 
 
 def as_fitted(posterior: Posterior, draw: Mapping[str, Any]) -> ChoiceRule:
@@ -74,7 +88,9 @@ class Asked:
 
     def __init__(self, judgments: Judgments, design: Design) -> None:
         self.shape = len(judgments), judgments.n_options
-        self._parts = [(rows, replace(x, votes=None)) for rows, x in trials_of(judgments, design)]
+        self._parts = [
+            (rows, replace(x, votes=None)) for rows, x in trials_of(judgments, design) if len(x)
+        ]
         self._n_people = len(design.people)
 
     def parts(self, turn: int = 0) -> Iterator[tuple[Rows, Trials]]:
@@ -88,14 +104,31 @@ class Asked:
     @torch.no_grad()
     def predict(self, rule: ChoiceRule, turn: int = 0) -> tuple[Floats, Floats]:
         """The fields of `Predictions`: what is expected, and each answer's log probability."""
-        chances, log_answers = np.zeros(self.shape, np.float32), np.zeros(self.shape[0], np.float32)
-        for rows, trials in self.parts(turn):
-            if not len(trials):
+        return self._joined(self._by_task(rule, turn))
+
+    def predict_each(
+        self, posterior: Posterior, draws: Iterable[Draw]
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """The same for each draw. Beside the kernel, building a rule would be most of the work."""
+        recorded = None
+        for turn, draw in enumerate(draws):
+            if recorded:
+                yield self._joined(recorded(draw))
                 continue
-            if suits_kernel(rule, trials):
-                first, whole = fused_prediction(rule, trials)
-            else:
-                first, whole = _unfused_prediction(rule, trials)
+            yield self.predict(rule := rule_of(posterior, draw), turn)
+            if not self._n_people and all(suits_kernel(rule, x) for _, x in self._parts):
+                recorded = for_any_draw(posterior, self._by_task)
+
+    def _by_task(self, rule: ChoiceRule, turn: int = 0) -> list[torch.Tensor]:
+        results: list[torch.Tensor] = []
+        for _, trials in self.parts(turn):
+            way = fused_prediction if suits_kernel(rule, trials) else _unfused_prediction
+            results += way(rule, trials)
+        return results
+
+    def _joined(self, results: Sequence[torch.Tensor]) -> tuple[Floats, Floats]:
+        chances, log_answers = np.zeros(self.shape, np.float32), np.zeros(self.shape[0], np.float32)
+        for (rows, _), first, whole in zip(self._parts, results[::2], results[1::2], strict=True):
             chances[rows, : first.shape[1]], log_answers[rows] = first.numpy(), whole.numpy()
         if np.isnan(log_answers).any():
             raise InputError("The likelihood gave NaN for some trials. Check its arithmetic.")

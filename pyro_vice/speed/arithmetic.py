@@ -1,31 +1,70 @@
 """Many small tensor operations in one call of machine code.
 
 Torch takes a few microseconds to start an operation, however small, and a small study's step is
-hundreds of them. Most are sums, products and quotients, which one short loop can run from a table.
+hundreds of them. Most work value by value, which one short loop can do from a table.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pyro_vice.speed.simd import FLOAT, INT64, Function
+from pyro_vice.speed.simd import FLOAT, INT64, Function, Value
 
 MOST_VALUES = 2048  # beyond this, torch's vectorised loops are quicker
 _FIELDS = 15  # of a row of the table: see `_row`
 
 
+def _exp(x: Value) -> Value:
+    return x.at_most(88).exp()
+
+
+def _log(x: Value) -> Value:
+    beyond = x.sqrt() - 1 / (x * x)  # as the log is at 0, at infinity and below 0
+    return x.like(0).if_below(x, x.if_below(np.inf, x.log(), beyond), beyond)
+
+
+# Of three operands. Most have the name and the arguments of an operator of torch's. A truth value
+# is held as 0 or 1.
+_FORMULAS: dict[str, Callable[[Value, Value, Value], Value]] = {
+    "multiply_add": lambda a, b, c: a * b + c,
+    "divide": lambda a, b, _: a / b,
+    "clip": lambda x, low, high: x.at_least(low).at_most(high),
+    "sqrt": lambda x, *_: x.sqrt(),
+    "exp": lambda x, *_: _exp(x),
+    "log": lambda x, *_: _log(x),
+    "log1p": lambda x, *_: _log(x + 1),
+    "relu": lambda x, *_: x.at_least(0),
+    "threshold_backward": lambda slope, x, limit: limit.if_below(x, slope, 0),
+    "sigmoid": lambda x, *_: 1 / (_exp(-x) + 1),
+    "sigmoid_backward": lambda slope, y, _: slope * y * (1 - y),
+    "softplus": lambda x, beta, _: ((_exp(x * beta) + 1).log() / beta).at_least(x),
+    "softplus_backward": lambda slope, x, beta: slope / (_exp(-x * beta) + 1),
+    "ge": lambda a, b, _: a.if_below(b, a.like(0), 1),
+    "le": lambda a, b, _: b.if_below(a, a.like(0), 1),
+    "where": lambda holds, a, b: holds.if_below(0.5, b, a),
+}
+
+
 class Line(NamedTuple):
-    """`out = a x b + c`, or `out = a / b`. Tensors broadcast, and `out` does so to make a sum."""
+    """`out = formula(a, b, c)`. Tensors broadcast, and `out` does so to make a sum."""
 
     out: Tensor
     a: Any
     b: Any = 1.0
     c: Any = 0.0
-    divides: bool = False
+    formula: str = "multiply_add"
+
+
+def _as_named(name: str, out: Tensor, *arguments: Any) -> list[Line]:
+    return [Line(out, *arguments[:3])._replace(formula=name)]
+
+
+def _clamped(out: Tensor, x: Tensor, low: Any = None, high: Any = None) -> list[Line]:
+    return [Line(out, x, -np.inf if low is None else low, np.inf if high is None else high, "clip")]
 
 
 def _summed(out: Tensor, x: Tensor, axes: Any = None, *_: Any, **__: Any) -> list[Line]:
@@ -55,6 +94,9 @@ def _padded(
 
 # Each takes the result and the arguments of torch's operator of that name. No lines means no way.
 LINES: dict[str, Callable[..., list[Line]]] = {
+    **{name: partial(_as_named, name) for name in _FORMULAS},
+    "clamp": _clamped,
+    "logical_and_": lambda out, a, b: [Line(out, a, b)],
     "add": lambda out, a, b, alpha=1.0: [Line(out, b, alpha, a)],
     "sub": lambda out, a, b, alpha=1.0: [Line(out, b, -alpha, a)],
     "rsub": lambda out, a, b, alpha=1.0: [Line(out, a, -alpha, b)],
@@ -62,9 +104,9 @@ LINES: dict[str, Callable[..., list[Line]]] = {
     "neg": lambda out, a: [Line(out, a, -1.0)],
     "addcmul": lambda out, c, a, b, value=1: [Line(out, a, b, c)] * (value == 1),
     "div": lambda out, a, b, rounding_mode=None: (
-        [Line(out, a, b, divides=True)] * (not rounding_mode)
+        [Line(out, a, b, formula="divide")] * (not rounding_mode)
     ),
-    "reciprocal": lambda out, a: [Line(out, 1.0, a, divides=True)],
+    "reciprocal": lambda out, a: [Line(out, 1.0, a, formula="divide")],
     "clone": lambda out, a, **_: [Line(out, a)],
     "pow": _power,
     "sum": _summed,
@@ -73,12 +115,10 @@ LINES: dict[str, Callable[..., list[Line]]] = {
 }
 
 
-def is_small(value: Any) -> bool:
-    """Whether a line can take this as an operand."""
-    if not isinstance(value, Tensor):
-        return not isinstance(value, list) or all(map(is_small, value))
-    is_plain = value.is_cpu and value.dtype == torch.float32
-    return is_plain and value.ndim <= 2 and value.numel() <= MOST_VALUES
+def is_small(x: Tensor) -> bool:
+    """Whether a line can take this, once it is float32, as an operand."""
+    is_plain = x.is_cpu and x.dtype in (torch.float32, torch.bool)
+    return is_plain and x.ndim <= 2 and x.numel() <= MOST_VALUES
 
 
 class Table:
@@ -103,16 +143,14 @@ def _number(value: float) -> Tensor:
 
 
 def _row(line: Line) -> list[int]:
-    """Whether it divides, its rows and columns; then each operand's address and two strides."""
-    row = [int(line.divides), 1, 1]
+    """Its formula, rows and columns; then each operand's address and two strides."""
+    height, width, places = 1, 1, []
     for operand in line[:4]:
         tensor = operand if isinstance(operand, Tensor) else _number(operand)
-        sizes, strides = (1, 1, *tensor.shape)[-2:], (0, 0, *tensor.stride())[-2:]
-        row.append(tensor.data_ptr() // 4)
-        for axis in (0, 1):
-            row.append(0 if sizes[axis] == 1 else strides[axis])
-            row[1 + axis] = row[1 + axis] if sizes[axis] == 1 else sizes[axis]
-    return row
+        (rows, columns), (down, across) = (1, 1, *tensor.shape)[-2:], (0, 0, *tensor.stride())[-2:]
+        height, width = height if rows == 1 else rows, width if columns == 1 else columns
+        places += tensor.data_ptr() // 4, down * (rows != 1), across * (columns != 1)
+    return [list(_FORMULAS).index(line.formula), height, width, *places]
 
 
 @cache
@@ -120,9 +158,15 @@ def _interpreter() -> Callable[..., None]:
     function = Function({"rows": INT64, "size": INT64, "memory": FLOAT})
     rows, size, memory = function.arrays.values()
     with function.loop(size[0], _FIELDS) as start:
-        divides, height, width, *fields = (rows[start + k] for k in range(_FIELDS))
-        with function.loop(height) as i, function.loop(width) as j:
-            out, *given = (fields[k] + i * fields[k + 1] + j * fields[k + 2] for k in (0, 3, 6, 9))
-            a, b, c = (memory[place] for place in given)
-            memory[out] = divides.if_below(1, a * b + c, a / b)
+        chosen, height, width, *fields = (rows[start + k] for k in range(_FIELDS))
+        for number, formula in enumerate(_FORMULAS.values()):
+            with (
+                function.when(chosen, number),
+                function.loop(height) as i,
+                function.loop(width) as j,
+            ):
+                out, *given = (
+                    fields[k] + i * fields[k + 1] + j * fields[k + 2] for k in (0, 3, 6, 9)
+                )
+                memory[out] = formula(*(memory.vector(place, lanes=1) for place in given))
     return function.compile()

@@ -11,8 +11,6 @@ from torch import Tensor
 from pyro_vice.speed.arithmetic import LINES, Line, Table, is_small
 from pyro_vice.speed.sweep import can_compile
 
-_FILL_OUT = ("exp", "log", "log1p", "sqrt", "sin", "cos", "tanh", "sigmoid")  # these take `out=`
-
 
 class Slot(int):
     """Stands for a tensor that differs from step to step."""
@@ -32,7 +30,7 @@ class Operation:
 
     @cached_property
     def inputs(self) -> list[Slot]:
-        return _slots_in([self.arguments, *self.keywords.values()])
+        return _all(Slot, [*self.arguments, *self.keywords.values()])
 
 
 def as_function(
@@ -49,9 +47,8 @@ def as_function(
     with torch.no_grad():
         for operation in _needed(operations, outputs):
             planner.add(operation)
-    for slot in set(_slots_in(outputs)) & homes.keys():
-        planner.emit(Operation(Tensor.clone, [slot], {}, slot, False))
-        del homes[slot]
+    for slot in set(_all(Slot, outputs)) & homes.keys():
+        planner.move_out(slot)
     return _written(planner.finished(), n_inputs, outputs)
 
 
@@ -71,29 +68,38 @@ class _Planner:
         if name and is_home and (function.is_view or name == "new_empty"):
             views = function(*self._fixed(arguments), **keywords)
             self.homes |= zip(
-                _slots_in([made]), [views] if type(made) is Slot else views, strict=True
+                _all(Slot, [made]), [views] if type(made) is Slot else views, strict=True
             )
             return
-        if (name in LINES or name in _FILL_OUT) and self._is_small(operation) and can_compile():
-            like = self.tensors[made]
-            out = like.new_empty_strided(like.shape, like.stride())
-            given = self._fixed(arguments)
-            if name in _FILL_OUT:
-                self.emit(Operation(getattr(torch, name), given, {"out": out}, [], True))
-            elif lines := LINES[name](out, *given, **keywords):
+        if name in LINES and self._is_small(operation):
+            out = torch.empty_like(self.tensors[made], dtype=torch.float32)
+            if out.stride() == self.tensors[made].stride() and (
+                lines := LINES[name](out, *self._fixed(arguments), **keywords)
+            ):
                 self._lines += lines
-            else:
-                return self.emit(operation)
-            self.homes[made] = out
+                self.homes[made] = out
+                return
+        for slot in operation.inputs:
+            if slot in self.homes and self.homes[slot].dtype != self.tensors[slot].dtype:
+                self.move_out(slot)
+        if not name:  # `opaque` code refills the tensors that it gave
+            self._emit(replace(operation, results=[]))
+            self.homes |= {slot: self.tensors[slot].detach() for slot in made}
         elif has_effect and function._schema.is_mutable and arguments[0] in self.homes:
-            self.emit(replace(operation, results=[]))
+            self._emit(replace(operation, results=[]))
             self.homes[made] = self.homes[arguments[0]]
         else:
-            self.emit(operation)
+            self._emit(operation)
             if has_effect:
                 self._copies.clear()
 
-    def emit(self, operation: Operation) -> None:
+    def move_out(self, slot: Slot) -> None:
+        """From here on, the slot is a tensor of its own, of the type that it had."""
+        copy = {"dtype": self.tensors[slot].dtype, "copy": True}
+        self._emit(Operation(Tensor.to, [slot], copy, slot, False))
+        del self.homes[slot]
+
+    def _emit(self, operation: Operation) -> None:
         """Leave this one to torch."""
         self.finished()
         arguments = self._fixed(operation.arguments, copying=False)
@@ -111,7 +117,9 @@ class _Planner:
 
     def _is_small(self, operation: Operation) -> bool:
         recorded = [self.tensors[slot] for slot in (operation.results, *operation.inputs)]
-        return is_small([recorded, operation.arguments])
+        constants = _all(Tensor, operation.arguments)
+        is_float = all(x.dtype == torch.float32 for x in constants)
+        return is_float and all(map(is_small, recorded + constants)) and can_compile()
 
     def _fixed(self, value: Any, copying: bool = True) -> Any:
         if type(value) is list:
@@ -119,16 +127,18 @@ class _Planner:
         if type(value) is not Slot or (value not in self.homes and not copying):
             return value
         if value not in self.homes and value not in self._copies:
-            self._copies[value] = copy = self.tensors[value].new_empty(self.tensors[value].shape)
+            self._copies[value] = copy = self.tensors[value].new_empty(
+                self.tensors[value].shape, dtype=torch.float32
+            )
             # No waiting line reads or writes the copy, so it need not wait for them.
             self._operations.append(Operation(Tensor.copy_, [copy, value], {}, [], True))
         return self.homes[value] if value in self.homes else self._copies[value]
 
 
 def _needed(operations: Sequence[Operation], outputs: Any) -> list[Operation]:
-    needed, kept = set(_slots_in(outputs)), []
+    needed, kept = set(_all(Slot, outputs)), []
     for operation in reversed(operations):
-        if operation.has_effect or needed.intersection(_slots_in([operation.results])):
+        if operation.has_effect or needed.intersection(_all(Slot, [operation.results])):
             needed.update(operation.inputs)
             kept.append(operation)
     return kept[::-1]
@@ -146,7 +156,7 @@ def _written(operations: Sequence[Operation], n_inputs: int, outputs: Any) -> Ca
         constants[name := f"c{len(constants)}"] = value
         return name
 
-    needed, lines = set(_slots_in(outputs)), [f"return {text(outputs)}"]
+    needed, lines = set(_all(Slot, outputs)), [f"return {text(outputs)}"]
     for operation in reversed(operations):
         function, arguments, keywords = operation.function, operation.arguments, operation.keywords
         made = operation.results
@@ -162,10 +172,15 @@ def _written(operations: Sequence[Operation], n_inputs: int, outputs: Any) -> Ca
     return constants["run"]
 
 
-def _slots_in(value: Any) -> list[Slot]:
-    if type(value) is list:
-        return [slot for part in value for slot in _slots_in(part)]
-    return [value] if type(value) is Slot else []
+def _all(kind: type, values: list[Any]) -> list[Any]:
+    """Those of a `kind`, in lists within the list too."""
+    found = []
+    for value in values:
+        if type(value) is list:
+            found += _all(kind, value)
+        elif isinstance(value, kind):
+            found.append(value)
+    return found
 
 
 @cache

@@ -9,7 +9,7 @@ import ctypes
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -85,7 +85,7 @@ class Value:
 
     # The C library's exp and log do not vectorise. These series are good to 1e-6.
     def exp(self) -> "Value":
-        """Of values up to 0; below -60, that of -60."""
+        """Of values up to 88; below -60, that of -60."""
         twos, builder = self.at_least(-60) * (1 / math.log(2)), self.builder
         kind, shift = self.code.type, self._bits(23)
         whole = builder.fptosi((twos + 127.5).code, shift.type)  # as a float's biased exponent
@@ -209,6 +209,9 @@ class Function:
             pointer = self._builder.alloca(kind, size)
         pointer.align, pointer.type = 32, _POINTER
         return Array(self._builder, pointer, kind)
+
+    def when(self, value: Value, equals: int) -> AbstractContextManager[Any]:
+        return self._builder.if_then(self._builder.icmp_signed("==", value.code, INT64(equals)))
 
     @contextmanager
     def loop(self, stop: Value | int, step: int = 1) -> Iterator[Value]:

@@ -28,7 +28,10 @@ _recorder: ContextVar["_Recorder | None"] = ContextVar("recorder", default=None)
 
 
 def opaque(function: Callable[..., Sequence[Tensor]], *arguments: Any) -> Sequence[Tensor]:
-    """Call code that works outside torch, so that a recording repeats it as one operation."""
+    """Call code that works outside torch, so that a recording repeats it as one operation.
+
+    Each call of `function` must refill and return the same tensors.
+    """
     recorder = _recorder.get()
     if recorder is None:
         return function(*arguments)
@@ -37,6 +40,11 @@ def opaque(function: Callable[..., Sequence[Tensor]], *arguments: Any) -> Sequen
     recorder.paused = False
     recorder.note(function, arguments, {}, results, has_effect=False)
     return results
+
+
+def varies(tensor: Tensor) -> bool:
+    """Whether a step is being recorded in which this differs from time to time."""
+    return (recorder := _recorder.get()) is not None and recorder.varies([tensor])
 
 
 class Replayed:

@@ -23,7 +23,7 @@ from pyro_vice.workflow.baseline import with_tuned_penalty
 from pyro_vice.workflow.jobs import Runner
 from pyro_vice.workflow.preparation import Study
 from pyro_vice.workflow.reliability import add_dimensions, add_seeds
-from pyro_vice.workflow.scoring import add_scores, cross_validate, score_by_count
+from pyro_vice.workflow.scoring import add_scores, cross_validate, further_folds, score_by_count
 
 PROFILE_SHARE = 0.6  # of the sampler's steps, for the people
 SEED_DRAWS = 400  # of the full model, over all seeds together
@@ -111,7 +111,9 @@ def _describe(study: Study) -> Summary:
 
 def _fit_seeds(problem: Problem, runner: Runner, count: int) -> dict[int, Fit]:
     seeds = range(problem.settings.seed, problem.settings.seed + count)
-    fits = runner.run([problem.varied(f"seed {seed}", seed=seed) for seed in seeds])
+    jobs = [problem.varied(f"seed {seed}", seed=seed) for seed in seeds]
+    is_chosen = count == 1 and problem.features is None
+    fits = runner.run(jobs, ahead=further_folds(problem) if is_chosen else ())
     return {seed: fit for seed, fit in zip(seeds, fits, strict=True) if fit is not None}
 
 

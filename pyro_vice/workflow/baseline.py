@@ -4,7 +4,6 @@ from pyro_vice.inference.problem import Problem
 from pyro_vice.workflow.jobs import Runner
 
 FACTORS = (0.7, 1, 1.5, 2.2, 3.3)  # of the penalty that the size of the study suggests
-FEW_ROWS = 50_000
 
 
 def with_tuned_penalty(problem: Problem, runner: Runner) -> Problem:
@@ -14,7 +13,7 @@ def with_tuned_penalty(problem: Problem, runner: Runner) -> Problem:
         return problem
     penalties = [round(factor * problem.resolved().l1, 3) for factor in FACTORS]
     jobs = [problem.varied(f"`l1={l1:g}`", l1=l1, folds=0, halves="none") for l1 in penalties]
-    fits = runner.run(jobs, quick=len(problem.split.train) < FEW_ROWS)
+    fits = runner.run(jobs)
     # A fit with no dimension is the last resort, even where chance is the better guess.
     _, _, best = max(
         (bool(fit.kept), -fit.tuning_cross_entropy, l1)

@@ -3,11 +3,10 @@
 import hashlib
 import json
 import logging
-import os
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, as_completed
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -21,7 +20,8 @@ from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.inference.schedule import Schedule
 from pyro_vice.posterior.packing import Arrays
 from pyro_vice.runs.folder import read_arrays, reading, write_arrays
-from pyro_vice.threads import end_with, worker_pool
+from pyro_vice.settings import LARGE_STUDY
+from pyro_vice.workers import shared_out, stop_workers, usable_cores
 from pyro_vice.workflow.progress import fit_bar, job_bar, show_fit
 
 log = logging.getLogger(__name__)
@@ -57,32 +57,37 @@ class Runner:
             raise InputError(f"`jobs` must be 1 or more, not {self.workers}.")
 
     def run(
-        self, jobs: Sequence[Problem], quick: bool = False, required: bool = True
+        self, jobs: Sequence[Problem], required: bool = True, ahead: Sequence[Problem] = ()
     ) -> list[Fit | None]:
         """Each job's fit, or None where it failed. If all `required` ones fail, it raises.
 
-        `quick` jobs run here in turn, since they would be done before a worker had started.
+        The jobs `ahead` will be asked for next, and meanwhile keep the other cores busy.
         """
         keys = [key_of(job) for job in jobs]
-        pending = {key: job for key, job in zip(keys, jobs, strict=True) if not self._has(key)}
+        every = dict(zip(keys, jobs, strict=True)) | {key_of(job): job for job in ahead}
+        pending = {key: job for key, job in every.items() if not self._has(key)}
         errors = {}
         with job_bar(len(pending), self.progress and len(pending) > 1) as bar:
-            for key, outcome in self._dispatch(pending, quick):
+            for key, outcome in self._dispatch(pending):
                 bar.update()
-                if isinstance(outcome, Exception):
+                if not isinstance(outcome, Exception):
+                    self._keep(key, outcome)
+                elif key in keys:
                     errors[key] = outcome
-                elif self.checkpoints:
-                    write_arrays(self.checkpoints / f"{key}.npz", outcome)
-                    (self.checkpoints / f"{key}.state.npz").unlink(missing_ok=True)
-                else:
-                    self._finished[key] = outcome
-        if required and errors and len(errors) == len(set(keys)):
-            raise errors[keys[0]]
+                    if required and len(errors) == len(set(keys)):
+                        raise errors[keys[0]]
         for key in filter(errors.__contains__, pending):
             self.failures.append(f"The fit for {pending[key].label} failed: {errors[key]}")
         return [
             None if k in errors else self._fit(k, job) for k, job in zip(keys, jobs, strict=True)
         ]
+
+    def _keep(self, key: str, fit: Arrays) -> None:
+        if self.checkpoints:
+            write_arrays(self.checkpoints / f"{key}.npz", fit)
+            (self.checkpoints / f"{key}.state.npz").unlink(missing_ok=True)
+        else:
+            self._finished[key] = fit
 
     def _has(self, key: str) -> bool:
         on_disk = self.checkpoints is not None and (self.checkpoints / f"{key}.npz").exists()
@@ -94,57 +99,42 @@ class Runner:
         with reading(path := self.checkpoints / f"{key}.npz"):
             return Fit.from_arrays(read_arrays(path), job)
 
-    def _dispatch(self, jobs: dict[str, Problem], quick: bool) -> Iterator[Result]:
+    def _dispatch(self, jobs: dict[str, Problem]) -> Iterator[Result]:
         if self.scheduler and jobs:  # its workers need not share a disk, so they save no state
             return _on_cluster(jobs, self.scheduler)
         calls = [
-            partial(_work, key, job, self._state(key), self.checkpoint_every)
+            partial(_work, key, job, state=self._state(key), every=self.checkpoint_every)
             for key, job in jobs.items()
         ]
         devices = {x for job in jobs.values() for x in devices_for(job.settings.device, job.rows)}
         gpus = sum(device.type == "cuda" for device in devices)
         # A second process on a GPU would only take its memory, if it were let in at all.
-        if len(jobs) > 1 and self.workers != 1 and gpus != 1 and not quick:
-            return _in_workers(calls, self.workers, gpus)
+        processes = min(self.workers or gpus or usable_cores(), gpus or len(jobs), len(jobs))
+        # Two large jobs keep the cores busy through the kernel's threads, in half the memory.
+        if (
+            len(jobs) <= 2
+            and not self.workers
+            and any(2 * x.rows >= LARGE_STUDY for x in jobs.values())
+        ):
+            processes = 1
+        if processes > 1:
+            return _in_processes(calls, processes, bool(gpus))
         return (call(bar=self.progress and len(jobs) == 1) for call in calls)
 
     def _state(self, key: str) -> Path | None:
         return self.checkpoints / f"{key}.state.npz" if self.checkpoints else None
 
 
-def _in_workers(calls: Sequence[Call], workers: int | None, gpus: int) -> Iterator[Result]:
+def _in_processes(calls: Sequence[Call], processes: int, has_gpus: bool) -> Iterator[Result]:
     try:
-        yield from (
-            _on_gpus(calls, min(workers or gpus, gpus)) if gpus else _on_cores(calls, workers)
-        )
+        yield from shared_out(calls, processes)
     except BrokenExecutor as error:
         raise FitError(
             "A worker process died, perhaps for lack of memory. Repeat with fewer `jobs`; "
             "`resume=True` keeps the fits that are finished in the output folder."
         ) from error
-
-
-def _on_cores(calls: Sequence[Call], workers: int | None) -> Iterator[Result]:
-    from joblib import Parallel, cpu_count, delayed
-
-    workers = min(workers or cpu_count(), len(calls))
-    with worker_pool():
-        pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        yield from pool(delayed(call)(number=number) for number, call in enumerate(calls))
-
-
-def _on_gpus(calls: Sequence[Call], count: int) -> Iterator[Result]:
-    """Each GPU has a process of its own, which gives it back at the end."""
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    start = {"initializer": end_with, "initargs": (os.getpid(),)}
-    pools = [ProcessPoolExecutor(1, **start) for _ in range(count)]
-    try:
-        futures = [pools[k % count].submit(call, number=k % count) for k, call in enumerate(calls)]
-        yield from (future.result() for future in as_completed(futures))
-    finally:
-        for pool in pools:
-            pool.shutdown(kill_workers=True)
+    if has_gpus:  # which they would hold while idle
+        stop_workers()
 
 
 def _on_cluster(jobs: dict[str, Problem], address: str) -> Iterator[Result]:
@@ -161,7 +151,7 @@ def _on_cluster(jobs: dict[str, Problem], address: str) -> Iterator[Result]:
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         futures = {
-            client.submit(partial(_work, key, job, number=number), pure=False): key
+            client.submit(partial(_work, key, job, number), pure=False): key
             for number, (key, job) in enumerate(jobs.items())
         }
         for future in distributed.as_completed(futures, loop=client.loop):
@@ -174,13 +164,13 @@ def _on_cluster(jobs: dict[str, Problem], address: str) -> Iterator[Result]:
 def _work(
     key: str,
     problem: Problem,
+    number: int | None = None,
+    *,
     state: Path | None = None,
     every: float = 0,
-    *,
     bar: bool = False,
-    number: int | None = None,
 ) -> Result:
-    """One job. `number` is given in a worker, which keeps to one thread."""
+    """One job. The process has a `number` if it is one of several, and then keeps to one thread."""
     saved = time.monotonic()
 
     def watch(schedule: Schedule) -> None:

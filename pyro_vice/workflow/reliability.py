@@ -64,7 +64,7 @@ def _search_halves(problem: Problem, fit: Fit, runner: Runner) -> list[Fit | Non
         jobs.append(
             replace(problem, split=split).varied(f"half of the {problem.halves_by}", None, **alone)
         )
-    return runner.run(jobs, quick=True, required=False)
+    return runner.run(jobs, required=False)
 
 
 def add_seeds(summary: Summary, fits: dict[int, Fit], median: int) -> Posterior | None:

@@ -33,25 +33,30 @@ class HeldOut(NamedTuple):
     fits: Sequence[Fit]  # of each fold
 
 
-def cross_validate(problem: Problem, fit: Fit, runner: Runner) -> HeldOut:
-    """`fit` has predicted the first fold. A small study needs more rows for a steady score."""
+def further_folds(problem: Problem) -> list[Problem]:
+    """A small study needs more held-out rows than the first fold has, for a steady score."""
     settings = problem.resolved()
     steps, draws = brief_chain(settings) if settings.is_sampled else (None, settings.draws)
     brief = {"folds": 0, "sampler_steps": steps, "draws": draws, "likelihood": settings.likelihood}
     brief |= {"halves": "none"}
-    jobs = [
+    return [
         replace(problem, split=split).varied(f"fold {number}", None, **brief)
         for number, split in enumerate(
             problem.split.further_folds(settings.folds - 1, settings.split_seed), 2
         )
     ]
-    further = zip(jobs, runner.run(jobs, quick=True, required=False), strict=True)
+
+
+def cross_validate(problem: Problem, fit: Fit, runner: Runner) -> HeldOut:
+    """`fit` has predicted the first fold."""
+    jobs = further_folds(problem)
+    further = zip(jobs, runner.run(jobs, required=False), strict=True)
     problems, fits = zip((problem, fit), *((job, one) for job, one in further if one), strict=True)
     return HeldOut(
         join([each.split.validation for each in problems]),
         _stacked([each.held_out for each in fits]),
         _stacked([each.held_out_alone for each in fits]),
-        len(fits) if settings.folds else 0,
+        len(fits) if problem.resolved().folds else 0,
         fits,
     )
 

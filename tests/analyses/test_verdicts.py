@@ -122,18 +122,18 @@ def test_a_million_votes_a_question_keep_the_verdicts(study):
 
 
 def test_a_huge_table_is_refused():
-    items = [f"item{k}" for k in range(402)]
+    items = [f"item{k}" for k in range(1005)]
     with pytest.raises(InputError, match="101 columns, but a hypothesis may have 100"):
-        read_hypothesis(pd.DataFrame(np.eye(402, 101), items).add_prefix("x"), items)
-    with pytest.raises(InputError, match="201 categories"):
-        read_hypothesis(pd.DataFrame({"x": items[:201] * 2}, items), items)
+        read_hypothesis(pd.DataFrame(np.eye(1005, 101), items).add_prefix("x"), items)
+    with pytest.raises(InputError, match="more than 200 categories"):
+        read_hypothesis(pd.DataFrame({"x": items[:201] * 5}, items), items)
 
 
 def test_few_data_or_a_stricter_size_leave_a_column_undecided(study):
     against = verdicts(choices(apart("big"), 150), TABLE[["big", "idle"]])
     assert set(against["verdict"]) == {"undecided"} and against["high"]["big"] < 0.2
     assert verdicts(study, TABLE[["idle"]], smallest_effect=0.01)["verdict"].item() == "undecided"
-    with pytest.raises(InputError, match="smallest-effect must be above 0"):
+    with pytest.raises(InputError, match="`smallest_effect` must be above 0"):
         verdicts(study, TABLE, smallest_effect=0)
 
 

@@ -1,9 +1,11 @@
 import os
+import time
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyro
 import pyro.distributions as dist
 import pytest
@@ -171,8 +173,11 @@ def test_jobs_take_the_gpus_in_turn_unless_the_study_is_small(two_gpus):
 
 
 @pytest.mark.parametrize(("device", "processes"), [("cuda", 2), ("cuda:1", 1)])
-def test_each_gpu_has_one_process(two_gpus, judgments, monkeypatch, device, processes):
-    def work(key, *_, number=None, bar=False):
+def test_each_gpu_has_one_process(two_gpus, judgments, monkeypatch, tmp_path, device, processes):
+    def work(key, _, number=None, **__):
+        (tmp_path / str(os.getpid())).touch()
+        while len(list(tmp_path.iterdir())) < processes:
+            time.sleep(0.05)
         return key, {"place": (os.getpid(), number)}
 
     monkeypatch.setattr(jobs, "_work", work)
@@ -180,7 +185,7 @@ def test_each_gpu_has_one_process(two_gpus, judgments, monkeypatch, device, proc
     problem = prepare(judgments, device=device).problem
     places = set(jobs.Runner(workers=8).run([problem.varied("", seed=k) for k in range(6)]))
     assert len(places) == len(dict(places)) == len({gpu for _, gpu in places}) == processes
-    assert (os.getpid() in dict(places)) == (processes == 1)
+    assert not any(psutil.pid_exists(pid) for pid, _ in places if pid != os.getpid())
 
 
 def test_a_run_is_not_resumed_on_another_kind_of_device(

@@ -99,3 +99,24 @@ def test_arithmetic_from_a_table_equals_torchs(rows, columns, times, seed):
         matrix.data.add_(0.1)
     torch.testing.assert_close(*zip(*results, strict=True), rtol=1e-3, atol=1e-4)
     assert replayed.fault is None
+
+
+FUNCTIONS = {
+    **{name: getattr(torch, name) for name in ("exp", "log", "log1p", "sqrt", "relu", "sigmoid")},
+    "softplus": torch.nn.functional.softplus,
+    "clamp": lambda x: x.clamp(-1, 2) + x.clamp(min=0.5) * x.clamp(max=3),
+    "a truth value that torch reads": lambda x: x.masked_fill(x >= 1, 7) * x.where(x <= 2, -x),
+}
+
+
+@pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
+def test_a_tables_functions_and_their_slopes_equal_torchs(function):
+    def step(x):
+        values = function(x := x.clone().requires_grad_())
+        return [values, *torch.autograd.grad(values.sum(), x)]
+
+    replayed = Replayed(step, ())
+    edges = torch.tensor([0, 1e-9, 0.3, 1, 2, 25, 80, -1e-9, -0.3, -1, -25, -80])
+    for x in torch.linspace(-3, 3, len(edges)), edges:
+        torch.testing.assert_close(replayed(x), step(x), rtol=2e-5, atol=1e-6, equal_nan=True)
+    assert replayed.fault is None

@@ -13,6 +13,7 @@ ORDER = [
     "protection",
     "atomic",
     "threads",
+    "workers",
     "settings",
     "tasks",
     "data",

@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-WORKER = "import sys, time; from pyro_vice.threads import end_with; end_with(int(sys.argv[1]))"
+WORKER = "import sys, time; from pyro_vice.workers import end_with; end_with(int(sys.argv[1]))"
 WORKER += "; print(flush=True); time.sleep(300)"
 PARENT = "import os, subprocess, sys; "
 PARENT += "subprocess.run([sys.executable, '-c', sys.argv[1], str(os.getpid())])"

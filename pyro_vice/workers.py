@@ -1,0 +1,99 @@
+"""Other processes, which take a share of independent jobs while this one works too."""
+
+import gc
+import importlib
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+IDLE_SECONDS = 300
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS")}
+_workers: dict[tuple[int, int], Any] = {}  # by the process that owns it, and its number there
+_CHANGING = threading.Lock()
+
+
+def usable_cores() -> int:
+    """No more than OMP_NUM_THREADS, by which clusters and other pools share out a machine."""
+    from joblib import cpu_count
+
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cpu_count(), int(allowed))) if allowed.isdecimal() else cpu_count()
+
+
+def shared_out(calls: Sequence[Callable[[int], Result]], processes: int) -> Iterator[Result]:
+    """The results as they come. Each call is given the number of its process; this one has 0.
+
+    A worker gets a job only once it has started, so short jobs never wait for one.
+    """
+    waiting, finished = deque(calls), SimpleQueue[Future[Result]]()
+
+    def feed(number: int) -> None:
+        with suppress(Exception):  # no job is left, or no worker can start here
+            worker = started(number)
+            worker.submit(int).result()
+            while True:
+                call, outcome = waiting.pop(), Future[Result]()
+                try:
+                    outcome.set_result(worker.submit(call, number).result())
+                except Exception as error:
+                    outcome.set_exception(error)
+                finished.put(outcome)
+
+    for number in range(1, min(processes, len(calls))):
+        threading.Thread(target=feed, args=[number], daemon=True).start()
+    try:
+        for _ in calls:
+            own = None
+            with suppress(IndexError):
+                own = waiting.popleft() if finished.empty() else None
+            yield own(0) if own else finished.get().result()
+    except BaseException:
+        waiting.clear()
+        stop_workers()
+        raise
+
+
+def started(number: int) -> Any:
+    """A worker, which stays for further jobs until it has long been idle."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    with _CHANGING:
+        if (key := (os.getpid(), number)) not in _workers:
+            _workers[key] = ProcessPoolExecutor(
+                1, timeout=IDLE_SECONDS, initializer=_prepare, initargs=key[:1], env=_ONE_THREAD
+            )
+            _workers[key].submit(int)
+        return _workers[key]
+
+
+def stop_workers() -> None:
+    with _CHANGING:
+        for key in [key for key in _workers if key[0] == os.getpid()]:
+            _workers.pop(key).shutdown(kill_workers=True)
+
+
+def _prepare(parent: int) -> None:
+    end_with(parent)
+    gc.set_threshold(200_000)  # or Python would search torch's many objects again and again
+    importlib.import_module("pyro_vice.inference.fitting")
+    gc.freeze()
+
+
+def end_with(parent: int) -> None:
+    """In a worker: end when `parent` does, however it ends, and whether busy or idle."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's id
+        threading.Thread(target=watch, daemon=True).start()
