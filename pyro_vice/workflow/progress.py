@@ -1,17 +1,23 @@
 """Progress bars, which show only on a terminal."""
 
+import threading
+
 from tqdm import tqdm
 
 from pyro_vice.inference.schedule import Schedule
 
 
+class _Bar(tqdm):
+    _lock = threading.RLock()  # tqdm's own is a semaphore, which a stopped worker would leak
+
+
 def job_bar(total: int, wanted: bool) -> tqdm:
-    return tqdm(total=total, unit="fit", leave=False, disable=None if wanted else True)
+    return _Bar(total=total, unit="fit", leave=False, disable=None if wanted else True)
 
 
 def fit_bar(wanted: bool) -> tqdm:
     layout = "{percentage:3.0f}%|{bar}| about {remaining} left{postfix}"
-    return tqdm(total=1, leave=False, bar_format=layout, disable=None if wanted else True)
+    return _Bar(total=1, leave=False, bar_format=layout, disable=None if wanted else True)
 
 
 def show_fit(schedule: Schedule, bar: tqdm) -> None:

@@ -125,7 +125,7 @@ def test_a_huge_table_is_refused():
     items = [f"item{k}" for k in range(1005)]
     with pytest.raises(InputError, match="101 columns, but a hypothesis may have 100"):
         read_hypothesis(pd.DataFrame(np.eye(1005, 101), items).add_prefix("x"), items)
-    with pytest.raises(InputError, match="more than 200 categories"):
+    with pytest.raises(InputError, match="no column that can be used"):
         read_hypothesis(pd.DataFrame({"x": items[:201] * 5}, items), items)
 
 
