@@ -21,7 +21,7 @@ KINDS = FEATURE, CONTINUUM, CIRCLE = "feature", "continuum", "circle"
 HALVES = ("auto", "participants", "trials", "none")
 PRUNINGS = ("evidence", "clusters", "threshold", "magnitude", "none")
 
-MAX_FOLDS, SCORED_ROWS = 5, 5000  # enough held-out rows for a steady score
+MAX_FOLDS, SCORED_ROWS = 5, 2000  # as many give an accuracy to about one point
 LARGE_STUDY = 100_000  # judgments from which a chain would double the time of a quick fit
 
 _FAST = {"spike": SPIKE, "slab": SLAB, "pi": PI, "learning_rate": 0.1, "init": "small"}
@@ -115,7 +115,8 @@ class Settings:
             # Idle dimensions drown a weak signal in their noise, so start with what it can fill.
             "dimensions": min(100, max(16, min(2 * n_items, n_trials // n_items // 3))),
             "batch_size": min(n_trials, max(2048, min(math.ceil(n_trials / 8), 2**19))),
-            "folds": min(MAX_FOLDS, 1 + math.ceil(4.5 * max(0, SCORED_ROWS / n_trials - 0.1))),
+            # The first fold scores 5% of the rows, and each further one 22.5%.
+            "folds": min(MAX_FOLDS, 1 + math.ceil(max(0, SCORED_ROWS / n_trials - 0.05) / 0.225)),
             **(_PAPER if self.recipe == "paper" else _FAST),
         }
         prior, guide = (

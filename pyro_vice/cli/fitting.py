@@ -19,6 +19,7 @@ from pyro_vice.report.pictures import find_pictures
 from pyro_vice.runs.folder import REPORT, OutputFolder, check_folder
 from pyro_vice.runs.run import Run
 from pyro_vice.settings import Settings
+from pyro_vice.workers import started, usable_cores
 from pyro_vice.workflow.preparation import Study, prepare
 
 if TYPE_CHECKING:
@@ -90,6 +91,12 @@ def read_study(args: argparse.Namespace) -> Study:
     )
     print(describe_reading(study.judgments), flush=True)
     warn(*study.warnings)
+    if (
+        study.problem.resolved().folds > 1
+        and not args.scheduler
+        and (args.jobs or usable_cores()) > 1
+    ):
+        started(1)  # it loads torch while this process does
     return study
 
 

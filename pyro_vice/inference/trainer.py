@@ -79,15 +79,15 @@ class Trainer:
         is_own = isinstance(self.guide, ColumnGuide)
         if self.replay and is_own and self._recording is None:
             self._recording = Replayed(self._differentiate, self.optimiser.parameters.values())
-        total = torch.zeros((), dtype=torch.float64, device=self.device)
+        losses = []
         for rate in rates:
             loss, gradient = (self._recording or self._differentiate)(*self.batches[self.step])
             self.optimiser.step(rate, gradient)
             if is_own:
                 self.guide.constrain()
-            total += loss
+            losses.append(loss)
             self.step += 1
-        return total
+        return torch.stack(losses).sum(dtype=torch.float64)
 
     def _differentiate(self, *rows: Tensor) -> Sequence[Tensor]:
         """The loss, and its gradient."""

@@ -138,18 +138,22 @@ class Table:
 
 
 @cache
-def _number(value: float) -> Tensor:
-    return torch.tensor(value, dtype=torch.float32, device="cpu")
+def _number(value: float) -> tuple[Tensor, int]:
+    """Somewhere to keep it, and its address."""
+    tensor = torch.tensor(value, dtype=torch.float32, device="cpu")
+    return tensor, tensor.data_ptr() // 4
 
 
 def _row(line: Line) -> list[int]:
     """Its formula, rows and columns; then each operand's address and two strides."""
     height, width, places = 1, 1, []
-    for operand in line[:4]:
-        tensor = operand if isinstance(operand, Tensor) else _number(operand)
-        (rows, columns), (down, across) = (1, 1, *tensor.shape)[-2:], (0, 0, *tensor.stride())[-2:]
+    for x in line[:4]:
+        if isinstance(x, int | float):
+            places += [_number(x)[1], 0, 0]
+            continue
+        (rows, columns), (down, across) = (1, 1, *x.shape)[-2:], (0, 0, *x.stride())[-2:]
         height, width = height if rows == 1 else rows, width if columns == 1 else columns
-        places += tensor.data_ptr() // 4, down * (rows != 1), across * (columns != 1)
+        places += [x.data_ptr() // 4, down * (rows != 1), across * (columns != 1)]
     return [list(_FORMULAS).index(line.formula), height, width, *places]
 
 

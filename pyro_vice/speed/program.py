@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import torch
@@ -24,13 +24,9 @@ class Operation:
     results: Any  # a slot, or a list of them
     has_effect: bool  # it changes a tensor, or the random state
 
-    @cached_property
-    def name(self) -> str:
-        return getattr(getattr(self.function, "overloadpacket", None), "__name__", "")
-
-    @cached_property
-    def inputs(self) -> list[Slot]:
-        return _all(Slot, [*self.arguments, *self.keywords.values()])
+    def __post_init__(self) -> None:
+        self.name = getattr(getattr(self.function, "overloadpacket", None), "__name__", "")
+        self.inputs = _all(Slot, [*self.arguments, *self.keywords.values()])
 
 
 def as_function(

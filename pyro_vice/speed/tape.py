@@ -9,6 +9,7 @@ Python state is out of the recorder's sight, so users' own code is never recorde
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import pyro
@@ -139,9 +140,8 @@ class _Recorder(TorchDispatchMode):
         if self.paused:
             return result
         varies = self.varies([*arguments, *keywords.values()])
-        is_random = torch.Tag.nondeterministic_seeded in function.tags
-        mutates = function._schema.is_mutable
-        if not (varies or is_random) or function.overloadpacket.__name__ in _SHAPE_ONLY:
+        is_random, mutates, reads_shape_only = _nature(function)
+        if not (varies or is_random) or reads_shape_only:
             self._made[id(result)] = result
             return result
         if not isinstance(result, Tensor | tuple | list):
@@ -158,10 +158,11 @@ class _Recorder(TorchDispatchMode):
     def varies(self, values: Sequence[Any]) -> bool:
         """Whether any of these differs from step to step. The others are watched from now on."""
         tensors = _tensors_in(values)
-        varies = any(id(x) in self._slots for x in tensors)
-        for x in tensors:
+        fixed = [x for x in tensors if id(x) not in self._slots]
+        varies = len(fixed) < len(tensors)
+        for x in fixed:
             # What the step makes itself it may change, until a recorded operation has read it.
-            if id(x) not in self._slots and (varies or id(x) not in self._made):
+            if varies or id(x) not in self._made:
                 self.constants.setdefault(id(x), (x, x._version))
         return varies
 
@@ -183,6 +184,12 @@ class _Recorder(TorchDispatchMode):
         if isinstance(value, Tensor):
             return self._slots.get(id(value), value)
         return [self._marked(part) for part in value] if type(value) in (list, tuple) else value
+
+
+@cache
+def _nature(function: Any) -> tuple[bool, bool, bool]:
+    is_random = torch.Tag.nondeterministic_seeded in function.tags
+    return is_random, function._schema.is_mutable, function.overloadpacket.__name__ in _SHAPE_ONLY
 
 
 def _is_alias(source: Any, result: Any) -> bool:
