@@ -144,16 +144,13 @@ def groups() -> str:
 def kinship() -> str:
     """The dimensions of the kinship sorts, with the share of each that a property explains."""
     known = pd.read_csv(RATINGS / "kinship15_items.csv", index_col="item")
-    known, rows = known.assign(generations_away=known["generation"].abs()).astype(str), []
-    for settings in ({}, {"kinds": "feature"}):
-        run = fit(RATINGS / "kinship15_sorting.csv", **settings)
-        for (name, top), kind in zip(run.top_items(15).items(), run.posterior.kinds, strict=True):
-            values = run.embedding[name]
-            values = np.exp(1j * np.radians(values)) if kind == "circle" else values
-            means = (values.groupby(known[by]).transform(lambda x: x.mean()) for by in known)
-            shares = [round(np.var(x.to_numpy()) / np.var(values.to_numpy()), 2) for x in means]
-            rows.append([settings or "default", kind, ", ".join(top), *shares])
-    return table(["Settings", "Kind", "Items", *known], rows)
+    known, rows = known.assign(generations_away=known["generation"].abs()).map(str), []
+    run = fit(RATINGS / "kinship15_sorting.csv")
+    for (name, top), kind in zip(run.top_items(6).items(), run.posterior.kinds, strict=True):
+        values = run.embedding[name]
+        shares = [values.groupby(known[by]).transform("mean").var() / values.var() for by in known]
+        rows.append([kind, ", ".join(top), *np.round(shares, 2)])
+    return table(["Kind", "Top items", *known], rows)
 
 
 @cache

@@ -18,11 +18,11 @@ from pyro_vice.inference.problem import Fit, Problem
 from pyro_vice.inference.schedule import Schedule
 from pyro_vice.inference.trainer import Trainer
 from pyro_vice.models.informed import MAP_UNIT
-from pyro_vice.posterior.ablation import ablate
+from pyro_vice.posterior.ablation import ablate, strongest_first
 from pyro_vice.posterior.frozen import Posterior, numbered
 from pyro_vice.posterior.packing import Arrays
 from pyro_vice.posterior.prediction import DRAWS, Predictions, predict
-from pyro_vice.posterior.pruning import by_importance, importance
+from pyro_vice.posterior.pruning import importance
 from pyro_vice.settings import Settings
 
 HALF_STEPS = 200
@@ -92,7 +92,7 @@ def _finish(description: Description, problem: Problem, factory: Any) -> Fit:
     if problem.features is not None and strengths:
         details["feature_strength"] = MAP_UNIT * math.exp(max(strengths))
 
-    order, prior = by_importance(posterior, settings.fdr), trainer.model.prior
+    order, prior = strongest_first(posterior, split.train, settings.fdr), trainer.model.prior
     slots = [None] * len(trainer.model.closed) + schedule.columns()
     kept, weights = [slots[column] for column in order], posterior.embedding.T[order]
     names = [k if k is None else prior.name_for(k, x) for k, x in zip(kept, weights, strict=True)]

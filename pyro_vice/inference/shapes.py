@@ -10,8 +10,8 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from pyro_vice.posterior.frozen import Floats
 
-# Evenly or randomly spread items fall below this about 1 time in 100, at 16 items or more.
-CLUMPED = 0.27
+# Randomly spread items fall below these 1 or 2 times in 100, on a line and round a circle.
+CLUMPED = 0.27, 1.0
 MOST_CLUMPS, MOST_ITEMS, MOST_PAIRS = 8, 300, 100_000
 WIDEST_GAP = np.pi / 2  # of a circle that has items all the way round
 
@@ -75,7 +75,7 @@ def is_clumped(positions: Floats, closed: bool) -> bool:
     merges = ward(as_plane(some) if closed else some[:, None])[:, 2] ** 2
     within = np.cumsum(merges)[::-1] / max(merges.sum(), 1e-12)
     counts = np.arange(2, min(MOST_CLUMPS, len(some) // 4) + 1)
-    return bool((within[counts - 1] * counts**2 < CLUMPED * (3 if closed else 1)).any())
+    return bool((within[counts - 1] * counts**2 < CLUMPED[closed]).any())
 
 
 def poles(positions: Floats, closed: bool) -> Floats:
