@@ -26,7 +26,7 @@ PYSRF = {
     "objects92": {2000: 0.728, 53_072: 0.991},
     "rocks360": {5000: 0.203, 20_000: 0.386, 101_914: 0.505},
 }
-N_ITEMS, N_PEOPLE, STUDIES = 24, 30, 1
+N_ITEMS, N_PEOPLE, STUDIES = 24, 30, 3
 
 
 def fit(judgments, **settings):
@@ -43,7 +43,6 @@ def ladder() -> str:
             run = fit(train[:size], items=sorted({*train["item_1"], *train["item_2"]}))
             scores = run.score(RATINGS / f"{name}_test.csv")
             rows.append([name, size, len(run.dimensions), round(scores.r, 3), theirs])
-            print(rows[-1], flush=True)
     ours, theirs = np.array([row[-2:] for row in rows]).T
     rows.append(
         [f"Mean; ahead on {sum(ours > theirs)}", "", "", *np.mean([ours, theirs], 1).round(3)]
@@ -122,7 +121,6 @@ def recovery() -> str:
                 covered = means["mean"].between(said["low"], said["high"]).mean()
                 found.append([len(run.dimensions), r.max(1, initial=0).min(), covered])
             rows.append([kind, name, *np.mean(found, 0).round(2)])
-            print(rows[-1], flush=True)
     return table(["Data", "Planted", "Dimensions", "Worst r with the truth", "Coverage"], rows)
 
 
@@ -167,7 +165,6 @@ def careless() -> str:
         flagged, least = people["careless"] > 0.5, people["precision"].rank() <= is_out.sum()
         counts = is_out, flagged, flagged & is_out, least & is_out
         rows.append([name, len(people), *map(sum, counts)])
-        print(rows[-1], flush=True)
     header = [
         "Study",
         "People",

@@ -10,8 +10,9 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from pyro_vice.posterior.frozen import Floats
 
-# Randomly spread items fall below these 1 or 2 times in 100, on a line and round a circle.
-CLUMPED = 0.27, 1.0
+# Randomly spread items fall below these about 1 time in 100 on a line, and 4 round a circle. The
+# bar is higher there, since any three categories lie on a circle.
+CLUMPED = 0.27, 1.2
 MOST_CLUMPS, MOST_ITEMS, MOST_PAIRS = 8, 300, 100_000
 WIDEST_GAP = np.pi / 2  # of a circle that has items all the way round
 

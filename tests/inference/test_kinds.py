@@ -105,6 +105,23 @@ def test_categories_that_resemble_each_other_do_not_pass_for_a_line():
     assert np.corrcoef(np.eye(4)[group].T, run.embedding.T)[:4, 4:].max(1).min() > 0.8
 
 
+def test_the_kinship_terms_are_categories_and_no_circle(real_data):
+    run = search(real_data / "ratings" / "kinship15_sorting.csv")
+    assert set(run.posterior.kinds) == {"feature"}
+    grand = [item.startswith("grand") for item in run.items]
+    assert np.corrcoef(grand, run.embedding.T)[0, 1:].max() > 0.9
+
+
+def test_the_strongest_continuum_comes_first():
+    other = np.random.default_rng(1).permutation(PLACES)
+    for strong, weak in ((PLACES, other), (other, PLACES)):
+        run = search(
+            answers(-2 * abs(strong[:, None] - strong) - 0.8 * abs(weak[:, None] - weak), 4000)
+        )
+        assert run.posterior.kinds == ("continuum",) * 2
+        assert abs(np.corrcoef(run.embedding["dim_1"], strong)[0, 1]) > 0.95
+
+
 def test_noise_gives_no_dimension():
     run = fit_embedding(answers(0 * LINE, 1500), folds=1, sampler_steps=200)
     assert run.dimensions == ()
