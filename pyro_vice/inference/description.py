@@ -7,7 +7,7 @@ flexible, so it only rules out a description that is clearly worse. docs/method.
 
 from functools import partial
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -118,6 +118,9 @@ def _continua(nothing: Candidate, features: Candidate, search: Schedule) -> Cand
     while len(best.closed) < min(MOST_CONTINUA, search.settings.dimensions):
         search.on_window(search)
         grown = _with_more(best, kinds)
+        gain = grown.elbo - best.elbo
+        if EVIDENCE < gain < AS_GOOD * (best.elbo - nothing.elbo):
+            best = best.changed(lambda trainer: None)  # so little may come from training alone
         if grown.elbo < best.elbo + EVIDENCE:
             break
         # A large study cannot afford to go on where even the strongest improves on no feature.
@@ -135,29 +138,38 @@ def _is_simpler(mixed: Candidate, features: Candidate) -> bool:
 
 def _with_more(base: Candidate, kinds: str) -> Candidate:
     """With one more continuum, two more, or a circle, where the residuals point."""
-    seed, size = base.trainer.seed + base.trainer.step, len(base.train.items)
-    rules = [rule_of(base.posterior, draw) for draw in base.posterior.each(2, seed)]
-    gradients = similarity_gradients(rules, base.train)
-    axes = shapes.leading_axes(gradients, seed)
-
-    def adding(start: np.ndarray, closed: bool = False) -> Candidate:
-        return base.changed(lambda trainer: trainer.add_continua(start, closed, START_GAIN))
-
-    line = adding(START * axes[:, :1]) if CONTINUUM in kinds else base
-    circle = adding(shapes.as_circle(axes), closed=True)
+    size, (gradients, axes) = len(base.train.items), _residuals(base)
+    line = _adding(base, START * axes[:, :1]) if CONTINUUM in kinds else base
+    circle = _adding(base, shapes.as_circle(axes), closed=True)
     if circle.elbo < max(line.elbo, base.elbo) + EVIDENCE:
         return line
     # The structure fills a plane, of which a circle is a cheap likeness.
     angles = circle.posterior.loc[:, len(base.closed)]
-    plane = adding(
-        START * shapes.best_turn(0.7 * shapes.as_plane(angles) + 0.5 * axes, gradients, seed)
-    )
+    start = shapes.best_turn(0.7 * shapes.as_plane(angles) + 0.5 * axes, gradients, _seed(base))
+    plane = _adding(base, START * start)
     margin = size * (OVER_PLANE if base.closed else ALONE_OVER_PLANE)
     if CIRCLE in kinds and circle.elbo > plane.elbo + margin and shapes.goes_round(angles):
         return circle
-    return (
-        plane if CONTINUUM in kinds and plane.elbo > line.elbo - PLANE_UNDER_LINE * size else line
-    )
+    if CONTINUUM not in kinds or plane.elbo < line.elbo - PLANE_UNDER_LINE * size:
+        return line
+    # A line may fold itself into the plane. If it has not, it keeps the stronger axis apart.
+    in_turn = _adding(line, START * _residuals(line)[1][:, :1])
+    return in_turn if in_turn.elbo > plane.elbo - PLANE_UNDER_LINE * size else plane
+
+
+def _seed(base: Candidate) -> int:
+    return base.trainer.seed + base.trainer.step
+
+
+def _residuals(base: Candidate) -> tuple[Any, np.ndarray]:
+    """Each pair's gradient, and the two directions in which they most want the items apart."""
+    rules = [rule_of(base.posterior, draw) for draw in base.posterior.each(2, _seed(base))]
+    gradients = similarity_gradients(rules, base.train)
+    return gradients, shapes.leading_axes(gradients, _seed(base))
+
+
+def _adding(base: Candidate, start: np.ndarray, closed: bool = False) -> Candidate:
+    return base.changed(lambda trainer: trainer.add_continua(start, closed, START_GAIN))
 
 
 def _with_ring(found: Candidate) -> Candidate:
