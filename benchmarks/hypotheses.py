@@ -215,7 +215,7 @@ def kinds_and_votes() -> str:
 
 def winners(train: Judgments, test: object, likelihood: str) -> tuple[str, str]:
     """Among four seeds: how many comparisons name one, and the largest difference."""
-    fit = partial(fit_embedding, train, likelihood=likelihood, folds=1, jobs=1)
+    fit = partial(fit_embedding, train, likelihood=likelihood, folds=1, halves="none")
     try:
         runs = {str(seed): fit(seed=seed) for seed in range(4)}
     except NoDimensionsError:
@@ -241,7 +241,7 @@ def same_model() -> str:
         studies[name] = read_triplets(train)[:rows], test
     lines = []
     for name, (train, test) in studies.items():
-        cells = [*winners(train, test, "dot,remainder"), *winners(train, test, "dot")]
+        cells = [*winners(train, test, "dot,own,remainder"), *winners(train, test, "dot")]
         lines.append([f"{name}, {len(train):,} rows", *cells])
     return table(["Study", "Default: winners, of 12", "Largest gap", "dot", "Largest gap"], lines)
 

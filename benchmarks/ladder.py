@@ -1,11 +1,9 @@
 """The default fit at every size of study, on human data, and its honesty on simulated data."""
 
-import tempfile
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
-from common import DATA, run_sections, table, timed_python
+from common import DATA, run_sections, table
 
 from pyro_vice import (
     Judgments,
@@ -63,7 +61,6 @@ def short_chains() -> str:
         fits = (
             fit_embedding(
                 study(name)[0][:3000],
-                likelihood="dot,remainder",
                 folds=0,
                 halves="none",
                 sampler_steps=steps,
@@ -85,18 +82,6 @@ def _spose(train: Judgments, test: Judgments) -> float:
 
 def _figures(values: list[float]) -> list[str]:
     return [f"{value:.3f}" for value in values]
-
-
-def seconds() -> str:
-    """The whole default command, with its five folds and its report."""
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, size in (("markers16", 1000), ("faces36", 5000), ("shapes300", 4500)):
-            lines = (DATA / "ladder" / f"{name}_train.csv").read_text().splitlines()
-            (file := Path(folder, f"{name}.csv")).write_text("\n".join(lines[: size + 1]))
-            took, _ = timed_python("-m", "pyro_vice.fit", file, "--out", Path(folder, name))
-            rows.append((name, f"{size:,}", f"{took:.1f}"))
-    return table(("Study", "Rows", "Seconds"), rows)
 
 
 def honesty() -> str:
@@ -123,4 +108,4 @@ def honesty() -> str:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, ladder, short_chains, seconds, honesty)
+    run_sections(__doc__, ladder, short_chains, honesty)

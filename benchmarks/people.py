@@ -18,9 +18,9 @@ from pyro_vice.analyses.profiles import mean_gains, sample_profiles
 from pyro_vice.data.judgments import join
 from pyro_vice.data.splits import split_by_question
 
-# Further folds would only steady the run's own score: the final fit is the default's.
-fit = partial(fit_embedding, folds=1, jobs=1)
-dimensions_only = partial(fit_embedding, likelihood="dot", folds=0, jobs=1)
+# Further folds and the halves would only measure it: the final fit is the default's.
+fit = partial(fit_embedding, folds=1, halves="none")
+dimensions_only = partial(fit, likelihood="dot,own")
 STEPS = 1200  # of the chain on fixed dimensions, as in a default fit
 SMALL = "markers16", "faces36", "shapes64"
 # 24 simulated items in 4 clusters.

@@ -81,7 +81,9 @@ def forecasts() -> str:
     for name, size in PILOTS.items():
         train, test = ladder(name)
         test = join([test, train[5 * size :]])
-        pilot, larger = (fit_embedding(train[:count], folds=1) for count in (size, 5 * size))
+        pilot, larger = (
+            fit_embedding(train[:count], folds=1, halves="none") for count in (size, 5 * size)
+        )
         last = forecast_study(pilot, 5 * size).iloc[-1]
         each = larger.predictions(test).log_answers - pilot.predictions(test).log_answers
         gain, error = test.mean_and_error(each)
@@ -111,7 +113,9 @@ def chain(judgments: Judgments, earlier: Posterior | None, seed: int, length: in
 
 def whole_fit(judgments: Judgments, _: Posterior | None, seed: int, length: int = 1) -> Posterior:
     """For a truth of sparse dimensions, which the remainder alone would be the wrong model of."""
-    return fit_embedding(judgments, folds=1, sampler_steps=STEPS, seed=seed).predictor
+    return fit_embedding(
+        judgments, folds=1, halves="none", sampler_steps=STEPS, seed=seed
+    ).predictor
 
 
 def worth(

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from common import THINGS, run_sections, table, things
 
-from pyro_vice import Run, fit_embedding, place_items
+from pyro_vice import Run, fit_embedding, load_run, place_items
 from pyro_vice.analyses.agreement import correlations
 
 FEATURES = THINGS / "name_features.npy"
@@ -15,13 +16,22 @@ def fit(rows: int, **options: Any) -> Run:
     return fit_embedding(things("train")[:rows], halves="none", **options)
 
 
+def among_48(run: Run) -> float:
+    """The r with the similarities of 48 objects, all of whose triplets people judged."""
+    true = pd.read_csv(THINGS / "similarity48.csv")
+    ours = run.similarity(subset=sorted({*true["item_1"], *true["item_2"]})).stack()
+    return np.corrcoef(
+        ours[list(zip(true["item_1"], true["item_2"], strict=True))], true["similarity"]
+    )[0, 1]
+
+
 def row(rows: int, name: str, run: Run) -> tuple[Any, ...]:
     full, alone = (x.score(things("test_repeats")) for x in (run, run.dimensions_alone()))
     scores = f"{full.accuracy:.4f}", f"{full.paper_kl:.4f}", f"{alone.paper_kl:.4f}"
-    return f"{rows:,}", name, *scores, len(run.dimensions)
+    return f"{rows:,}", name, *scores, len(run.dimensions), f"{among_48(run):.3f}"
 
 
-HEADER = "Rows", "Model", "Accuracy", "KL", "KL, dimensions alone", "Dimensions"
+HEADER = "Rows", "Model", "Accuracy", "KL", "KL, dimensions alone", "Dimensions", "r, 48 objects"
 
 
 def sizes() -> str:
@@ -30,6 +40,15 @@ def sizes() -> str:
 
 def spose() -> str:
     return table(HEADER, [row(n, "SPoSE", fit(n, method="spose")) for n in (67_500, 450_000)])
+
+
+def published() -> str:
+    files = "published_vice_embedding.npy", "spose66.csv"
+    runs = {
+        name: load_run(THINGS / name, items=things("train").items if ".npy" in name else None)
+        for name in files
+    }
+    return table(HEADER[1:], [row(0, name, run)[1:] for name, run in runs.items()])
 
 
 def features() -> str:
@@ -87,4 +106,4 @@ def new_items() -> str:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, sizes, spose, features, shuffled_features, seeds, new_items)
+    run_sections(__doc__, sizes, spose, published, features, shuffled_features, seeds, new_items)

@@ -1,8 +1,9 @@
 """Time and memory of the whole command and of its kernel. Run it on an idle machine."""
 
-import contextlib
 import itertools
+import os
 import subprocess
+import sys
 import tempfile
 import time
 import timeit
@@ -11,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
-from common import LAB, ROOT, THINGS, run_sections, table, things, timed_python
+from common import DATA, LAB, THINGS, run_sections, table, things, timed_python
 from textbook import textbook_epoch
 from threadpoolctl import threadpool_limits
 
@@ -30,7 +32,6 @@ from pyro_vice.workflow.preparation import prepare
 from pyro_vice.workflow.tuning import tune
 
 FACES = LAB / "faces36_anchor.csv"
-RELEASED = "b18fe77"
 SCRATCH = tempfile.TemporaryDirectory()
 RUN = Path(SCRATCH.name, "run")
 
@@ -45,6 +46,16 @@ def fit(*arguments: Any, repeats: int = 1, device: str = "cpu") -> tuple[float, 
 def fit_simulated(truth: np.ndarray, rows: int, *options: Any) -> tuple[float, float]:
     np.save(file := Path(SCRATCH.name, "simulated.npy"), simulate_choices(truth, rows).indices)
     return fit(file, *options)
+
+
+def first_rows(name: str, size: int) -> Path:
+    lines = (DATA / "ladder" / f"{name}_train.csv").read_text().splitlines()
+    (file := Path(SCRATCH.name, f"{name}.csv")).write_text("\n".join(lines[: size + 1]))
+    return file
+
+
+def importing() -> float:
+    return np.median([timed_python("-c", "import torch, pyro")[0] for _ in range(5)])
 
 
 def published() -> np.ndarray:
@@ -63,32 +74,41 @@ def command() -> str:
         scores = load_run(RUN).score(test)
         measured = f"{seconds:.1f}", f"{memory:.2f}", f"{seconds / epoch:.3f}"
         rows.append((name, *measured, f"{scores.accuracy:.4f}", f"{scores.paper_kl:.4f}"))
-    start_up = np.median([timed_python("-c", "import torch, pyro")[0] for _ in range(3)])
-    rows.append(
-        ("`import torch, pyro` alone", f"{start_up:.1f}", "", f"{start_up / epoch:.3f}", "", "")
-    )
     return table(("", "Seconds", "Peak GB", "Epochs", "Accuracy", "KL"), rows)
 
 
-def released() -> str:
-    """The paper's model, beside the first release. That needs git, and `pip install numba`."""
-    old, rows = Path(SCRATCH.name, "released"), []
-    old.mkdir()
-    archive = subprocess.run(
-        ["git", "-C", ROOT, "archive", RELEASED], capture_output=True, check=True
-    )
-    subprocess.run(["tar", "-xC", old], input=archive.stdout, check=True)
-    for name, folder, options in (
-        (RELEASED, old, ()),
-        ("`--likelihood dot --folds 0`", ROOT, ("--likelihood", "dot", "--folds", 0)),
+def small() -> str:
+    """The whole default command, with its folds, halves and report."""
+    rows, start_up = [], importing()
+    for name, size in (
+        ("markers16", 1000),
+        ("faces36", 1000),
+        ("faces36", 5000),
+        ("shapes300", 4500),
     ):
-        times, kls = [], []
-        with contextlib.chdir(folder):  # `python -m` takes the package from there
-            for seed in range(3):
-                times.append(fit(THINGS / "train.txt", "--seed", seed, *options)[0])
-                kls.append(load_run(RUN).score(THINGS / "test_repeats.txt").paper_kl)
-        rows.append((name, f"{np.median(times):.1f}", ", ".join(f"{kl:.4f}" for kl in kls)))
-    return table(("", "Seconds", "KL of three seeds"), rows)
+        seconds, memory = fit(first_rows(name, size), repeats=3)
+        rows.append(
+            (name, f"{size:,}", f"{seconds:.1f}", f"{memory:.2f}", f"{seconds / start_up:.1f}")
+        )
+    return table(("Study", "Rows", "Seconds", "Peak GB", f"Imports, of {start_up:.2f} s"), rows)
+
+
+def busy() -> str:
+    """CPU seconds of a fit with groups, alone and beside a busy process for each core."""
+    data = pd.read_csv(file := first_rows("faces36", 5000))
+    data.assign(group=pd.factorize(data["participant"])[0] % 2).to_csv(file, index=False)
+    used = []
+    for count in (0, os.cpu_count()):
+        others = [subprocess.Popen([sys.executable, "-c", "while 1: pass"]) for _ in range(count)]
+        try:
+            before = sum(os.times()[2:4])
+            fit(file, "--group", "group")
+            used.append(sum(os.times()[2:4]) - before)
+        finally:
+            for other in others:
+                other.kill()
+                other.wait()
+    return f"{used[0]:.1f} alone and {used[1]:.1f} under load, a ratio of {used[1] / used[0]:.2f}."
 
 
 def kernel() -> str:
@@ -220,4 +240,4 @@ def cuda() -> str:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, command, released, kernel, recipes, search, recovery, scale, cuda)
+    run_sections(__doc__, small, busy, command, kernel, recipes, search, recovery, scale, cuda)

@@ -49,7 +49,7 @@ def human() -> str:
     }
     rows = []
     for name, reading in files.items():
-        run = fit_embedding(read_triplets(LAB / name, **reading), folds=1)
+        run = fit_embedding(read_triplets(LAB / name, **reading), folds=1, halves="none")
         held_out = run.summary["scores"]["validation"]
         figures = (
             f"{held_out[measure]:.3f} ({held_out[chance]:.3f})"
@@ -74,7 +74,7 @@ def cutting() -> str:
     for name, prepare in (("As rankings", lambda x: x), ("Cut into triplets", cut)):
         scores, covered = [], []
         for truth, train, test in studies:
-            run = fit_embedding(prepare(train), folds=1)
+            run = fit_embedding(prepare(train), folds=1, halves="none")
             scores.append((cross_entropy(run, test), cross_entropy(run, cut(test))))
             if truth is not None:
                 actual = load_run(truth).similarity().to_numpy()[pairs]
@@ -94,7 +94,7 @@ def worth() -> str:
         test = simulate_choices(truth, 20_000, task="anchor", seed=9)
         made = [simulate_choices(truth, n, task="anchor") for n in sizes]
         made.append(simulate_choices(truth, 1000, **EIGHT_RANK_TWO))
-        runs = (fit_embedding(each, folds=1) for each in made)
+        runs = (fit_embedding(each, folds=1, halves="none") for each in made)
         best = load_run(truth, task="anchor").score(test).cross_entropy
         *triplets, rankings = np.log([cross_entropy(run, test) - best for run in runs])
         ratios.append(np.exp(np.interp(-rankings, -np.array(triplets), np.log(sizes))) / 1000)

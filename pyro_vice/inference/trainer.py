@@ -104,6 +104,8 @@ class Trainer:
 
     def keep(self, columns: ArrayLike) -> None:
         """Go on with these of the model's `columns` only. Continua stay before the features."""
+        if np.array_equal(columns, range(len(self.model.kinds))):
+            return
         closed, before = self.model.closed, self.optimiser
         chosen = np.array(columns, dtype=int) - len(closed)
         places = {FEATURE: chosen[chosen >= 0].tolist(), CONTINUUM: chosen[chosen < 0].tolist()}

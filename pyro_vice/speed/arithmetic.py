@@ -1,4 +1,4 @@
-"""Many small tensor operations in one call of machine code.
+"""Many tensor operations in one call of machine code.
 
 Torch takes a few microseconds to start an operation, however small, and a small study's step is
 hundreds of them. Most work value by value, which one short loop can do from a table.
@@ -6,16 +6,18 @@ hundreds of them. Most work value by value, which one short loop can do from a t
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pyro_vice.speed.simd import FLOAT, INT64, Function, Value
+from pyro_vice.speed.simd import FLOAT, INT64, LANES, Function, Value
 
-MOST_VALUES = 2048  # beyond this, torch's vectorised loops are quicker
-_FIELDS = 15  # of a row of the table: see `_row`
+MOST_VALUES = 2**17  # beyond this, a fixed home for every result outgrows the cache
+MOST_SUMMED = 2048  # a table adds one value at a time
+_FIELDS = 15  # of a row of the table: see `_rows`
 
 
 def _exp(x: Value) -> Value:
@@ -70,7 +72,7 @@ def _clamped(out: Tensor, x: Tensor, low: Any = None, high: Any = None) -> list[
 def _summed(out: Tensor, x: Tensor, axes: Any = None, *_: Any, **__: Any) -> list[Line]:
     gone = {axis % max(1, x.ndim) for axis in axes or range(x.ndim)}
     total = out.view([1 if axis in gone else size for axis, size in enumerate(x.shape)])
-    return [Line(out, 0.0), Line(total, x, c=total)]
+    return [Line(out, 0.0), Line(total, x, c=total)] * (x.numel() <= MOST_SUMMED)
 
 
 def _joined(out: Tensor, parts: Sequence[Tensor], axis: int = 0) -> list[Line]:
@@ -126,7 +128,7 @@ class Table:
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self._lines = lines  # which keeps their tensors alive
-        rows = [row for line in lines if (row := _row(line))[1] and row[2]]
+        rows = [row for line in lines for row in _rows(line) if row[1] and row[2]]
         self._rows, self._size = np.array(rows, np.int64), np.array([_FIELDS * len(rows)], np.int64)
         places = [(self._rows.ctypes.data, 0), (self._size.ctypes.data, 0), (0, 0)]
         self._places = np.array(places, np.int64)
@@ -144,8 +146,11 @@ def _number(value: float) -> tuple[Tensor, int]:
     return tensor, tensor.data_ptr() // 4
 
 
-def _row(line: Line) -> list[int]:
-    """Its formula, rows and columns; then each operand's address and two strides."""
+def _rows(line: Line) -> list[list[int]]:
+    """A row has a formula, a height and a width; then each operand's address and two strides.
+
+    An odd formula takes the values one at a time, and an even one takes whole vectors.
+    """
     height, width, places = 1, 1, []
     for x in line[:4]:
         if isinstance(x, int | float):
@@ -154,23 +159,41 @@ def _row(line: Line) -> list[int]:
         (rows, columns), (down, across) = (1, 1, *x.shape)[-2:], (0, 0, *x.stride())[-2:]
         height, width = height if rows == 1 else rows, width if columns == 1 else columns
         places += [x.data_ptr() // 4, down * (rows != 1), across * (columns != 1)]
-    return [list(_FORMULAS).index(line.formula), height, width, *places]
+    if width == 1:
+        height, width, places[2::3] = 1, height, places[1::3]
+    elif places[1::3] == [width * across for across in places[2::3]]:
+        height, width = 1, height * width
+    formula = 2 * list(_FORMULAS).index(line.formula)
+    if width < LANES or places[2] != 1 or max(places[2::3]) > 1:
+        return [[formula + 1, height, width, *places]]
+    whole = [formula, height, in_vectors := width - width % LANES, *places]
+    places[::3] = [
+        x + in_vectors * across for x, across in zip(places[::3], places[2::3], strict=True)
+    ]
+    return [whole, [formula + 1, height, width - in_vectors, *places]]
 
 
 @cache
 def _interpreter() -> Callable[..., None]:
     function = Function({"rows": INT64, "size": INT64, "memory": FLOAT})
     rows, size, memory = function.arrays.values()
+
+    def read(place: Value, across: Value, out: Value, lanes: int) -> Value:
+        if lanes == 1:
+            return memory.vector(place, lanes)
+        # What follows a lone number may not be ours to read.
+        return across.if_below(
+            1, memory[place].spread(), memory.vector(across.if_below(1, out, place))
+        )
+
     with function.loop(size[0], _FIELDS) as start:
         chosen, height, width, *fields = (rows[start + k] for k in range(_FIELDS))
-        for number, formula in enumerate(_FORMULAS.values()):
-            with (
-                function.when(chosen, number),
-                function.loop(height) as i,
-                function.loop(width) as j,
-            ):
-                out, *given = (
-                    fields[k] + i * fields[k + 1] + j * fields[k + 2] for k in (0, 3, 6, 9)
-                )
-                memory[out] = formula(*(memory.vector(place, lanes=1) for place in given))
+        for number, (formula, lanes) in enumerate(product(_FORMULAS.values(), (LANES, 1))):
+            with function.when(chosen, number), function.loop(height) as i:
+                firsts = {k: fields[k] + i * fields[k + 1] for k in (0, 3, 6, 9)}
+                with function.loop(width, lanes) as j:
+                    (out, _), *given = (
+                        (x + j * fields[k + 2], fields[k + 2]) for k, x in firsts.items()
+                    )
+                    memory[out] = formula(*(read(*each, out, lanes) for each in given))
     return function.compile()
