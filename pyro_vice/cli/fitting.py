@@ -110,6 +110,8 @@ def make_run(args: argparse.Namespace, study: Study, work: Callable[..., Run], *
     """Do `work`, store its run, write the report and print the result. `how` are its options."""
     from pyro_vice.workflow.resuming import run_in
 
+    if not args.no_report:  # now, while a worker can get on with the fits
+        from pyro_vice.report.page import write_report
     if args.images:
         find_pictures(args.images, ())  # a wrong path should fail before the fit
     hints_for(args.hints, items=study.judgments.items)
@@ -119,8 +121,6 @@ def make_run(args: argparse.Namespace, study: Study, work: Callable[..., Run], *
     run = run_in(folder, study, runner_for(args), partial(work, **how), plan)
     page = folder.path / REPORT
     if not args.no_report:
-        from pyro_vice.report.page import write_report
-
         write_report(run, page, images=args.images, hints=hints_for(args.hints, run))
     print(f"\n{args.as_flags(describe_run(run))}\n")
     print(f"Saved in {args.out}" + ("" if args.no_report else f"; open {page}"), flush=True)

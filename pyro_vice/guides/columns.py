@@ -6,9 +6,10 @@ import pyro
 import pyro.distributions as dist
 import torch
 from torch import Tensor, nn
+from torch.distributions import Distribution
 
 from pyro_vice.errors import InputError
-from pyro_vice.guides.sites import latent_sites, prior_sites
+from pyro_vice.guides.sites import Site, latent_sites, prior_sites
 from pyro_vice.models.model import ViceModel
 
 START_SPREAD = 0.3  # wide enough that some weights begin in the slab; from less, dimensions die
@@ -97,9 +98,19 @@ class MeanFieldNormal(ColumnGuide):
             loc = self._register(f"{name}.loc", self.locs[name])
             log_scale = self._register(f"{name}.log_scale", self.log_scales[name])
             normal = _Normal(loc, log_scale).to_event(loc.ndim)
-            if site.transform:
-                normal = dist.TransformedDistribution(normal, site.transform)
-            pyro.sample(name, normal)
+            pyro.sample(name, _Transformed(normal, site) if site.transform else normal)
+
+
+class _Transformed(dist.TransformedDistribution):
+    """Torch's own works out its shape with SymPy, and inverts each draw to find its density."""
+
+    def __init__(self, normal: Any, site: Site) -> None:
+        assert site.transform
+        self.base_dist, self.transforms = normal, [site.transform.with_cache()]
+        Distribution.__init__(self, torch.Size(), site.distribution.shape(), validate_args=False)
+
+    def expand(self, batch_shape: Any, _instance: Any = None) -> Any:
+        return dist.TransformedDistribution(self.base_dist, self.transforms).expand(batch_shape)
 
 
 class _Normal(dist.Normal):
