@@ -3,12 +3,14 @@
 import gc
 import importlib
 import os
+import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -31,21 +33,21 @@ def usable_cores() -> int:
 def shared_out(calls: Sequence[Callable[[int], Result]], processes: int) -> Iterator[Result]:
     """The results as they come. Each call is given the number of its process; this one has 0.
 
-    A worker gets a job only once it has started, so short jobs never wait for one.
+    A worker gets a job only once it has started, so short jobs never wait for one. If it fails,
+    say for lack of memory, this process does that job after all.
     """
-    waiting, finished = deque(calls), SimpleQueue[Future[Result]]()
+    waiting, returned = deque(calls), SimpleQueue[Callable[[int], Result]]()
 
     def feed(number: int) -> None:
-        with suppress(Exception):  # no job is left, or no worker can start here
+        with suppress(Exception):  # no job is left, or the worker is of no use
             worker = started(number)
             worker.submit(int).result()
             while True:
-                call, outcome = waiting.pop(), Future[Result]()
+                call = waiting.pop()
                 try:
-                    outcome.set_result(worker.submit(call, number).result())
-                except Exception as error:
-                    outcome.set_exception(error)
-                finished.put(outcome)
+                    call = partial(_known, worker.submit(call, number).result())
+                finally:
+                    returned.put(call)
 
     for number in range(1, min(processes, len(calls))):
         threading.Thread(target=feed, args=[number], daemon=True).start()
@@ -53,24 +55,31 @@ def shared_out(calls: Sequence[Callable[[int], Result]], processes: int) -> Iter
         for _ in calls:
             own = None
             with suppress(IndexError):
-                own = waiting.popleft() if finished.empty() else None
-            yield own(0) if own else finished.get().result()
+                own = waiting.popleft() if returned.empty() else None
+            yield (own or returned.get())(0)
     except BaseException:
         waiting.clear()
         stop_workers()
         raise
 
 
+def _known(result: Result, _process: int) -> Result:
+    return result
+
+
 def started(number: int) -> Any:
     """A worker, which stays for further jobs until it has long been idle."""
     from joblib.externals.loky import ProcessPoolExecutor
 
+    key = os.getpid(), number
     with _CHANGING:
-        if (key := (os.getpid(), number)) not in _workers:
+        try:
+            _workers[key].submit(int)
+        except (KeyError, BrokenExecutor):
             _workers[key] = ProcessPoolExecutor(
                 1, timeout=IDLE_SECONDS, initializer=_prepare, initargs=key[:1], env=_ONE_THREAD
             )
-            _workers[key].submit(int)
+            _workers[key].submit(int)  # which starts it
         return _workers[key]
 
 
@@ -81,6 +90,7 @@ def stop_workers() -> None:
 
 
 def _prepare(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both, and the parent stops us
     end_with(parent)
     gc.set_threshold(200_000)  # or Python would search torch's many objects again and again
     importlib.import_module("pyro_vice.inference.fitting")

@@ -38,7 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--trials", type=int, required=True, metavar="N", help="for each participant")
     add("--out", metavar="FILE", help="a .csv file, or .json for jsPsych (default: print)")
-    add("--task", choices=TASKS, help="default: the run's, or odd-one-out")
+    posed = [name for name in TASKS if Task(name).response.is_posed]
+    add("--task", choices=posed, help="default: the run's, or odd-one-out")
     for name, purpose in _COUNTS.items():
         add(f"--{name.replace('_', '-')}", type=int, metavar="N", help=purpose)
     add(

@@ -11,11 +11,10 @@ Find the dimensions behind people's judgments, and a model that predicts them.
 Most studies need only some of these:
   --columns A,B,C    the columns of items
   --choice COLUMN    the column with the answer
-  --task TASK        odd-one-out, anchor, rank or pairs
+  --task TASK        odd-one-out, anchor, rank, pairs, similarity, and more
   --people           estimate each participant's weights, and find careless ones
   --group COLUMN     test whether groups or conditions differ
   --hypothesis FILE  test whether choices follow these properties of the items
-  --seeds 20         learn which dimensions are reproducible
   --recipe quick     take a first look
 
 Check first how a file is read, with `pyro-vice inspect`. Every option follows."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -96,7 +97,8 @@ def read_study(args: argparse.Namespace) -> Study:
         and not args.scheduler
         and (args.jobs or usable_cores()) > 1
     ):
-        started(1)  # it loads torch while this process does
+        with suppress(OSError):  # then this process works alone
+            started(1)  # it loads torch while this process does
     return study
 
 

@@ -6,7 +6,6 @@ import logging
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -126,13 +125,7 @@ class Runner:
 
 
 def _in_processes(calls: Sequence[Call], processes: int, has_gpus: bool) -> Iterator[Result]:
-    try:
-        yield from shared_out(calls, processes)
-    except BrokenExecutor as error:
-        raise FitError(
-            "A worker process died, perhaps for lack of memory. Repeat with fewer `jobs`; "
-            "`resume=True` keeps the fits that are finished in the output folder."
-        ) from error
+    yield from shared_out(calls, processes)
     if has_gpus:  # which they would hold while idle
         stop_workers()
 

@@ -1,9 +1,12 @@
 import os
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
+
+from pyro_vice.workers import shared_out, stop_workers, usable_cores
 
 WORKER = "import sys, time; from pyro_vice.workers import end_with; end_with(int(sys.argv[1]))"
 WORKER += "; print(flush=True); time.sleep(300)"
@@ -20,3 +23,38 @@ def test_an_idle_worker_ends_with_a_killed_parent():
         parent.kill()
         # The pipe closes only when the worker, which shares it, has ended too.
         assert parent.communicate(timeout=30)[0] == b""
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_each_job_is_done_once_though_a_worker_dies(tmp_path, dies):
+    parent = os.getpid()
+
+    def job(name):
+        def run(number):
+            if os.getpid() != parent:
+                (tmp_path / "began").touch()
+                if dies:
+                    os._exit(1)
+            while not (tmp_path / "began").exists():
+                time.sleep(0.05)
+            return name, number
+
+        return run
+
+    done = sorted(shared_out([job(name) for name in "abc"], 2))
+    stop_workers()
+    assert [name for name, _ in done] == list("abc")
+    assert dict(done)["c"] == (0 if dies else 1)
+
+
+def test_a_machine_that_was_shared_out_is_not_shared_out_again(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert usable_cores() == 1
+
+
+def test_a_default_fit_on_two_processes_is_quiet_and_leaves_none(study_file, tmp_path):
+    command = "-m", "pyro_vice.fit", study_file, "--out", tmp_path, "--jobs", "2", "--no-report"
+    # The pipes close only when every process that shares them has ended.
+    done = subprocess.run([sys.executable, *command], capture_output=True, text=True, timeout=250)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "four features, all established" in done.stdout
