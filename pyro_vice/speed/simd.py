@@ -89,7 +89,7 @@ class Value:
         twos, builder = self.at_least(-60) * (1 / math.log(2)), self.builder
         kind, shift = self.code.type, self._bits(23)
         whole = builder.fptosi((twos + 127.5).code, shift.type)  # as a float's biased exponent
-        rest = twos + 127 - self._new(builder.sitofp(whole, kind))
+        rest = twos - (self._new(builder.sitofp(whole, kind)) - 127)
         series = rest._polynomial([math.log(2) ** k / math.factorial(k) for k in range(7)])
         return series * self._new(builder.bitcast(builder.shl(whole, shift), kind))
 

@@ -155,7 +155,7 @@ def test_the_commands_work_on_a_run_of_ratings(rated, planted, command, tmp_path
     rated.save(run := tmp_path / "run")
     assert load_run(run).judgments.fingerprint() == rated.judgments.fingerprint()
     command("report", run)
-    assert "Correlation with mean answers" in (run / "report.html").read_text(encoding="utf-8")
+    assert "correlation with mean answers" in (run / "report.html").read_text(encoding="utf-8")
     lists, answers = tmp_path / "lists.csv", tmp_path / "answers.csv"
     command("design", "--from", run, "--participants", 4, "--trials", 60, "--out", lists)
     command("simulate", run, "--lists", lists, "--out", answers)
