@@ -287,9 +287,5 @@ class _Fused(torch.autograd.Function):
         ):
             return None, None, None, *(x * float(upstream[0]) for x in ctx.gradients)
         rows, *parameters = ctx.saved_tensors
-        return (
-            None,
-            None,
-            None,
-            *_swept(ctx.layout, ctx.trials, "gradient", rows, parameters, upstream)[1:],
-        )
+        _, *gradients = _swept(ctx.layout, ctx.trials, "gradient", rows, parameters, upstream)
+        return None, None, None, *gradients

@@ -115,6 +115,7 @@ LINES: dict[str, Callable[..., list[Line]]] = {
     "cat": _joined,
     "slice_backward": _padded,
 }
+TRUTH_VALUED = ("ge", "le", "logical_and_")  # of the others, a sum of truth values could reach 2
 
 
 def is_small(x: Tensor) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pyro_vice.speed.arithmetic import LINES, Line, Table, is_small
+from pyro_vice.speed.arithmetic import LINES, TRUTH_VALUED, Line, Table, is_small
 from pyro_vice.speed.sweep import can_compile
 
 
@@ -61,7 +61,7 @@ class _Planner:
         function, arguments, keywords = operation.function, operation.arguments, operation.keywords
         made, has_effect = operation.results, operation.has_effect
         name, is_home = operation.name, all(slot in self.homes for slot in operation.inputs)
-        if name and is_home and (function.is_view or name == "new_empty"):
+        if name and is_home and (function.is_view or name in ("_unsafe_view", "new_empty")):
             views = function(*self._fixed(arguments), **keywords)
             self.homes |= zip(
                 _all(Slot, [made]), [views] if type(made) is Slot else views, strict=True
@@ -115,6 +115,7 @@ class _Planner:
         recorded = [self.tensors[slot] for slot in (operation.results, *operation.inputs)]
         constants = _all(Tensor, operation.arguments)
         is_float = all(x.dtype == torch.float32 for x in constants)
+        is_float &= recorded[0].dtype != torch.bool or operation.name in TRUTH_VALUED
         return is_float and all(map(is_small, recorded + constants)) and can_compile()
 
     def _fixed(self, value: Any, copying: bool = True) -> Any:

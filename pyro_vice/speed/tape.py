@@ -146,6 +146,8 @@ class _Recorder(TorchDispatchMode):
             return result
         if not isinstance(result, Tensor | tuple | list):
             self.fault = f"it reads a value with {function}"
+        elif torch.Tag.inplace_view in function.tags:  # a table trusts the shapes that it was shown
+            self.fault = f"it changes a shape with {function}"
         elif mutates and id(arguments[0]) not in self._slots:
             self.fault = f"it changes a constant with {function}"
         elif not (mutates or is_random) and _is_alias(arguments[0], result):

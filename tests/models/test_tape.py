@@ -29,6 +29,8 @@ STEPS = {
     "sum into a constant": lambda x, constant: x * constant.add_(x),
     "sum into fresh zeros": lambda x, constant: x * torch.zeros(2).add_(x),
     "used constant changed": with_a_used_constant_changed,
+    "shape changed in place": lambda x, constant: (2 * x).unsqueeze_(1) + x,
+    "sum of truth values": lambda x, constant: x * ((x >= 0) + (x >= -4)),
 }
 
 
@@ -69,6 +71,13 @@ def test_a_recorder_that_fails_gives_way(broken, monkeypatch):
     replayed = Replayed(lambda x: [x.erf()], ())
     assert all(torch.equal(replayed(x)[0], x.erf()) for x in INPUTS)
     assert "TypeError" in replayed.fault
+
+
+def test_a_later_call_leaves_an_earlier_result_alone():
+    replayed = Replayed(lambda x: [(x * x[1:, None].expand(2, 2) + x[:, None]).T.flatten()], ())
+    results = [replayed(x)[0] for x in INPUTS]
+    assert [result.tolist() for result in results[:2]] == [[3, 4, 5, 6], [15, 12, 33, 30]]
+    assert replayed.fault is None
 
 
 def test_a_steps_own_error_is_raised():
