@@ -15,7 +15,7 @@ def similarity_draws(posterior: Posterior, draws: int, seed: int = 0) -> Floats:
     """Draws x pairs among some of the items, less each draw's mean, which no choice reveals."""
     import torch
 
-    from pyro_vice.posterior.rules import for_any_draw
+    from pyro_vice.posterior.rules import read_each
 
     rows = torch.tensor(np.random.default_rng(0).permutation(len(posterior.items))[:ITEMS])
     pairs = np.triu_indices(len(rows), 1)
@@ -24,8 +24,8 @@ def similarity_draws(posterior: Posterior, draws: int, seed: int = 0) -> Floats:
         terms = tuple(replace(term, vectors=term.vectors[rows]) for term in rule.terms)
         return [rule.replace(terms=terms).similarities(torch.arange(len(rows)))]
 
-    read, each = for_any_draw(posterior, among), posterior.each(draws, seed, mirrored=False)
-    values = np.array([read(draw)[0].numpy()[pairs] for draw in each], float)
+    each = read_each(posterior, among, posterior.each(draws, seed, mirrored=False))
+    values = np.array([matrix.numpy()[pairs] for (matrix,) in each], float)
     return values - values.mean(1, keepdims=True)
 
 

@@ -51,17 +51,23 @@ def rule_of(posterior: Posterior, draw: Mapping[str, Any]) -> ChoiceRule:
     return as_fitted(posterior, draw)
 
 
-def for_any_draw(
-    posterior: Posterior, read: Callable[[ChoiceRule], Sequence[torch.Tensor]]
-) -> Callable[[Draw], Sequence[torch.Tensor]]:
-    """What `read` takes from a draw's rule, recorded once unless the likelihood is a user's own."""
-    sites = [*posterior.sites, "weights"]
+def read_each(
+    posterior: Posterior,
+    read: Callable[[ChoiceRule], Sequence[torch.Tensor]],
+    draws: Iterable[Draw],
+) -> Iterator[Sequence[torch.Tensor]]:
+    """What `read` takes from each draw's rule, recorded unless the likelihood is a user's own."""
+    sites: list[str] = []
 
     def step(*values: torch.Tensor) -> Sequence[torch.Tensor]:
         return read(rule_of(posterior, dict(zip(sites, values, strict=True))))
 
     run = Replayed(step, ()) if is_built_in(posterior.likelihood) else step
-    return lambda draw: run(*(_tensor(draw[name]) for name in sites))
+    for draw in draws:
+        sites = sites or list(draw)
+        with usual_torch():  # a recording borrows the random state, which another thread may use
+            results = run(*(_tensor(draw[name]) for name in sites))
+        yield results
 
 
 def as_fitted(posterior: Posterior, draw: Mapping[str, Any]) -> ChoiceRule:
@@ -110,14 +116,10 @@ class Asked:
         self, posterior: Posterior, draws: Iterable[Draw]
     ) -> Iterator[tuple[Floats, Floats]]:
         """The same for each draw. Beside the kernel, building a rule would be most of the work."""
-        recorded = None
-        for turn, draw in enumerate(draws):
-            if recorded:
-                yield self._joined(recorded(draw))
-                continue
+        for turn, draw in enumerate(later := iter(draws)):
             yield self.predict(rule := rule_of(posterior, draw), turn)
             if not self._n_people and all(suits_kernel(rule, x) for _, x in self._parts):
-                recorded = for_any_draw(posterior, self._by_task)
+                yield from map(self._joined, read_each(posterior, self._by_task, later))
 
     def _by_task(self, rule: ChoiceRule, turn: int = 0) -> list[torch.Tensor]:
         results: list[torch.Tensor] = []
