@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from functools import partial
-from queue import SimpleQueue
+from multiprocessing.util import Finalize
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -30,11 +31,14 @@ def usable_cores() -> int:
     return max(1, min(cpu_count(), int(allowed))) if allowed.isdecimal() else cpu_count()
 
 
-def shared_out(calls: Sequence[Callable[[int], Result]], processes: int) -> Iterator[Result]:
+def shared_out(
+    calls: Sequence[Callable[[int], Result]], processes: int, keep: bool = True
+) -> Iterator[Result]:
     """The results as they come. Each call is given the number of its process; this one has 0.
 
     A worker gets a job only once it has started, so short jobs never wait for one. If it fails,
-    say for lack of memory, this process does that job after all.
+    say for lack of memory, this process does that job after all. Do not `keep` workers that hold
+    a GPU, or a user's own code, which may be edited before the next fit.
     """
     waiting, returned = deque(calls), SimpleQueue[Callable[[int], Result]]()
 
@@ -49,18 +53,25 @@ def shared_out(calls: Sequence[Callable[[int], Result]], processes: int) -> Iter
                 finally:
                     returned.put(call)
 
+    def following() -> Callable[[int], Result]:
+        while True:
+            with suppress(Empty):  # on Windows, Ctrl-C cannot end an endless wait
+                return returned.get(timeout=0 if waiting else 0.2)
+            with suppress(IndexError):
+                return waiting.popleft()
+
     for number in range(1, min(processes, len(calls))):
         threading.Thread(target=feed, args=[number], daemon=True).start()
     try:
         for _ in calls:
-            own = None
-            with suppress(IndexError):
-                own = waiting.popleft() if returned.empty() else None
-            yield (own or returned.get())(0)
+            yield following()(0)
     except BaseException:
-        waiting.clear()
-        stop_workers()
+        keep = False
         raise
+    finally:
+        waiting.clear()
+        if not keep:
+            stop_workers()
 
 
 def _known(result: Result, _process: int) -> Result:
@@ -80,6 +91,8 @@ def started(number: int) -> Any:
                 1, timeout=IDLE_SECONDS, initializer=_prepare, initargs=key[:1], env=_ONE_THREAD
             )
             _workers[key].submit(int)  # which starts it
+            # A user's own child process would wait for it at the end. This precedes loky's queues.
+            Finalize(None, stop_workers, exitpriority=100)
         return _workers[key]
 
 
@@ -90,6 +103,10 @@ def stop_workers() -> None:
 
 
 def _prepare(parent: int) -> None:
+    from joblib.externals.loky import process_executor
+
+    # Loky would take all that a first fit loads for a leak, warn, and start another worker.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both, and the parent stops us
     end_with(parent)
     gc.set_threshold(200_000)  # or Python would search torch's many objects again and again

@@ -97,7 +97,7 @@ def read_study(args: argparse.Namespace) -> Study:
         and not args.scheduler
         and (args.jobs or usable_cores()) > 1
     ):
-        with suppress(OSError):  # then this process works alone
+        with suppress(Exception):  # in a daemonic process, say; then this one works alone
             started(1)  # it loads torch while this process does
     return study
 

@@ -54,7 +54,8 @@ def run_chains(
     def run(number: int, _process: int) -> tuple[int, Any]:
         return number, _chain(model, train, starts[number], samples, seed, number, replay)
 
-    finished = dict(shared_out([partial(run, k) for k in range(len(starts))], usable_cores()))
+    calls = [partial(run, number) for number in range(len(starts))]
+    finished = dict(shared_out(calls, usable_cores(), keep=replay))
     results = [finished[number] for number in range(len(starts))]
     draws = [values for chain, _ in results for values in chain]
     with isolated(_CPU):

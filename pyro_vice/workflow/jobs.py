@@ -5,7 +5,7 @@ import json
 import logging
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -20,13 +20,12 @@ from pyro_vice.inference.schedule import Schedule
 from pyro_vice.posterior.packing import Arrays
 from pyro_vice.runs.folder import read_arrays, reading, write_arrays
 from pyro_vice.settings import LARGE_STUDY
-from pyro_vice.workers import shared_out, stop_workers, usable_cores
+from pyro_vice.workers import shared_out, usable_cores
 from pyro_vice.workflow.progress import fit_bar, job_bar, show_fit
 
 log = logging.getLogger(__name__)
 
 Result = tuple[str, Arrays | Exception]  # a job's key, and its fit or its failure
-Call = Callable[..., Result]
 
 
 def key_of(problem: Problem) -> str:
@@ -110,24 +109,15 @@ class Runner:
         # A second process on a GPU would only take its memory, if it were let in at all.
         processes = min(self.workers or gpus or usable_cores(), gpus or len(jobs), len(jobs))
         # Two large jobs keep the cores busy through the kernel's threads, in half the memory.
-        if (
-            len(jobs) <= 2
-            and not self.workers
-            and any(2 * x.rows >= LARGE_STUDY for x in jobs.values())
-        ):
-            processes = 1
-        if processes > 1:
-            return _in_processes(calls, processes, bool(gpus))
+        is_large = any(2 * job.rows >= LARGE_STUDY for job in jobs.values())
+        if processes > 1 and (self.workers or gpus or len(jobs) > 2 or not is_large):
+            is_own = any(job.settings.own_objects() for job in jobs.values())
+            return shared_out(calls, processes, keep=not (gpus or is_own))
         return (call(bar=self.progress and len(jobs) == 1) for call in calls)
 
     def _state(self, key: str) -> Path | None:
-        return self.checkpoints / f"{key}.state.npz" if self.checkpoints else None
-
-
-def _in_processes(calls: Sequence[Call], processes: int, has_gpus: bool) -> Iterator[Result]:
-    yield from shared_out(calls, processes)
-    if has_gpus:  # which they would hold while idle
-        stop_workers()
+        # A worker stays in the directory where it began.
+        return self.checkpoints.absolute() / f"{key}.state.npz" if self.checkpoints else None
 
 
 def _on_cluster(jobs: dict[str, Problem], address: str) -> Iterator[Result]:

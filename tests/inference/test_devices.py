@@ -172,18 +172,30 @@ def test_jobs_take_the_gpus_in_turn_unless_the_study_is_small(two_gpus):
         choose_device("cuda:2", 100)
 
 
-@pytest.mark.parametrize(("device", "processes"), [("cuda", 2), ("cuda:1", 1)])
-def test_each_gpu_has_one_process(two_gpus, judgments, monkeypatch, tmp_path, device, processes):
+@pytest.mark.parametrize(
+    ("settings", "workers", "seeds", "processes"),
+    [
+        ({"device": "cuda"}, 8, 6, 2),
+        ({"device": "cuda"}, None, 2, 2),
+        ({"device": "cuda:1"}, 8, 6, 1),
+        ({"device": "cpu", "prior": torch.distributions.Normal(0.0, 1.0)}, 2, 2, 2),
+    ],
+)
+def test_each_gpu_has_one_process_and_none_keeps_a_gpu_or_a_users_code(
+    two_gpus, judgments, monkeypatch, tmp_path, settings, workers, seeds, processes
+):
     def work(key, _, number=None, **__):
         (tmp_path / str(os.getpid())).touch()
-        while len(list(tmp_path.iterdir())) < processes:
+        deadline = time.monotonic() + 60
+        while len(list(tmp_path.iterdir())) < processes and time.monotonic() < deadline:
             time.sleep(0.05)
         return key, {"place": (os.getpid(), number)}
 
     monkeypatch.setattr(jobs, "_work", work)
     monkeypatch.setattr(Fit, "from_arrays", lambda arrays, job: arrays["place"])
-    problem = prepare(judgments, device=device).problem
-    places = set(jobs.Runner(workers=8).run([problem.varied("", seed=k) for k in range(6)]))
+    monkeypatch.setattr(jobs, "LARGE_STUDY", 100)
+    problem = prepare(judgments, **settings).problem
+    places = set(jobs.Runner(workers).run([problem.varied("", seed=k) for k in range(seeds)]))
     assert len(places) == len(dict(places)) == len({gpu for _, gpu in places}) == processes
     assert not any(psutil.pid_exists(pid) for pid, _ in places if pid != os.getpid())
 

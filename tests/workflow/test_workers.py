@@ -6,7 +6,7 @@ import time
 import psutil
 import pytest
 
-from pyro_vice.workers import shared_out, stop_workers, usable_cores
+from pyro_vice.workers import shared_out, started, stop_workers, usable_cores
 
 WORKER = "import sys, time; from pyro_vice.workers import end_with; end_with(int(sys.argv[1]))"
 WORKER += "; print(flush=True); time.sleep(300)"
@@ -45,6 +45,31 @@ def test_each_job_is_done_once_though_a_worker_dies(tmp_path, dies):
     stop_workers()
     assert [name for name, _ in done] == list("abc")
     assert dict(done)["c"] == (0 if dies else 1)
+
+
+def test_a_worker_that_has_grown_is_kept():
+    def grow():
+        sys.held = getattr(sys, "held", None) or b"x" * 400_000_000  # as a GPU's context would
+        time.sleep(1.1)  # loky looks once a second
+        return os.getpid()
+
+    first, second = (started(1).submit(grow).result() for _ in range(2))
+    stop_workers()
+    assert first == second
+
+
+def test_a_users_own_child_process_does_not_wait_for_its_idle_worker(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import multiprocessing\n"
+        "from pyro_vice.workers import started\n"
+        "def work(): started(1)\n"
+        "if __name__ == '__main__':\n"
+        "    child = multiprocessing.Process(target=work)\n"
+        "    child.start(), child.join(30), child.kill(), child.join()\n"
+        "    print(child.exitcode)\n"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=100)
+    assert (done.stdout, done.stderr) == ("0\n", "")
 
 
 def test_a_machine_that_was_shared_out_is_not_shared_out_again(monkeypatch):
