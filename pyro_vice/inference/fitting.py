@@ -26,6 +26,7 @@ from pyro_vice.posterior.pruning import importance
 from pyro_vice.settings import Settings
 
 HALF_STEPS = 200
+MANY_ITEMS, FEW_TRIALS = 100, 40  # the trials are those of one item
 BATCHES_AT_ONCE = 3  # of the guide's, that the sampler may hold in memory
 
 Watcher = Callable[[Schedule], None]
@@ -125,6 +126,11 @@ def _sample(
 ) -> tuple[Posterior, Predictions, dict[str, Any]]:
     """The full model, and its predictions from before it saw the validation rows."""
     settings, split = schedule.settings, schedule.split
+    # Many items tell the remainder its scales, and it then does better without rough continua.
+    is_thin = len(split.train.items) >= MANY_ITEMS and split.train.times_shown().mean() < FEW_TRIALS
+    if is_thin and "remainder" in settings.likelihood:
+        searcher = searcher.forked()
+        searcher.keep(np.arange(len(searcher.model.closed), len(searcher.model.kinds)))
     reseed(searcher.device, settings.seed, searcher.step, stream=1)
     design = assembly.design_of(split.everything, settings.likelihood)
     model = searcher.model.with_likelihood(settings.likelihood, design)

@@ -3,7 +3,8 @@
 from pyro_vice.inference.problem import Problem
 from pyro_vice.workflow.jobs import Runner
 
-FACTORS = (0.7, 1, 1.5, 2.2, 3.3)  # of the penalty that the size of the study suggests
+# Of the penalty that the size of the study suggests; the likeliest to be best come first.
+FACTORS = (1.5, 1, 2.2, 0.7, 3.3)
 
 
 def with_tuned_penalty(problem: Problem, runner: Runner) -> Problem:
@@ -13,11 +14,11 @@ def with_tuned_penalty(problem: Problem, runner: Runner) -> Problem:
         return problem
     penalties = [round(factor * problem.resolved().l1, 3) for factor in FACTORS]
     jobs = [problem.varied(f"`l1={l1:g}`", l1=l1, folds=0, halves="none") for l1 in penalties]
-    fits = runner.run(jobs)
+    fits = {l1: fit for l1, fit in zip(penalties, runner.run(jobs), strict=True) if fit}
     # A fit with no dimension is the last resort, even where chance is the better guess.
-    _, _, best = max(
-        (bool(fit.kept), -fit.tuning_cross_entropy, l1)
-        for fit, l1 in zip(fits, penalties, strict=True)
-        if fit is not None
-    )
-    return problem.varied(problem.label, l1=best)
+    fits = {l1: fit for l1, fit in fits.items() if fit.kept} or fits
+    usual, best = next(iter(fits)), min(fits, key=lambda l1: fits[l1].tuning_cross_entropy)
+    # A small study keeps few rows for choosing, and their favourite is mostly luck.
+    gains = fits[best].choosing.log_answers - fits[usual].choosing.log_answers
+    gain, error = problem.split.choosing.mean_and_error(gains) if len(gains) else (0.0, None)
+    return problem.varied(problem.label, l1=best if error and gain > 2 * error else usual)

@@ -122,6 +122,18 @@ def test_the_strongest_continuum_comes_first():
         assert abs(np.corrcoef(run.embedding["dim_1"], strong)[0, 1]) > 0.95
 
 
+def test_among_many_thinly_sampled_items_the_remainder_predicts_the_continuum(tmp_path):
+    random, places = np.random.default_rng(0), np.linspace(0, 8, 110)
+    shown = random.random((2200, 110)).argsort(1)[:, :3]
+    apart = abs(places[shown[:, 1:]] - places[shown[:, :1]]) + random.gumbel(size=(2200, 2)) / 2
+    rows = np.where(apart[:, :1] < apart[:, 1:], shown, shown[:, [0, 2, 1]])
+    judged = Judgments(rows, tuple(f"i{k}" for k in range(110)), "anchor")
+    fit_embedding(judged[:1400], folds=1, halves="none", out=tmp_path)
+    run = load_run(tmp_path)
+    assert (run.posterior.kinds, run.full.kinds) == (("continuum",), ())
+    assert min(x.score(judged[1400:]).accuracy for x in (run, run.dimensions_alone())) > 0.8
+
+
 def test_noise_gives_no_dimension():
     run = fit_embedding(answers(0 * LINE, 1500), folds=1, sampler_steps=200)
     assert run.dimensions == ()
