@@ -141,7 +141,7 @@ def to_arviz(
     groups["posterior"].coords["kind"] = column, np.array(fitted.kinds, dtype=str)
     if chains is not None:
         groups["sample_stats"] = group("diverging", chains.diverging.ravel(), {})
-    if (program := model_of(run, prior)) is not None:
+    if (program := model_of(run, prior, model == "full")) is not None:
         weights = sample_prior(program, items, len(drawn) // shape[0], seed)
         groups["prior"] = group("weights", weights, by_weight, 1)
     groups["posterior"].attrs = {

@@ -135,7 +135,7 @@ def _gain_limit(model: Posterior, pilot: Judgments, random: np.random.Generator)
 
 def _pilot(run: Run) -> tuple[Judgments, ViceModel]:
     """The run's judgments, and its model without what it knows of each person."""
-    model = model_of(run)
+    model = model_of(run, as_full=True)
     if model is None or run.split is None or run.predictor.is_point:
         raise InputError(
             "A forecast needs a pilot's judgments and its model's uncertainty. This run is a point "

@@ -16,8 +16,11 @@ from pyro_vice.runs.run import Run
 from pyro_vice.settings import CIRCLE, FEATURE, Settings, is_built_in
 
 
-def model_of(run: Run, prior: Any = None) -> ViceModel | None:
-    """The guide's model on the kept dimensions, or None if the run does not say what that was."""
+def model_of(run: Run, prior: Any = None, as_full: bool = False) -> ViceModel | None:
+    """The guide's model on the kept dimensions, or None if the run does not say what that was.
+
+    `as_full` leaves out any continua that the full model left to its remainder.
+    """
     summary = run.summary
     if run.split is None or "settings" not in summary or "placed" in summary:
         return None
@@ -36,7 +39,8 @@ def model_of(run: Run, prior: Any = None) -> ViceModel | None:
     model = build_model(problem, problem.settings, torch.device("cpu"))
     model = model.with_likelihood(run.posterior.likelihood, run.posterior.design)
     slots = [row["column"] for row in summary["dimensions"] if row["column"] is not None]
-    closed = [kind == CIRCLE for kind in run.posterior.kinds if kind != FEATURE]
+    kinds = (run.predictor if as_full else run.posterior).kinds
+    closed = [kind == CIRCLE for kind in kinds if kind != FEATURE]
     return model.with_dimensions(torch.tensor(slots, dtype=torch.long), closed)
 
 

@@ -9,7 +9,8 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import spearmanr
 
-from pyro_vice import InputError, Judgments, fit_embedding, load_run
+from pyro_vice import InputError, Judgments, fit_embedding, forecast_study, load_run
+from pyro_vice.diagnostics import to_arviz
 from pyro_vice.inference import shapes
 from pyro_vice.inference.fitting import fit_once
 from pyro_vice.workflow.preparation import prepare
@@ -131,6 +132,8 @@ def test_among_many_thinly_sampled_items_the_remainder_predicts_the_continuum(tm
     fit_embedding(judged[:1400], folds=1, halves="none", out=tmp_path)
     run = load_run(tmp_path)
     assert (run.posterior.kinds, run.full.kinds) == (("continuum",), ())
+    assert to_arviz(run, model="full")["prior"].sizes["column"] == 0
+    assert forecast_study(run, 2800, scenarios=2)["gain"].iloc[-1] > 0
     assert min(x.score(judged[1400:]).accuracy for x in (run, run.dimensions_alone())) > 0.8
 
 
