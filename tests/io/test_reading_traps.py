@@ -371,3 +371,9 @@ def test_texts_that_look_the_same_are_one_item(saved):
     assert len(read_for((decomposed, "x", "y"), read.task, [[composed, "x", "y"]])) == 1
     table = saved(f"item;a/x;2,5/{decomposed};1.200,5")
     assert read_matrix(table, [composed, "x"])[0].tolist() == [[1200.5], [2.5]]
+
+
+def test_one_named_item_among_numbered_ones_makes_no_column_a_rating():
+    rows = [["new", f"{k}", f"{k + 40}"][:: (-1) ** k] for k in range(12)]
+    judged = read_triplets(pd.DataFrame(rows, columns=["anchor", "chosen", "other"]))
+    assert np.array(judged.items)[judged.indices].tolist() == rows

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, pairwise
 
-from pyro_vice.io.cells import are_numbers, list_separator, looks_missing, split_list
+from pyro_vice.io.cells import are_numbers, is_number, list_separator, looks_missing, split_list
 from pyro_vice.io.roles import votes
 from pyro_vice.io.roles.header import OUTCOME, Header
 from pyro_vice.io.roles.known import Roles
@@ -145,12 +145,13 @@ def rating_column(header: Header, shown: Sequence[int]) -> int | None:
         own, pair = cells[at], [other for other in shown if other != at]
         items = {*cells[pair[0]], *cells[pair[1]]}
         is_foreign = 2 * sum(cell in items for cell in own) < len(own)
+        is_worded = any(fmean(map(is_number, set(cells[k]))) <= 0.5 for k in pair)
         is_named = at in header.with_word(_RATING, shown) and (is_numeric[at] or is_foreign)
         is_scale = len(own) > 30 and (is_foreign or 2 * len(set(own)) < min(len(items), 24))
         is_scale &= at == shown[-1] and 2 * len(items) < len(own) and len(set(own)) > 1
         if is_named and not header.with_word(OUTCOME, shown):
             return at
-        if is_numeric[at] and (is_scale or (len(own) > 2 and not all(map(is_numeric.get, pair)))):
+        if is_numeric[at] and (is_scale or (len(own) > 2 and is_worded)):
             return at
     return None
 
