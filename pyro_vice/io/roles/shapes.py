@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, pairwise
+from statistics import fmean
 
 from pyro_vice.io.cells import are_numbers, is_number, list_separator, looks_missing, split_list
 from pyro_vice.io.roles import votes
