@@ -52,4 +52,6 @@ def sample_model(
     with isolated(device):
         reseed(device, seed, 0, stream=1)
         replay = is_built_in(model.likelihood.given)
-        return FullModel(model, model.sites_of(start), seed, replay).sample(judgments, steps, draws)
+        return FullModel(model, model.sites_of(start) if start else {}, seed, replay).sample(
+            judgments, steps, draws
+        )
