@@ -94,21 +94,24 @@ def small() -> str:
 
 
 def busy() -> str:
-    """CPU seconds of a fit with groups, alone and beside a busy process for each core."""
+    """CPU seconds alone and beside a busy process for each core. The import is the control."""
     data = pd.read_csv(file := first_rows("faces36", 5000))
     data.assign(group=pd.factorize(data["participant"])[0] % 2).to_csv(file, index=False)
-    used = []
+    works = {"A fit with groups": lambda: fit(file, "--group", "group"), "Five imports": importing}
+    used: dict[str, list[float]] = {name: [] for name in works}
     for count in (0, os.cpu_count()):
         others = [subprocess.Popen([sys.executable, "-c", "while 1: pass"]) for _ in range(count)]
         try:
-            before = sum(os.times()[2:4])
-            fit(file, "--group", "group")
-            used.append(sum(os.times()[2:4]) - before)
+            for name, work in works.items():
+                before = sum(os.times()[2:4])
+                work()
+                used[name].append(sum(os.times()[2:4]) - before)
         finally:
             for other in others:
                 other.kill()
                 other.wait()
-    return f"{used[0]:.1f} alone and {used[1]:.1f} under load, a ratio of {used[1] / used[0]:.2f}."
+    rows = [(name, f"{a:.1f}", f"{b:.1f}", f"{b / a:.2f}") for name, (a, b) in used.items()]
+    return table(("CPU seconds", "Alone", "Under load", "Ratio"), rows)
 
 
 def kernel() -> str:

@@ -27,6 +27,7 @@ class Candidate:
         scored = min(scored, steps - 1)
         trainer.run(rates[:-scored].tolist())
         self.elbo = -trainer.run(rates[-scored:].tolist()) * train.total
+        trainer.rest()
 
     def changed(self, change: Callable[[Trainer], None], steps: int = STEPS) -> "Candidate":
         """Another, which starts from this one with its dimensions changed."""

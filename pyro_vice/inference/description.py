@@ -51,6 +51,7 @@ def describe(search: Schedule) -> Description:
         search.refit("own terms", search.span)
     if settings.kinds == FEATURE or len(train.items) < FEWEST_ITEMS:
         return Description(search)
+    search.trainer.rest()
     features = _candidate(search, STEPS // 2)
     nothing = features.changed(lambda trainer: trainer.keep([]), STEPS // 3)
     if not (found := _continua(nothing, features, search)).closed:

@@ -88,6 +88,7 @@ def _finish(description: Description, problem: Problem, factory: Any) -> Fit:
         trainer.use_judgments(split.everything)
         schedule.refit("all rows", schedule.span)
         posterior = schedule.posterior()
+    trainer.rest()
     details |= {"steps": trainer.step, "device": str(trainer.device)}
     strengths = [x.mean() for name, x in posterior.sites.items() if name.endswith("log_strength")]
     if problem.features is not None and strengths:

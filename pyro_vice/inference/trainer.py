@@ -66,6 +66,10 @@ class Trainer:
         self.optimiser = Adam(parameters, self.beta2)
         self._recording = None
 
+    def rest(self) -> None:
+        """Free the recorded step's memory."""
+        self._recording = None
+
     def run(self, rates: Sequence[float]) -> float:
         """Take a step at each learning rate. Returns the mean of -ELBO for a judgment."""
         reseed(self.device, self.seed, self.step)

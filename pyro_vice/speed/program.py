@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -144,15 +144,7 @@ def _needed(operations: Sequence[Operation], outputs: Any) -> list[Operation]:
 def _written(operations: Sequence[Operation], n_inputs: int, outputs: Any) -> Callable[..., Any]:
     """As Python, which frees each tensor after its last use."""
     constants: dict[str, Any] = {}
-
-    def text(value: Any) -> str:
-        if type(value) is list:
-            return f"[{', '.join(map(text, value))}]"
-        if type(value) is Slot:
-            return f"v{value:d}"
-        constants[name := f"c{len(constants)}"] = value
-        return name
-
+    text = partial(_text, constants)
     needed, lines = set(_all(Slot, outputs)), [f"return {text(outputs)}"]
     for operation in reversed(operations):
         function, arguments, keywords = operation.function, operation.arguments, operation.keywords
@@ -166,7 +158,16 @@ def _written(operations: Sequence[Operation], n_inputs: int, outputs: Any) -> Ca
         )
     inputs = ", ".join(text(Slot(place)) for place in range(n_inputs))
     exec("\n ".join([f"def run({inputs}):", *reversed(lines)]), constants)
-    return constants["run"]
+    return constants.pop("run")  # or it and its tensors would keep each other alive
+
+
+def _text(constants: dict[str, Any], value: Any) -> str:
+    if type(value) is list:
+        return f"[{', '.join(_text(constants, part) for part in value)}]"
+    if type(value) is Slot:
+        return f"v{value:d}"
+    constants[name := f"c{len(constants)}"] = value
+    return name
 
 
 def _all(kind: type, values: list[Any]) -> list[Any]:

@@ -1,5 +1,8 @@
 """A recording gives what its step gives, or gives way to the step."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -129,3 +132,18 @@ def test_a_tables_functions_and_their_slopes_equal_torchs(function):
     for x in torch.linspace(-3, 3, len(edges)), edges:
         torch.testing.assert_close(replayed(x), step(x), rtol=2e-5, atol=1e-6, equal_nan=True)
     assert replayed.fault is None
+
+
+def test_a_recording_that_is_dropped_frees_its_tensors_at_once():
+    constant = torch.ones(2)
+    replayed, held = (
+        Replayed(lambda x, constant=constant: [x * constant], ()),
+        weakref.ref(constant),
+    )
+    gc.disable()
+    try:
+        replayed(INPUTS[0])
+        del replayed, constant
+        assert held() is None
+    finally:
+        gc.enable()
