@@ -146,7 +146,8 @@ def rating_column(header: Header, shown: Sequence[int]) -> int | None:
         own, pair = cells[at], [other for other in shown if other != at]
         items = {*cells[pair[0]], *cells[pair[1]]}
         is_foreign = 2 * sum(cell in items for cell in own) < len(own)
-        is_worded = any(fmean(map(is_number, set(cells[k]))) <= 0.5 for k in pair)
+        mixed = [set(cells[other]) for other in pair if not is_numeric[other]]
+        is_worded = any(fmean(map(is_number, labels)) <= 0.5 for labels in mixed)
         is_named = at in header.with_word(_RATING, shown) and (is_numeric[at] or is_foreign)
         is_scale = len(own) > 30 and (is_foreign or 2 * len(set(own)) < min(len(items), 24))
         is_scale &= at == shown[-1] and 2 * len(items) < len(own) and len(set(own)) > 1
