@@ -28,6 +28,6 @@ def test_the_chain_on_minibatches_recovers_a_posterior_known_by_quadrature():
         model = ViceModel(3, 1, dist.Normal(1.2, 0.2))
         chain = Chain(model, latent_sites(model), {"weights": torch.ones(3, 1)}, 0, replay=True)
         chain.use(Batches(train, model.design, 50, 0, CPU))
-        draws = np.array([chain.position.numpy().copy() for _ in chain.run(12_000)])[200:]
+        draws = np.array([chain.position.numpy().copy() for _ in chain.run(60_000)])[200:]
     assert draws.mean(0) == pytest.approx(means, abs=0.03)
     assert draws.std(0) == pytest.approx(spreads, rel=0.12)

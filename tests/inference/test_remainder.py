@@ -50,7 +50,7 @@ def test_the_sampler_recovers_a_posterior_known_by_quadrature():
     with isolated(CPU):
         torch.manual_seed(0)
         model = ViceModel(3, 1, dist.Normal(0.0, 1.0), likelihood="lapses")
-        found = FullModel(model, {}, 0, replay=True).sample(train, 40_000, 4000)
+        found = FullModel(model, {}, 0, replay=True).sample(train, 120_000, 4000)
     assert found.loc.ravel() == pytest.approx(means[:3], abs=0.08)
     assert found.scale.ravel() == pytest.approx(spreads, rel=0.1)
     assert found.sites["lapse"].mean() == pytest.approx(means[3], abs=0.01)
